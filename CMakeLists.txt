@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.18)
+project(tomak LANGUAGES CXX)
+
+option(TOMAK_WERROR "Treat warnings in the kernel as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Threads REQUIRED)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+                OUTPUT_STRIP_TRAILING_WHITESPACE OUTPUT_VARIABLE nanobind_ROOT)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS kernel/*.cpp)
+nanobind_add_module(_kernel NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+target_link_libraries(_kernel PRIVATE Threads::Threads)
+# Fused multiply-adds would round differently from one processor to the next.
+target_compile_options(_kernel PRIVATE -Wall -Wextra -ffp-contract=off $<$<BOOL:${TOMAK_WERROR}>:-Werror>)
+install(TARGETS _kernel LIBRARY DESTINATION tomak)

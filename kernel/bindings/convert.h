@@ -1,0 +1,84 @@
+// Conversions between Python objects and the kernel's types, shared by the binding files.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <functional>
+
+#include "../encoder.h"
+
+namespace tomak::bindings {
+
+namespace nb = nanobind;
+
+template <class T>
+using Array = nb::ndarray<const T, nb::c_contig, nb::device::cpu>;
+
+template <class T>
+std::span<const T> view(const Array<T>& array) {
+    return {array.data(), array.size()};
+}
+
+// A NumPy array that owns `values`.
+template <class T>
+nb::ndarray<nb::numpy, T> to_array(Buffer<T> values, std::initializer_list<size_t> shape) {
+    if (!values.data()) values.set_capacity(1);
+    auto* owned = new Buffer<T>(std::move(values));
+    return {owned->data(), shape, nb::capsule(owned, [](void* gone) noexcept { delete static_cast<Buffer<T>*>(gone); })};
+}
+
+inline nb::object checked(PyObject* object) {
+    if (!object) throw nb::python_error();
+    return nb::steal(object);
+}
+
+// Raises one of the classes of tomak.errors.
+[[noreturn]] void raise(const char* error, nb::handle message);
+
+// The string must outlive the result.
+inline Text to_text(nb::handle string) {
+    PyObject* object = string.ptr();
+    if (!PyUnicode_Check(object))
+        raise("InvalidTypeError", nb::str("A text must be a str, not {}: {!r:.60}").format(string.type().attr("__name__"), string));
+#if PY_VERSION_HEX < 0x030C0000
+    if (PyUnicode_READY(object) < 0) throw nb::python_error();
+#endif
+    return {PyUnicode_DATA(object), size_t(PyUnicode_GET_LENGTH(object)), u8(PyUnicode_KIND(object)), bool(PyUnicode_IS_ASCII(object))};
+}
+
+std::u32string to_chars(nb::handle string);
+inline nb::object to_str(Chars chars) { return checked(PyUnicode_FromKindAndData(4, chars.data(), chars.size())); }
+
+// A new reference. Ids and most offsets are small, so their objects are made once.
+inline PyObject* new_int(u32 value) {
+    static PyObject* known[1 << 18];
+    if (value >= std::size(known)) return checked(PyLong_FromUnsignedLong(value)).release().ptr();
+    if (!known[value]) [[unlikely]]
+        known[value] = checked(PyLong_FromUnsignedLong(value)).release().ptr();
+    return Py_NewRef(known[value]);
+}
+
+inline nb::object to_list(const u32* values, size_t count, size_t stride = 1) {
+    nb::object list = checked(PyList_New(count));
+    for (size_t i = 0; i < count; ++i) PyList_SET_ITEM(list.ptr(), i, new_int(values[i * stride]));
+    return list;
+}
+
+// Lets Ctrl-C through a few times a second. It is called without the GIL, on the calling thread.
+std::function<void()> signal_poller();
+
+void bind_steps(nb::module_& module);
+void bind_models(nb::module_& module);
+void bind_encoder(nb::module_& module);
+void bind_rows(nb::module_& module);
+void bind_speller(nb::module_& module);
+
+}  // namespace tomak::bindings

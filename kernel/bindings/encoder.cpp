@@ -1,0 +1,101 @@
+#include "../batch.h"
+#include "convert.h"
+
+namespace tomak::bindings {
+namespace {
+
+using namespace nb::literals;
+
+// Below this many characters, handing the GIL over costs more than the work.
+constexpr size_t kWorthReleasing = 1024;
+size_t cache_budget = 64 << 20;
+
+// An encoder with its idle workers. The GIL guards the pool, so a fork never finds it locked.
+struct PooledEncoder {
+    Encoder encoder;
+    std::vector<std::shared_ptr<Worker>> idle;
+};
+
+class Loan {
+  public:
+    explicit Loan(PooledEncoder& pool) : pool_(pool) {
+        if (pool.idle.empty()) pool.idle.push_back(std::make_shared<Worker>());
+        worker_ = std::move(pool.idle.back());
+        pool.idle.pop_back();
+        worker_->id_cache.set_budget(cache_budget);
+        worker_->trace_cache.set_budget(cache_budget / 4);
+    }
+    Loan(Loan&&) = default;
+    ~Loan() {
+        if (!worker_) return;
+        worker_->shed_large_buffers();
+        try {
+            pool_.idle.push_back(std::move(worker_));
+        } catch (const std::bad_alloc&) {  // losing a cache is harmless
+        }
+    }
+    Worker& operator*() const { return *worker_; }
+
+  private:
+    PooledEncoder& pool_;
+    std::shared_ptr<Worker> worker_;
+};
+
+nb::object encode_one(PooledEncoder& self, nb::handle string, const Rows& around) {
+    Text text = to_text(string);
+    require(around.size() == 2 && around.width == 1, "the ids around a text come as two rows");
+    Loan loan(self);
+    Worker& worker = *loan;
+    worker.out.clear();
+    worker.out.append(around.row(0), around.length(0));
+    {
+        std::optional<nb::gil_scoped_release> released;
+        if (text.size >= kWorthReleasing) released.emplace();
+        self.encoder.encode(text, 0, text.size, Detail::kIds, worker);
+    }
+    worker.out.append(around.row(1), around.length(1));
+    return to_list(worker.out.data(), worker.out.size());
+}
+
+// A tuple keeps its strings alive, whatever other threads do meanwhile.
+Rows encode_many(PooledEncoder& self, nb::tuple strings, nb::callable count_threads, int detail, std::optional<size_t> longest,
+                 bool keep_ids, std::vector<u32> before, std::vector<u32> after, u64 seed) {
+    require(detail >= 0 && detail <= int(Detail::kSpelledTrace), "there is no such level of detail");
+    std::vector<Text> texts;
+    texts.reserve(strings.size());
+    size_t chars = 0;
+    for (nb::handle string : strings) chars += texts.emplace_back(to_text(string)).size;
+    size_t threads = threads_worth_starting(texts);
+    if (threads > 1) threads = std::clamp<size_t>(nb::cast<size_t>(count_threads()), 1, threads);
+
+    std::vector<Loan> loans;
+    std::vector<Worker*> workers;
+    while (workers.size() < threads) workers.push_back(&*loans.emplace_back(self));
+    BatchOptions options{Detail(detail), longest.value_or(SIZE_MAX), keep_ids, std::move(before), std::move(after), seed};
+    std::optional<nb::gil_scoped_release> released;
+    if (chars >= kWorthReleasing || threads > 1) released.emplace();
+    return encode_batch(self.encoder, texts, options, workers, signal_poller());
+}
+
+}  // namespace
+
+void bind_encoder(nb::module_& module) {
+    module.def("set_cache_budget", [](size_t bytes) { cache_budget = std::min<size_t>(bytes, size_t{1} << 33); });
+    nb::class_<PooledEncoder>(module, "Encoder")
+        .def(
+            "__init__",
+            [](PooledEncoder* self, std::shared_ptr<const AddedTokens> raw_tokens, std::vector<steps::StepPtr> steps, ModelPtr model,
+               CodeTable cuts, bool cuts_part_words, bool repeatable) {
+                for (const auto& step : steps) require(step != nullptr, "a step is missing");
+                new (self) PooledEncoder{Encoder({std::move(raw_tokens), std::move(steps), std::move(model), Cutter(std::move(cuts)),
+                                                  cuts_part_words, repeatable}),
+                                         {}};
+            },
+            "raw_tokens"_a.none(), "steps"_a, "model"_a, "cuts"_a, "cuts_part_words"_a, "repeatable"_a)
+        .def("encode_one", &encode_one)
+        .def("encode_many", &encode_many, "texts"_a, "count_threads"_a, "detail"_a, "longest"_a.none(), "keep_ids"_a, "before"_a,
+             "after"_a, "seed"_a)
+        .def("next_break", [](PooledEncoder& self, nb::str text, size_t at) { return self.encoder.next_break(to_text(text), at); });
+}
+
+}  // namespace tomak::bindings

@@ -1,0 +1,141 @@
+#include "../frame.h"
+#include "convert.h"
+
+namespace tomak::bindings {
+namespace {
+
+using namespace nb::literals;
+
+const u32* checked_row(const Rows& rows, size_t row, size_t width = 1) {
+    require(row < rows.size() && rows.width >= width && size_t(rows.starts.back()) * rows.width == rows.values.size(),
+            "these rows do not hold that");
+    return rows.row(row);
+}
+
+nb::object offsets_of(const Rows& rows, size_t row) {
+    const u32* token = checked_row(rows, row, kTraceWidth);
+    nb::object list = checked(PyList_New(rows.length(row))), pair;
+    for (size_t i = 0; i < rows.length(row); ++i, token += kTraceWidth) {
+        // The bytes of one character share a tuple.
+        if (!i || load<u64>(token + 1) != load<u64>(token + 1 - kTraceWidth)) {
+            pair = checked(PyTuple_New(2));
+            PyObject_GC_UnTrack(pair.ptr());  // or every collection would visit it
+            PyTuple_SET_ITEM(pair.ptr(), 0, new_int(token[1]));
+            PyTuple_SET_ITEM(pair.ptr(), 1, new_int(token[2]));
+        }
+        PyList_SET_ITEM(list.ptr(), i, Py_NewRef(pair.ptr()));
+    }
+    return list;
+}
+
+nb::dict spellings_of(const Rows& rows, size_t row) {
+    checked_row(rows, row);
+    nb::dict found;
+    size_t first = rows.starts[row];
+    auto at = std::ranges::lower_bound(rows.spellings, first, {}, &Spellings::value_type::first);
+    for (; at != rows.spellings.end() && at->first < first + rows.length(row); ++at) found[nb::int_(at->first - first)] = to_str(at->second);
+    return found;
+}
+
+Framed::Column column_at(size_t index) {
+    require(index <= size_t(Framed::Column::kSpecialTokensMask), "there is no such column");
+    return Framed::Column(index);
+}
+
+nb::object framed_row(const Framed& framed, size_t row, size_t column, Buffer<u32>& space) {
+    require(row < framed.size(), "there is no such row");
+    space.resize(framed.length(row));
+    framed.write(row, column_at(column), space.data());
+    return to_list(space.data(), space.size());
+}
+
+// None if the rows differ in length.
+nb::object matrix_of(const Framed& framed, size_t column) {
+    size_t width = framed.size() ? framed.length(0) : 0;
+    for (size_t row = 1; row < framed.size(); ++row)
+        if (framed.length(row) != width) return nb::none();
+    Buffer<i64> cells;
+    cells.resize(framed.size() * width);
+    for (size_t row = 0; row < framed.size(); ++row) framed.write(row, column_at(column), cells.data() + row * width);
+    return nb::cast(to_array(std::move(cells), {framed.size(), width}));
+}
+
+}  // namespace
+
+void bind_rows(nb::module_& module) {
+    nb::class_<Rows>(module, "Rows")
+        .def("__init__",
+             [](Rows* self, std::vector<std::vector<u32>> lists) {
+                 Rows rows;
+                 rows.starts.push_back(0);
+                 for (auto& ids : lists) {
+                     rows.values.append(ids.data(), ids.size());
+                     rows.starts.push_back(rows.values.size());
+                 }
+                 new (self) Rows(std::move(rows));
+             })
+        .def("__len__", &Rows::size)
+        .def("ids", [](const Rows& self, size_t row) {
+            const u32* ids = checked_row(self, row);
+            return to_list(ids, self.length(row), self.width);
+        })
+        .def("words", [](const Rows& self, size_t row) {
+            const u32* tokens = checked_row(self, row, kTraceWidth);
+            return to_list(tokens + 3, self.length(row), kTraceWidth);
+        })
+        .def("length", [](const Rows& self, size_t row) {
+            require(row < self.size(), "there is no such row");
+            return self.length(row);
+        })
+        .def("offsets", &offsets_of)
+        .def("spellings", &spellings_of)
+        .def("group", [](Rows& self, std::vector<u32> sizes) { self.group(sizes); })
+        .def("take_arrays", [](Rows& self) {
+            Buffer<i64> starts;
+            starts.append(self.starts.data(), self.starts.size());
+            size_t values = self.values.size(), rows = starts.size();
+            self.starts = {0};
+            return nb::make_tuple(to_array(std::move(self.values), {values}), to_array(std::move(starts), {rows}));
+        });
+
+    nb::class_<Frame>(module, "Frame")
+        .def("__init__",
+             [](Frame* self, std::vector<std::tuple<u32, u32, u32>> slots) {
+                 Frame frame;
+                 for (auto [source, id, type_id] : slots) frame.slots.push_back({Frame::Source(source), id, type_id});
+                 new (self) Frame(std::move(frame));
+             })
+        .def("truncate",
+             [](Frame& self, u32 budget, u32 stride, int cut, bool left) {
+                 self.budget = budget, self.stride = stride, self.cut = Frame::Cut(cut), self.cut_left = left;
+             })
+        .def(
+            "pad",
+            [](Frame& self, std::optional<u32> length, u32 multiple, bool left, u32 id, u32 type_id) {
+                self.pad = true, self.pad_length = length ? *length : SIZE_MAX, self.pad_multiple = multiple;
+                self.pad_left = left, self.pad_id = id, self.pad_type_id = type_id;
+            },
+            "length"_a.none(), "multiple"_a, "left"_a, "id"_a, "type_id"_a);
+
+    nb::class_<Framed>(module, "Framed")
+        .def(nb::init<const Frame&, const Rows&, const Rows*>(), "frame"_a, "first"_a, "second"_a.none(), nb::keep_alive<1, 2>(),
+             nb::keep_alive<1, 3>(), nb::keep_alive<1, 4>())
+        .def_ro("refused_row", &Framed::refused_row)
+        .def("length", [](const Framed& self, size_t row) {
+            require(row < self.size(), "there is no such row");
+            return self.length(row);
+        })
+        .def("row", [](const Framed& self, size_t row, size_t column) {
+            Buffer<u32> space;
+            return framed_row(self, row, column, space);
+        })
+        .def("lists", [](const Framed& self, size_t column) {
+            Buffer<u32> space;
+            nb::list lists;
+            for (size_t row = 0; row < self.size(); ++row) lists.append(framed_row(self, row, column, space));
+            return lists;
+        })
+        .def("matrix", &matrix_of);
+}
+
+}  // namespace tomak::bindings

@@ -1,0 +1,95 @@
+#include "../charsmap.h"
+#include "convert.h"
+
+namespace tomak::bindings {
+namespace {
+
+// Runs a block that could not be compiled. The function takes the chunk, its pieces and whether it
+// begins the text, and returns the new pieces. A piece is its text, its spans and its added token.
+struct PythonStep final : Step {
+    nb::object function;
+    explicit PythonStep(nb::object function) : function(std::move(function)) {}
+    bool depends_on_place() const override { return true; }
+    bool reads_spans(Place) const override { return true; }
+
+    void apply(Work& work) const override {
+        nb::gil_scoped_acquire gil;
+        nb::list pieces;
+        for (Piece piece : work.pieces) {
+            nb::list spans;
+            for (size_t at = piece.begin; at < piece.end; ++at) spans.append(nb::make_tuple(work.spans[at].begin, work.spans[at].end));
+            pieces.append(nb::make_tuple(to_str(work.text(piece)), spans, piece.added));
+        }
+        using Result = std::tuple<nb::str, std::vector<std::pair<u32, u32>>, u32>;
+        auto results = nb::cast<std::vector<Result>>(function(work.chunk, pieces, work.place == Place::kTextStart));
+        work.new_chars.clear();
+        work.new_spans.clear();
+        work.new_pieces.clear();
+        for (auto& [string, spans, added] : results) {
+            std::u32string text = to_chars(string);
+            require(text.size() == spans.size() && (added == kNone || added < kIdLimit), "a Python step gave a malformed piece");
+            for (size_t at = 0; at < text.size(); ++at) work.emit(text[at], {spans[at].first, spans[at].second});
+            work.add_piece(work.new_chars.size() - text.size(), work.new_chars.size(), added);
+        }
+        work.chars.swap(work.new_chars);
+        work.spans.swap(work.new_spans);
+        work.pieces.swap(work.new_pieces);
+    }
+};
+
+}  // namespace
+
+void bind_steps(nb::module_& module) {
+    using namespace steps;
+    using Numbers = const Array<u32>&;
+
+    nb::class_<CodeTable>(module, "CodeTable").def("__init__", [](CodeTable* self, Numbers starts, Numbers values) {
+        new (self) CodeTable(view(starts), view(values));
+    });
+    nb::class_<Automaton>(module, "Automaton").def("__init__", [](Automaton* self, CodeTable classes, Numbers moves, Numbers starts) {
+        new (self) Automaton(std::move(classes), view(moves), view(starts));
+    });
+    nb::class_<Charsmap>(module, "Charsmap")
+        .def("__init__", [](Charsmap* self, Numbers cells, std::string replacements) { new (self) Charsmap(view(cells), std::move(replacements)); })
+        .def("keys", [](const Charsmap& self, size_t max_bytes) {
+            nb::dict keys;
+            for (auto& [key, replacement] : self.keys(max_bytes))
+                keys[checked(PyUnicode_DecodeUTF8(key.data(), key.size(), "replace"))] = replacement;
+            return keys;
+        });
+
+    nb::class_<Step>(module, "Step");
+    module.def("map_step", [](CodeTable actions, Numbers lengths, Numbers chars) {
+        return map(std::move(actions), Pool(view(lengths), view(chars)));
+    });
+    module.def("prefix_step", [](nb::str text, int rule) { return prefix(to_chars(text), PrefixRule(rule)); });
+    module.def("bytes_step", [](nb::str alphabet) { return bytes(to_chars(alphabet)); });
+    module.def("strip_step", &strip);
+    module.def("replace_step", [](AutomatonPtr pattern, nb::str content) { return replace(std::move(pattern), to_chars(content)); });
+    module.def("split_step", [](AutomatonPtr pattern, int behavior, bool invert) {
+        return split(std::move(pattern), Behavior(behavior), invert);
+    });
+    module.def("normal_form_step", [](CodeTable unstable, Numbers marks, Numbers classes, Numbers sources, Numbers lengths,
+                                      Numbers chars, Numbers compositions) {
+        return normal_form(std::move(unstable), view(marks), view(classes), view(sources), Pool(view(lengths), view(chars)),
+                           view(compositions));
+    });
+    module.def("grapheme_map_step", &map_graphemes);
+    module.def("python_step", [](nb::callable function) -> StepPtr { return std::make_shared<PythonStep>(function); });
+    module.def("normalize", [](std::vector<StepPtr> steps, std::vector<std::string> texts) {
+        for (const StepPtr& step : steps) require(step != nullptr, "a step is missing");
+        nb::list results;
+        Work work;
+        for (const std::string& text : texts) {
+            work.start(utf8::bytes(text), text.size(), Place::kTextStart, true);
+            for (const StepPtr& step : steps) step->apply(work);
+            results.append(to_str(work.pieces.empty() ? Chars{} : work.text(work.pieces[0])));
+        }
+        return results;
+    });
+
+    nb::class_<AddedTokens, Step>(module, "AddedTokens")
+        .def(nb::init<const Vocabulary&, std::vector<u32>, std::vector<u32>, CodeTable>());
+}
+
+}  // namespace tomak::bindings

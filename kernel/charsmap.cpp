@@ -1,0 +1,95 @@
+#include "charsmap.h"
+
+#include <bit>
+
+namespace tomak {
+
+Charsmap::Charsmap(std::span<const u32> cells, std::string replacements)
+    : cells_(cells.begin(), cells.end()), replacements_(std::move(replacements)) {}
+
+std::string_view Charsmap::replacement(u32 at) const {
+    size_t start = cell(at) & ~(1u << 31);
+    require(start < replacements_.size() && !utf8::is_continuation(replacements_[start]),
+            "the charsmap is damaged: a key points outside its replacements");
+    return replacements_.c_str() + start;
+}
+
+std::vector<std::pair<std::string, std::string_view>> Charsmap::keys(size_t max_bytes) const {
+    std::vector<std::pair<std::string, std::string_view>> found;
+    std::string key;
+    size_t visits = 0;
+    auto visit = [&](auto& visit, u32 from, int pending) -> void {
+        require(++visits < (1 << 20), "the charsmap is damaged: its trie loops");
+        for (int byte = pending ? 0x80 : 1; byte < (pending ? 0xC0 : 0xF5); ++byte) {
+            u32 at = from, label = follow(at, byte);
+            if (label == kNone || (!pending && utf8::is_continuation(byte))) continue;
+            int missing = pending ? pending - 1 : std::max(std::countl_one(u8(byte)) - 1, 0);
+            require(!missing || !ends_key(label), "the charsmap is damaged: a key ends inside a character");
+            key += char(byte);
+            if (ends_key(label)) found.emplace_back(key, replacement(at));
+            if (key.size() + std::max(missing, 1) <= max_bytes) visit(visit, at, missing);
+            key.pop_back();
+        }
+    };
+    visit(visit, jump(cell(0)), 0);
+    return found;
+}
+
+namespace steps {
+namespace {
+
+struct MapGraphemes final : Step {
+    static constexpr size_t kLongestWhole = 5;  // in bytes
+    std::shared_ptr<const Charsmap> map;
+    AutomatonPtr graphemes;
+    CodeTable kinds;
+
+    // Replaces chars[begin, end) by what its shortest key says. False if it is too long or has no key.
+    bool replace(Work& work, size_t begin, size_t end) const {
+        u8 bytes[kLongestWhole + 4], *to = bytes;
+        for (size_t at = begin; at < end; ++at)
+            if ((to = utf8::write(to, work.chars[at])) > bytes + kLongestWhole) return false;
+        bool replaced = false;
+        map->for_each_prefix({bytes, to}, [&](size_t, std::string_view text) {
+            size_t source = begin;
+            for (const u8 *at = utf8::bytes(text), *stop = at + text.size(); at < stop; source += source + 1 < end) {
+                char32_t c = utf8::read(at);
+                work.emit(c, {work.span(source).begin, work.span(at == stop ? end - 1 : source).end});
+            }
+            replaced = true;
+            return false;
+        });
+        return replaced;
+    }
+
+    void replace_each(Work& work, size_t begin, size_t end) const {
+        for (size_t at = begin; at < end; ++at)
+            if (!(kinds[work.chars[at]] & kChanging) || !replace(work, at, at + 1)) work.emit(work.chars[at], work.span(at));
+    }
+
+    void apply(Work& work) const override {
+        u32 any = 0;
+        for (char32_t c : work.chars) any |= kinds[c];
+        if (!any) return;
+        work.rewrite([&](Piece piece) {
+            if (!(any & kJoining)) return replace_each(work, piece.begin, piece.end);
+            graphemes->for_each_match(work.text(piece), [&](size_t begin, size_t end) {
+                begin += piece.begin, end += piece.begin;
+                if (end - begin == 1 || !replace(work, begin, end)) replace_each(work, begin, end);
+            });
+        });
+    }
+};
+
+}  // namespace
+
+StepPtr map_graphemes(std::shared_ptr<const Charsmap> map, AutomatonPtr graphemes, CodeTable kinds) {
+    auto step = std::make_shared<MapGraphemes>();
+    step->map = std::move(map);
+    step->graphemes = std::move(graphemes);
+    step->kinds = std::move(kinds);
+    return step;
+}
+
+}  // namespace steps
+}  // namespace tomak

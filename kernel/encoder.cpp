@@ -1,0 +1,223 @@
+#include "encoder.h"
+
+namespace tomak {
+namespace {
+
+constexpr size_t kLongestText = 1u << 31;
+
+// The copy is padded, so that loops may read whole blocks past its end.
+std::span<const u8> to_utf8(Text text, size_t begin, size_t end, Buffer<u8>& space) {
+    size_t size = end - begin;
+    space.clear();
+    u8* from = space.room(size * (text.ascii ? 1 : std::min(text.width + 1, 4)) + 2 * simd::kOverrun);
+    u8* to = text.ascii        ? std::copy_n(static_cast<const u8*>(text.data) + begin, size, from)
+             : text.width == 1 ? simd::transcode_scalar(static_cast<const u8*>(text.data) + begin, size, from)
+             : text.width == 2 ? simd::loops().transcode(static_cast<const u16*>(text.data) + begin, size, from)
+                               : simd::transcode_scalar(static_cast<const u32*>(text.data) + begin, size, from);
+    if (!to) throw SurrogateFound();
+    require(size_t(to - from) < kLongestText, "over 2 GB of a text must be encoded in one piece; split it into documents");
+    std::memset(to, 0, simd::kOverrun);
+    return {from, to};
+}
+
+// A traced chunk begins with these numbers, and goes on with its tokens.
+enum TraceHeader { kChars, kWords, kStartsInText, kEndsInText, kHeaderSize };
+
+}  // namespace
+
+void Worker::shed_large_buffers() {
+    constexpr size_t kLarge = 1 << 20;
+    if (std::max(work.chars.capacity(), work.new_chars.capacity()) > kLarge / 4) work = Work(), tokens = Tokens(), traced = {};
+    if (utf8.capacity() > kLarge) utf8 = {};
+    if (out.capacity() > kLarge) out = {};
+}
+
+Encoder::Encoder(Parts parts) : parts_(std::move(parts)) {
+    for (const auto& step : parts_.steps) {
+        depends_on_place_ |= step->depends_on_place();
+        for (int place = 0; place < 3; ++place) reads_spans_[place] |= step->reads_spans(Place(place));
+    }
+}
+
+size_t Encoder::next_break(Text text, size_t at) const {
+    for (at = std::max<size_t>(at, 1); at < text.size; ++at) {
+        char32_t before = text[at - 1], after = text[at];
+        if (parts_.cutter.allows(before, after) && !(parts_.raw_tokens && parts_.raw_tokens->may_reach(before, after))) return at;
+    }
+    return text.size;
+}
+
+void Encoder::run_steps(const u8* chunk, size_t size, Place place, bool tracked, Work& work) const {
+    work.start(chunk, size, place, tracked || reads_spans_[int(place)]);
+    for (const auto& step : parts_.steps) step->apply(work);
+}
+
+// Calls visit(bounds, count) with the bounds of the next `count` chunks.
+template <class Visit>
+void Encoder::for_each_window(const u8* segment, size_t size, Visit visit) const {
+    u32 bounds[Cutter::kWindow + simd::kOverrun + 2];
+    bounds[0] = 0;
+    u8 before = 0;
+    for (size_t begin = 0, end; begin < size; begin = end) {
+        end = std::min(size, begin + Cutter::kWindow);
+        while (end < size && utf8::is_continuation(segment[end])) --end;
+        u32* last = parts_.cutter.list(segment, begin, end, before, bounds + 1) - 1;
+        if (end == size) *++last = size;
+        visit(bounds, last - bounds);
+        bounds[0] = *last;
+    }
+}
+
+[[gnu::noinline]] void Encoder::encode_chunk(const u8* chunk, size_t size, Place place, Cache::Key key, u64 hash,
+                                             Worker& worker) const {
+    std::span<const u32> ids = worker.id_cache.find(key, hash, chunk, size);
+    if (!ids.data()) {
+        Tokens& tokens = worker.tokens;
+        run_steps(chunk, size, place, false, worker.work);
+        tokens.ids.clear();
+        tokens.tracked = tokens.spelled = false;
+        for (Piece piece : worker.work.pieces)
+            piece.added == kNone ? parts_.model->encode(worker.work.text(piece), tokens) : tokens.ids.push(piece.added);
+        tokens.ids.room(16);
+        ids = {tokens.ids.data(), tokens.ids.size()};
+        if (parts_.repeatable) worker.id_cache.insert(key, hash, chunk, size, ids);
+    }
+    u32* to = worker.out.room(ids.size() + 16);
+    for (size_t at = 0; at < ids.size(); at += 16) std::memcpy(to + at, ids.data() + at, 64);
+    worker.out.end_at(to + ids.size());
+}
+
+// Two counted loops, so that the cache lines arrive while the keys are still being made.
+void Encoder::encode_segment(const u8* segment, size_t size, Place place, Worker& worker) const {
+    for_each_window(segment, size, [&](const u32* bounds, size_t count) {
+        Cache::Key keys[Cutter::kWindow + 1];
+        u64 hashes[Cutter::kWindow + 1];
+        Cache::View cache = worker.id_cache.view();
+        for (size_t i = 0; i < count; ++i) {
+            keys[i] = Cache::key_of(segment + bounds[i], bounds[i + 1] - bounds[i]);
+            __builtin_prefetch(cache.line(hashes[i] = Cache::hash_of(keys[i])));
+        }
+        if (count && !bounds[0] && place != Place::kInside) {
+            Cache::mark(keys[0], place);
+            hashes[0] = Cache::hash_of(keys[0]);
+        }
+        u32* to = worker.out.room(Cache::kInline * count);
+        for (size_t i = 0; i < count; ++i) {
+            const Cache::Entry* entry = cache.line(hashes[i]);
+            entry += entry->distance(keys[i]) != 0;
+            if (!entry->distance(keys[i]) && entry->count() <= Cache::kInline) [[likely]] {
+                u32 found = entry->count(), last = entry->value[3] & (kIdLimit - 1);
+                std::memcpy(to, entry->value, sizeof entry->value);
+                to[3] = last;
+                to += found;
+                continue;
+            }
+            worker.out.end_at(to);
+            encode_chunk(segment + bounds[i], bounds[i + 1] - bounds[i], bounds[i] ? Place::kInside : place, keys[i], hashes[i], worker);
+            to = worker.out.room(Cache::kInline * (count - i));
+            cache = worker.id_cache.view();
+        }
+        worker.out.end_at(to);
+    });
+}
+
+struct Encoder::Position {
+    u32 chars = 0, words = 0;
+    bool in_word = false;
+};
+
+void Encoder::trace_chunk(const u8* chunk, size_t size, Place place, bool spelled, Worker& worker) const {
+    Work& work = worker.work;
+    Tokens& tokens = worker.tokens;
+    run_steps(chunk, size, place, true, work);
+    tokens.ids.clear();
+    tokens.spans.clear();
+    tokens.spellings.clear();
+    tokens.tracked = true;
+    tokens.spelled = spelled;
+
+    u32 words = work.pieces.size();
+    u32 header[kHeaderSize] = {u32(utf8::count(chunk, chunk + size)), words, words && work.pieces[0].added == kNone,
+                               words && work.pieces.back().added == kNone};
+    worker.traced.clear();
+    worker.traced.append(header, kHeaderSize);
+    for (u32 word = 0; word < words; ++word) {
+        Piece piece = work.pieces[word];
+        size_t first = tokens.ids.size();
+        if (piece.added == kNone) {
+            parts_.model->encode(work.text(piece), tokens);
+        } else {
+            tokens.push(piece.added, 0, piece.end - piece.begin);
+            tokens.spell_last(work.text(piece));
+        }
+        const Span* spans = work.spans.data() + piece.begin;
+        for (size_t at = first; at < tokens.ids.size(); ++at) {
+            u32 token[] = {tokens.ids[at], spans[tokens.spans[at].begin].begin, spans[tokens.spans[at].end - 1].end, word};
+            worker.traced.append(token, kTraceWidth);
+        }
+    }
+    for (auto& [at, text] : tokens.spellings) worker.spellings.emplace_back(worker.out.size() / kTraceWidth + at, std::move(text));
+}
+
+void Encoder::trace_segment(const u8* segment, size_t size, Place place, bool spelled, Position& position, Worker& worker) const {
+    for_each_window(segment, size, [&](const u32* bounds, size_t count) {
+        for (size_t i = 0; i < count; ++i) {
+            const u8* chunk = segment + bounds[i];
+            size_t length = bounds[i + 1] - bounds[i];
+            Place here = bounds[i] ? Place::kInside : place;
+            Cache::Key key = Cache::key_of(chunk, length);
+            Cache::mark(key, here);
+            u64 hash = Cache::hash_of(key);
+            auto trace = spelled ? std::span<const u32>{} : worker.trace_cache.find(key, hash, chunk, length);
+            if (!trace.data()) {
+                trace_chunk(chunk, length, here, spelled, worker);
+                trace = {worker.traced.data(), worker.traced.size()};
+                if (parts_.repeatable && !spelled) worker.trace_cache.insert(key, hash, chunk, length, trace);
+            }
+            position.words -= !parts_.cuts_part_words && position.in_word && trace[kStartsInText];
+            u32* to = worker.out.room(trace.size());
+            for (const u32* token = trace.data() + kHeaderSize; token < trace.data() + trace.size(); token += kTraceWidth) {
+                *to++ = token[0];
+                *to++ = token[1] + position.chars;
+                *to++ = token[2] + position.chars;
+                *to++ = token[3] + position.words;
+            }
+            worker.out.end_at(to);
+            position.chars += trace[kChars];
+            position.words += trace[kWords];
+            if (trace[kWords]) position.in_word = trace[kEndsInText];
+        }
+    });
+}
+
+void Encoder::encode(Text text, size_t begin, size_t end, Detail detail, Worker& worker) const {
+    std::span<const u8> bytes = to_utf8(text, begin, end, worker.utf8);
+    const u8 *start = bytes.data(), *done = start;
+    Position position;
+    auto encode_up_to = [&](const u8* stop) {
+        if (stop <= done) return;
+        Place place = done > start ? Place::kSegmentStart : begin ? Place::kInside : Place::kTextStart;
+        if (!depends_on_place_) place = Place::kInside;
+        if (detail == Detail::kIds) return encode_segment(done, stop - done, place, worker);
+        trace_segment(done, stop - done, place, detail == Detail::kSpelledTrace, position, worker);
+    };
+    auto add_token = [&](const u8* left, const u8* right, u32 id) {
+        encode_up_to(left);
+        if (detail == Detail::kSpelledTrace)
+            worker.spellings.emplace_back(worker.out.size() / kTraceWidth,
+                                          utf8::decode({reinterpret_cast<const char*>(left), size_t(right - left)}));
+        worker.out.push(id);
+        if (detail != Detail::kIds) {
+            if (left < done) position.chars -= utf8::count(left, done);  // spaces that the last token absorbed
+            worker.out.push(position.chars);
+            worker.out.push(position.chars += utf8::count(left, right));
+            worker.out.push(position.words++);
+            position.in_word = false;
+        }
+        done = right;
+    };
+    if (parts_.raw_tokens) parts_.raw_tokens->for_each_match(start, start + bytes.size(), add_token);
+    encode_up_to(start + bytes.size());
+}
+
+}  // namespace tomak

@@ -1,0 +1,51 @@
+// A BPE merge list, and the loops that apply it: one merge at a time, lowest rank first, then leftmost.
+#pragma once
+
+#include "model.h"
+
+namespace tomak {
+
+struct Merge {
+    u32 left, right, result;
+};
+
+class Merges {
+  public:
+    // A pair and its rank share 64 bits.
+    static constexpr u32 kIdBits = 21, kRankBits = 22;
+    static constexpr u32 kIdLimit = (1 << kIdBits) - 1, kNoRank = (1 << kRankBits) - 1;
+    static constexpr size_t kShort = 64;
+
+    Merges(std::span<const Merge> merges, const std::vector<u32>& banned);
+
+    // Buckets of four are compared without a branch, and few are full.
+    u32 rank(u32 left, u32 right) const {
+        u64 pair = key(left, right);
+        for (size_t at = home(pair);; at = (at + 1) & (buckets_.size() - 1)) {
+            const u64* slots = buckets_[at].slots;
+            u64 found = std::min({slots[0] ^ pair, slots[1] ^ pair, slots[2] ^ pair, slots[3] ^ pair});
+            if ((found <= kNoRank) | (slots[3] == kEmpty)) [[likely]]
+                return std::min<u64>(found, kNoRank);
+        }
+    }
+    u32 result(u32 rank) const { return results_[rank]; }
+
+    // Merges up to kShort symbols in place. Returns a bit for each position where a token begins.
+    u64 apply_short(u32* ids, size_t count) const;
+    // Merges any number in place, skipping a merge with the given probability. Absorbed symbols become kNone.
+    void apply_long(u32* ids, size_t count, double dropout, Tokens& space) const;
+
+  private:
+    static constexpr u64 kEmpty = ~u64{0};
+    struct Bucket {
+        u64 slots[4];
+    };
+    static u64 key(u32 left, u32 right) { return (u64{left} << kIdBits | right) << kRankBits; }
+    size_t home(u64 key) const { return (key >> kRankBits) * kGolden >> shift_; }
+
+    Slots<Bucket> buckets_;
+    int shift_;
+    std::vector<u32> results_;
+};
+
+}  // namespace tomak

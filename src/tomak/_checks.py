@@ -1,0 +1,96 @@
+"""Checks on users' values. Each takes the value and its name, and returns the value to keep."""
+
+import importlib
+import numbers
+import operator
+from collections.abc import Callable, Iterable
+from types import ModuleType
+from typing import Any, TypeVar
+
+from tomak.errors import InvalidTypeError, InvalidValueError, MissingExtraError
+
+T = TypeVar("T")
+Check = Callable[[Any, str], T]
+
+
+def wrong_type(value: object, name: str, expected: str) -> InvalidTypeError:
+    return InvalidTypeError(f"{name} must be {expected}, not {value!r:.80}")
+
+
+def flag(value: Any, name: str) -> bool:
+    if not isinstance(value, bool) and getattr(value, "dtype", None) != "bool":
+        raise wrong_type(value, name, "True or False")
+    return bool(value)
+
+
+def text(value: Any, name: str) -> str:
+    if not isinstance(value, str):
+        raise wrong_type(value, name, "a str")
+    if not value.isascii():
+        try:
+            value.encode()
+        except UnicodeEncodeError as error:
+            code = ord(value[error.start])
+            raise InvalidTypeError(f"{name} has the lone surrogate U+{code:04X} at position {error.start}") from None
+    return value
+
+
+def character(value: Any, name: str) -> str:
+    if len(text(value, name)) != 1:
+        raise InvalidValueError(f"{name} must be one character, not {value!r:.80}")
+    return str(value)
+
+
+def whole(least: int = 0, most: int = 2**32 - 1) -> Check[int]:
+    def check(value: Any, name: str) -> int:
+        if not hasattr(value, "__index__"):
+            raise wrong_type(value, name, "an int")
+        if not least <= (number := operator.index(value)) <= most:
+            raise InvalidValueError(f"{name} must be from {least:,} to {most:,}, not {number!r:.80}")
+        return number
+
+    return check
+
+
+count = whole()
+
+
+def probability(value: Any, name: str) -> float:
+    if not isinstance(value, numbers.Real):
+        raise wrong_type(value, name, "a number")
+    if not 0 <= float(value) <= 1:
+        raise InvalidValueError(f"{name} must be from 0 to 1, not {value!r}")
+    return float(value)
+
+
+def optional(check: Check[T]) -> Check[T | None]:
+    return lambda value, name: None if value is None else check(value, name)
+
+
+def one_of(*choices: str) -> Check[str]:
+    """Accepts `merged_with_next` also as `MergedWithNext`, as files spell it, or as an enum member."""
+    known = {choice.replace("_", ""): choice for choice in choices}
+
+    def check(value: Any, name: str) -> str:
+        key = str(getattr(value, "value", value)).replace("_", "").lower()
+        if key not in known:
+            raise InvalidValueError(f"{name} must be one of {', '.join(choices)}, not {value!r:.80}")
+        return known[key]
+
+    return check
+
+
+def items(value: Any, name: str) -> list[Any]:
+    """Any collection but a string, which would be taken apart into characters."""
+    if type(value) is not list and (isinstance(value, str | bytes) or not isinstance(value, Iterable)):
+        raise wrong_type(value, name, "a list")
+    return list(value)
+
+
+def extra(module: str, name: str) -> ModuleType:
+    """Import a package that comes with the extra `name`."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        way_out = f"run `pip install '.[{name}]'` in tomak's source folder"
+        raise MissingExtraError(f"This needs the package {error.name}: {way_out}.") from error

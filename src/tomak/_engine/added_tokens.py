@@ -1,0 +1,132 @@
+"""Tokens that are found in the text before the model sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from tomak import _checks, _kernel
+from tomak._block import clock
+from tomak.errors import InvalidValueError
+from tomak.models import Model
+
+FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
+
+
+class AddedToken:
+    """A token with rules for matching it.
+
+    `single_word` refuses a match inside a word. `lstrip` and `rstrip` absorb the spaces beside it.
+    `normalized` searches the normalized text, and by default is the opposite of `special`.
+    Decoding can skip `special` tokens.
+    """
+
+    def __init__(
+        self,
+        content: str | None = None,
+        single_word: bool = False,
+        lstrip: bool = False,
+        rstrip: bool = False,
+        normalized: bool | None = None,
+        special: bool = False,
+    ) -> None:
+        self.content = _checks.text(content or "", "content")
+        self.single_word, self.special = _checks.flag(single_word, "single_word"), _checks.flag(special, "special")
+        self.lstrip, self.rstrip = _checks.flag(lstrip, "lstrip"), _checks.flag(rstrip, "rstrip")
+        self._normalized = _checks.optional(_checks.flag)(normalized, "normalized")
+
+    @property
+    def normalized(self) -> bool:
+        return not self.special if self._normalized is None else self._normalized
+
+    @normalized.setter
+    def normalized(self, value: bool) -> None:
+        self._normalized = _checks.flag(value, "normalized")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("content", *FLAGS)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        AddedToken.__init__(self, **state)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, AddedToken) and self.__getstate__() == other.__getstate__()
+
+    def __hash__(self) -> int:
+        return hash(self.content)
+
+    def __str__(self) -> str:
+        return self.content
+
+    def __repr__(self) -> str:
+        return f"AddedToken({self.content!r}, {', '.join(f'{name}={getattr(self, name)}' for name in FLAGS)})"
+
+
+AddedToken.__module__ = "tomak"  # pickles name the public path
+
+
+class Entry(NamedTuple):
+    """An added token as a tokenizer holds it; the fields are those of tokenizer.json."""
+
+    id: int
+    content: str
+    single_word: bool
+    lstrip: bool
+    rstrip: bool
+    normalized: bool
+    special: bool
+
+    @staticmethod
+    def of(token: Any, *, special: bool = False) -> Entry:
+        """From a string, or from an AddedToken of ours or of `tokenizers`. The id is yet to be set."""
+        if isinstance(token, str):
+            return Entry(-1, _checks.text(token, "a token"), False, False, False, not special, special)
+        if not all(hasattr(token, name) for name in ("content", *FLAGS)):
+            raise _checks.wrong_type(token, "each token", "a str or an AddedToken")
+        flags = {name: bool(getattr(token, name)) for name in FLAGS}
+        if special:
+            flags |= {"special": True, "normalized": bool(getattr(token, "_normalized", token.normalized))}
+        return Entry(-1, _checks.text(token.content, "content"), **flags)
+
+    def to_token(self) -> AddedToken:
+        return AddedToken(*self[1:])
+
+
+class AddedVocabulary:
+    _changed_at = 0
+
+    def __init__(self) -> None:
+        self.by_content: dict[str, Entry] = {}
+        self.by_id: dict[int, Entry] = {}
+        self._id_limit = 0
+
+    def entries(self) -> list[Entry]:
+        return sorted(self.by_id.copy().values())
+
+    def add(self, entries: Iterable[Entry], model: Model) -> int:
+        """Add all or none, and return how many were new or changed.
+
+        A known token keeps its id. A new one gets the id that it states if that is free, or else the next.
+        """
+        vocabulary = model._vocabulary
+        changes: dict[str, Entry] = {}
+        taken: set[int] = set()
+        limit, count = max(self._id_limit, vocabulary.id_limit), 0
+        for entry in entries:
+            known = changes.get(entry.content) or self.by_content.get(entry.content)
+            id = known.id if known else vocabulary.id(entry.content)
+            if id is None:
+                free = entry.id >= 0 and entry.id not in taken and entry.id not in self.by_id
+                id = entry.id if free and vocabulary.token(entry.id) is None else limit
+            if id >= _kernel.ID_LIMIT:
+                raise InvalidValueError(f"The token {entry.content!r:.80} has the id {id:,}; ids end at {_kernel.ID_LIMIT - 1:,}")
+            if entry.content and (entry := Entry(id, *entry[1:])) != known:
+                changes[entry.content] = entry
+                taken.add(id)
+                limit, count = max(limit, id + 1), count + 1
+        if changes:
+            self.by_content.update(changes)
+            self.by_id.update({entry.id: entry for entry in changes.values()})
+            self._id_limit = max(self._id_limit, max(taken) + 1)
+            clock.tick(self)
+        return count

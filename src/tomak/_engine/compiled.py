@@ -1,0 +1,42 @@
+from __future__ import annotations
+
+from functools import cached_property
+
+from tomak._engine.batch import SingleTexts
+from tomak._engine.compiler import Compiler
+from tomak._engine.decoding import Decoding
+from tomak._engine.pipeline import Pipeline
+from tomak._engine.plan import Program
+
+
+class Compiled:
+    """Everything compiled from one state of a tokenizer, each part on first use."""
+
+    def __init__(self, pipeline: Pipeline, stamp: tuple[object, ...]) -> None:
+        self.stamp, self.seen_at = stamp, -1
+        self.compiler = Compiler(pipeline._replace(encode_special_tokens=False))
+        self._programs: dict[bool, Program] = {}
+
+    def program(self, encode_special_tokens: bool) -> Program:
+        if encode_special_tokens not in self._programs:
+            pipeline = self.compiler.pipeline._replace(encode_special_tokens=True)
+            self._programs[encode_special_tokens] = Program(Compiler(pipeline) if encode_special_tokens else self.compiler)
+        return self._programs[encode_special_tokens]
+
+    @cached_property
+    def decoding(self) -> Decoding:
+        return Decoding(self.compiler)
+
+    @cached_property
+    def extra_tokens(self) -> int:
+        """How many added tokens the model lacks."""
+        pipeline = self.compiler.pipeline
+        return sum(pipeline.model.token_to_id(entry.content) is None for entry in pipeline.added)
+
+    def single_texts(self, encode_special_tokens: bool) -> tuple[SingleTexts, SingleTexts] | None:
+        """The quickest way to encode without and with special tokens, if the pipeline allows it."""
+        program = self.program(encode_special_tokens)
+        bare, framed = program.around
+        if not program.repeatable or bare is None or framed is None:
+            return None
+        return SingleTexts(program, False, bare), SingleTexts(program, True, framed)

@@ -1,0 +1,202 @@
+"""Turns a pipeline's blocks into the kernel's steps and model, and works out its safe cuts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tomak import _kernel, _steps
+from tomak._block import Block
+from tomak._engine.added_tokens import Entry
+from tomak._engine.pipeline import Pipeline
+from tomak._pretokenized import Piece, PreTokenizedString
+from tomak._steps import Cuts, Step
+from tomak._steps.base import code_table
+from tomak._steps.cuts import MOST_RULES
+from tomak._text import unicode
+from tomak._text.automaton import NotRegularError
+from tomak._text.byte_alphabet import ALPHABET
+from tomak._text.charset import CharSet, codes_of
+from tomak._text.normalized import NormalizedString
+from tomak._text.token import CharToken
+from tomak.errors import InvalidValueError
+from tomak.normalizers import Normalizer
+from tomak.pre_tokenizers import PreTokenizer
+
+PYTHON_CODE = "it is Python code"
+_NOT_ADDED = 2**32 - 1
+_NativePiece = tuple[str, list[tuple[int, int]], int]
+
+
+class Stage(NamedTuple):
+    """Where one block runs. `reason` says why, if that is not the kernel."""
+
+    role: str
+    block: str
+    native: bool
+    reason: str = ""
+
+    @staticmethod
+    def _of(role: str, block: Block, reason: str) -> Stage:
+        return Stage(role, type(block).__name__, not reason, reason)
+
+
+class _InPython(Step):
+    """Calls a block from between the native steps. It has no safe cuts, so it sees whole segments."""
+
+    def __init__(self, run: Callable[[PreTokenizedString], None]) -> None:
+        self.run = run
+
+    def native(self) -> _kernel.Step:
+        return _kernel.python_step(self._call)
+
+    def _call(self, segment: str, given: list[_NativePiece], begins_text: bool) -> list[_NativePiece]:
+        shift = int(not begins_text)  # so that only the text's own start has offset 0
+        pieces = PreTokenizedString("")
+        pieces._source = source = " " * shift + segment
+        pieces._pieces = [
+            Piece(
+                NormalizedString._within(source, text, [(start + shift, end + shift) for start, end in spans]),
+                None if added == _NOT_ADDED else [CharToken(added, text, 0, len(text))],
+            )
+            for text, spans, added in given
+        ]
+        added_pieces = {id(piece.text) for piece in pieces._pieces if piece.tokens}
+        self.run(pieces)
+        if any(tokens is not None and id(text) not in added_pieces for text, tokens in pieces._pieces):
+            raise InvalidValueError("A pre-tokenizer must leave tokenizing to the model. Subclass Model for that.")
+        return [
+            (text.normalized, [(a - shift, b - shift) for a, b in text._spans], tokens[0].id if tokens else _NOT_ADDED)
+            for text, tokens in pieces._pieces
+        ]
+
+
+class _FindTokens(Step):
+    def __init__(self, tokens: list[tuple[str, Entry]], refused: frozenset[int]) -> None:
+        self.tokens, self.refused = tokens, refused
+        self.word, self.spaces = unicode.char_set("word"), unicode.char_set("white_space")
+
+    def native(self) -> _kernel.AddedTokens:
+        tokens = self.tokens[::-1]  # of two that are spelled alike, the kernel keeps the later
+        flags = [e.single_word | e.lstrip << 1 | e.rstrip << 2 | (e.id in self.refused) << 3 for _, e in tokens]
+        spellings = _kernel.Vocabulary([spelling for spelling, _ in tokens])
+        kinds = code_table([(self.spaces, 1), (self.word, 2)])
+        return _kernel.AddedTokens(spellings, [entry.id for _, entry in tokens], flags, kinds)
+
+    def cuts(self, later: Cuts) -> Cuts:
+        codes = codes_of("".join(spelling for spelling, _ in self.tokens))
+        inside = np.ones(len(codes), bool)
+        inside[np.cumsum([len(spelling) for spelling, _ in self.tokens]) - 1] = False
+        later = later.without_pairs(codes[inside], codes[1:][inside[:-1]])
+
+        def edges(flag: str, end: int) -> CharSet:
+            return CharSet.of("".join(spelling[end] for spelling, entry in self.tokens if getattr(entry, flag)))
+
+        if firsts := edges("single_word", 0):
+            later = later.without(self.word, firsts).without(edges("single_word", -1), self.word)
+        if firsts := edges("lstrip", 0):
+            later = later.without(self.spaces, firsts | self.spaces)
+        if lasts := edges("rstrip", -1):
+            later = later.without(lasts | self.spaces, self.spaces)
+        return later
+
+
+def _lower(block: Normalizer | PreTokenizer) -> tuple[list[Step], str]:
+    """A block's steps, with the reason if they run in Python."""
+    reason = PYTHON_CODE
+    try:
+        if not block._overrides("_steps", "normalize", "pre_tokenize") and (steps := block._steps()) is not None:
+            return steps, ""
+    except NotRegularError as error:
+        reason = str(error)
+    if isinstance(block, PreTokenizer):
+        return [_InPython(block.pre_tokenize)], reason
+    normalize = block.normalize
+    return [_InPython(lambda pieces: pieces.normalize(normalize))], reason
+
+
+class Compiler:
+    """Each part is compiled when it is first needed: decoding, for one, needs no splitter."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.pipeline = pipeline
+
+    def _lowered(self, role: str) -> tuple[list[Step], list[Stage]]:
+        root: Any = getattr(self.pipeline, role)
+        lowered = [(block, *_lower(block)) for block in ([] if root is None else root._leaves())]
+        steps = [step for _, steps, _ in lowered for step in steps]
+        return steps, [Stage._of(role, block, reason) for block, _, reason in lowered]
+
+    @cached_property
+    def normalizing(self) -> tuple[list[Step], list[Stage]]:
+        return self._lowered("normalizer")
+
+    @cached_property
+    def _native_normalizing(self) -> list[_kernel.Step]:
+        return [step.native() for step in self.normalizing[0]]
+
+    @cached_property
+    def splitting(self) -> tuple[list[Step], list[Stage]]:
+        return self._lowered("pre_tokenizer")
+
+    @cached_property
+    def spellings(self) -> dict[int, str]:
+        """Each added token as it is searched for and decoded: normalized, if it asks for that."""
+        spellings = {entry.id: entry.content for entry in self.pipeline.added}
+        if entries := [entry for entry in self.pipeline.added if entry.normalized]:
+            normalized = _kernel.normalize(self._native_normalizing, [entry.content for entry in entries])
+            spellings.update(zip((entry.id for entry in entries), normalized, strict=True))
+        return spellings
+
+    def _finder(self, *, normalized: bool) -> _FindTokens | None:
+        entries = [entry for entry in self.pipeline.added if entry.normalized == normalized]
+        tokens = [(spelling, entry) for entry in entries if (spelling := self.spellings[entry.id])]
+        return _FindTokens(tokens, self.pipeline.banned) if tokens else None
+
+    @cached_property
+    def model_stage(self) -> Stage:
+        model = self.pipeline.model
+        return Stage._of("model", model, "" if self._native_model(reading_bytes=True) or self._native_model() else PYTHON_CODE)
+
+    def _native_model(self, *, reading_bytes: bool = False) -> _kernel.Model | None:
+        model, banned = self.pipeline.model, self.pipeline.banned
+        steps = self.splitting[0]
+        if model._overrides("_native", "tokenize") or (reading_bytes and not (steps and isinstance(steps[-1], _steps.ToBytes))):
+            return None
+        alphabet = ALPHABET if reading_bytes else ""
+        return model._remember(("native", banned, alphabet), lambda: model._native(banned, alphabet))
+
+    def _cuts(self, steps: list[Step]) -> tuple[Cuts, bool]:
+        """The safe cuts in raw text, and whether they lie between words or within them."""
+        between = Cuts()
+        for step in reversed(steps):
+            between = step.cuts(between)
+        if between.allow("a", " ") or between.allow(" ", "a") or not self.model_stage.native:
+            return between, True
+        model = self.pipeline.model
+        within = model._remember("cuts", lambda: model._cuts(self.pipeline.banned))
+        for step in reversed(steps):
+            within = step.cuts_within_words(within)
+        return (within, False) if within.allow("a", " ") or not between.rules else (between, True)
+
+    def encoder(self, model: _kernel.Model | None = None) -> tuple[_kernel.Encoder, Cuts]:
+        """With `model`, the words go to that instead of the pipeline's own."""
+        raw_tokens, normalized_tokens = self._finder(normalized=False), self._finder(normalized=True)
+        later: list[Step] = [*([normalized_tokens] if normalized_tokens else []), *self.splitting[0]]
+        own, banned = self.pipeline.model, self.pipeline.banned
+        in_python = any(isinstance(step, _InPython) for step in [*self.normalizing[0], *later])
+        repeatable = not in_python and (model is not None or (self.model_stage.native and not own._is_random()))
+        cuts, part_words = self._cuts([*self.normalizing[0], *later]) if repeatable else (Cuts(), True)
+        if model is not None and not part_words:
+            cuts, part_words = Cuts(), True
+        if model is None and (model := self._native_model(reading_bytes=True)):
+            later.pop()
+        model = model or self._native_model() or _kernel.python_model(lambda word: own._run(word, banned))
+        rules = cuts.best(MOST_RULES)
+        table = code_table([(side, 1 << bit << 8 * right) for bit, rule in enumerate(rules) for right, side in enumerate(rule)])
+        steps = self._native_normalizing + [step.native() for step in later]
+        native = _kernel.Encoder(raw_tokens and raw_tokens.native(), steps, model, table, part_words, repeatable)
+        return native, Cuts(rules)

@@ -1,0 +1,29 @@
+"""A tokenizer's blocks and settings, as the engine and the file formats see them."""
+
+from typing import NamedTuple
+
+from tomak._engine.added_tokens import Entry
+from tomak._engine.shape import Padding, Truncation
+from tomak.decoders import Decoder
+from tomak.models import Model
+from tomak.normalizers import Normalizer
+from tomak.pre_tokenizers import PreTokenizer
+from tomak.processors import PostProcessor
+
+
+class Pipeline(NamedTuple):
+    model: Model
+    normalizer: Normalizer | None = None
+    pre_tokenizer: PreTokenizer | None = None
+    post_processor: PostProcessor | None = None
+    decoder: Decoder | None = None
+    added: tuple[Entry, ...] = ()
+    truncation: Truncation | None = None
+    padding: Padding | None = None
+    encode_special_tokens: bool = False
+    surrogates: str = "error"
+
+    @property
+    def banned(self) -> frozenset[int]:
+        """When special tokens count as text, the model must not produce their ids either."""
+        return frozenset(entry.id for entry in self.added if entry.special and self.encode_special_tokens)

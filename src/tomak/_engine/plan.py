@@ -1,0 +1,125 @@
+"""A compiled pipeline. It never changes, so threads and lazy results can share it."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from tomak import _checks, _kernel
+from tomak._engine import resources
+from tomak._engine.compiler import PYTHON_CODE, Compiler, Stage
+from tomak._engine.shape import STRATEGIES, Shape, arrange
+from tomak._runs import ListedTokens
+from tomak.encoding import Encoding
+from tomak.errors import InvalidTypeError
+
+IDS, TRACE, SPELLED_TRACE = range(3)  # the kernel's Detail
+_SPECIAL = 2  # a slot's source, after the first and the second text
+_MOST_FRAMES = 256
+
+Slot = tuple[int, int, int]  # source, id and type id
+
+
+class Plan(NamedTuple):
+    """What runs where. `cached` says whether text is cut into chunks whose ids are remembered."""
+
+    stages: tuple[Stage, ...]
+    cached: bool
+
+    @property
+    def native(self) -> bool:
+        """Whether every block runs in the kernel."""
+        return all(stage.native for stage in self.stages)
+
+    def __str__(self) -> str:
+        lines = [
+            f"{stage.role:15}{stage.block:20}{'native' if stage.native else f'Python: {stage.reason}'}"
+            for stage in self.stages
+        ]
+        return "\n".join([*lines, f"{'cache':35}{'on' if self.cached else 'off: the text has no safe cuts'}"])
+
+
+class Program:
+    def __init__(self, compiler: Compiler) -> None:
+        resources.apply_cache_budget()
+        pipeline = compiler.pipeline
+        self.encoder, self.cuts = compiler.encoder()
+        self.stages = [*compiler.normalizing[1], *compiler.splitting[1], compiler.model_stage]
+        self.model, self.vocabulary, self.spellings = pipeline.model, pipeline.model._vocabulary, compiler.spellings
+        self.surrogates, self.random = pipeline.surrogates, pipeline.model._is_random()
+        self.count_threads = resources.thread_count if all(stage.native for stage in self.stages) else lambda: 1
+        # Details can wait until they are asked for only if a second run gives the same tokens.
+        self.repeatable = not self.random and all(stage.native for stage in self.stages)
+        self.irregular_ids = pipeline.model._irregular_ids() | {e.id for e in pipeline.added if e.lstrip or e.rstrip}
+
+        processor = pipeline.post_processor
+        blocks = [] if processor is None else list(processor._leaves())
+        self.stages += [Stage._of("post_processor", block, "" if block._name else PYTHON_CODE) for block in blocks]
+        self.native_template = all(block._name for block in blocks)
+        self.processor = copy.deepcopy(processor) if self.native_template else processor
+        self._frames: dict[tuple[Shape, bool], tuple[_kernel.Frame, int | None]] = {}
+
+    def rows(
+        self,
+        texts: tuple[str, ...],
+        detail: int = IDS,
+        *,
+        longest: int | None = None,
+        keep_ids: bool = True,
+        around: tuple[Sequence[int], Sequence[int]] = ((), ()),
+    ) -> _kernel.Rows:
+        seed = self.model._next_seed() if self.random else 0
+        try:
+            return self.encoder.encode_many(texts, self.count_threads, detail, longest, keep_ids, *around, seed)
+        except _kernel.SurrogateFound:
+            pass
+        return self.rows(self.without_surrogates(texts), detail, longest=longest, keep_ids=keep_ids, around=around)
+
+    def without_surrogates(self, texts: tuple[str, ...]) -> tuple[str, ...]:
+        if self.surrogates == "replace":
+            return tuple(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for text in texts)
+        try:
+            return tuple(_checks.text(text, f"Text {at}" if len(texts) > 1 else "The text") for at, text in enumerate(texts))
+        except InvalidTypeError as error:
+            raise InvalidTypeError(f'{error}. Set tokenizer.surrogates = "replace" to read it as U+FFFD.') from None
+
+    def slots(self, add_special_tokens: bool, is_pair: bool) -> list[Slot]:
+        """The template, found by running the post-processor on one-token texts."""
+        sides = [Encoding._of(ListedTokens.inserted([side], [""]), side) for side in range(1 + is_pair)]
+        probe = arrange(sides, self.processor, Shape(add_special_tokens))
+        columns = zip(probe.ids, probe.type_ids, probe.special_tokens_mask, strict=True)
+        return [(_SPECIAL if special else id, id, type_id) for id, type_id, special in columns]
+
+    @cached_property
+    def around(self) -> list[tuple[list[int], list[int]] | None]:
+        """Without and with special tokens: the ids before and after a text, if that is all the template does."""
+        result: list[tuple[list[int], list[int]] | None] = []
+        for add_special_tokens in (False, True):
+            slots = self.slots(add_special_tokens, False) if self.native_template else []
+            ids, places = [id for _, id, _ in slots], [at for at, slot in enumerate(slots) if slot[0] != _SPECIAL]
+            result.append((ids[: places[0]], ids[places[0] + 1 :]) if len(places) == 1 else None)
+        return result
+
+    def frame(self, shape: Shape, is_pair: bool) -> tuple[_kernel.Frame, int | None]:
+        """The kernel's form of a call's options, and how many ids of a text are enough for it."""
+        if (known := self._frames.get((shape, is_pair))) is not None:
+            return known
+        slots = self.slots(shape.add_special_tokens, is_pair)
+        frame, enough = _kernel.Frame(slots), None
+        if cut := shape.truncation:
+            budget = cut.budget(sum(source == _SPECIAL for source, _, _ in slots))
+            frame.truncate(budget, cut.stride, STRATEGIES.index(cut.strategy), cut.direction == "left")
+            # An odd place goes to the longer of a pair, so both must be read to their ends.
+            if cut.direction == "right" and not (is_pair and cut.strategy == "longest_first" and budget % 2):
+                enough = budget + 1
+        if pad := shape.padding:
+            frame.pad(pad.length, pad.pad_to_multiple_of or 1, pad.direction == "left", pad.pad_id, pad.pad_type_id)
+        if len(self._frames) > _MOST_FRAMES:
+            self._frames = {}
+        self._frames[shape, is_pair] = frame, enough
+        return frame, enough
+
+    def token(self, id: int) -> str:
+        return self.spellings[id] if id in self.spellings else self.vocabulary.token(id) or ""

@@ -1,0 +1,41 @@
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Ragged(Sequence[NDArray[np.uint32]]):
+    """Rows of ids in one flat array: row `i` is `ids[starts[i]:starts[i + 1]]`. Rows are views, not copies."""
+
+    def __init__(self, ids: NDArray[np.uint32], starts: NDArray[np.int64]) -> None:
+        self.ids, self.starts = ids, starts
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @overload
+    def __getitem__(self, index: int) -> NDArray[np.uint32]: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[NDArray[np.uint32]]: ...
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[row] for row in range(len(self))[index]]
+        row = range(len(self))[operator.index(index)]
+        return self.ids[self.starts[row] : self.starts[row + 1]]
+
+    def __iter__(self) -> Iterator[NDArray[np.uint32]]:
+        return (self.ids[start:end] for start, end in pairwise(self.starts.tolist()))
+
+    def tolist(self) -> list[list[int]]:
+        return [row.tolist() for row in self]
+
+    def __repr__(self) -> str:
+        return f"Ragged({len(self):,} rows, {len(self.ids):,} ids)"
+
+
+Ragged.__module__ = "tomak"  # pickles name the public path

@@ -1,0 +1,102 @@
+"""A text on its way to tokens: a list of pieces, some of which may have their tokens already."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from enum import Enum
+from typing import NamedTuple
+
+from tomak import _checks
+from tomak._runs import ListedTokens
+from tomak._text.normalized import NormalizedString
+from tomak._text.token import CharToken, Token, byte_positions, in_bytes, in_chars
+from tomak.encoding import Encoding
+from tomak.errors import InvalidValueError
+
+
+class OffsetReferential(Enum):
+    ORIGINAL = "original"
+    NORMALIZED = "normalized"
+
+
+class OffsetType(Enum):
+    BYTE = "byte"
+    CHAR = "char"
+
+
+class Piece(NamedTuple):
+    text: NormalizedString
+    tokens: list[CharToken] | None = None
+
+
+class PreTokenizedString:
+    """The pieces of a text. Every method leaves those that have their tokens alone, and drops empty ones.
+
+    >>> text = PreTokenizedString("a-b")
+    >>> text.split(lambda index, piece: piece.split("-", "removed"))
+    >>> text.get_splits()
+    [('a', (0, 1), None), ('b', (2, 3), None)]
+    """
+
+    def __init__(self, sequence: str) -> None:
+        self._source = sequence
+        self._pieces = [Piece(NormalizedString(sequence))]
+
+    def split(self, func: Callable[[int, NormalizedString], Iterable[NormalizedString]]) -> None:
+        """Replace each piece by those that `func(index, piece)` returns."""
+        pieces = []
+        for index, piece in enumerate(self._pieces):
+            if piece.tokens is not None:
+                pieces.append(piece)
+                continue
+            for part in _checks.items(func(index, piece.text), "the result of a split function"):
+                if not isinstance(part, NormalizedString) or part._source != piece.text._source:
+                    raise _checks.wrong_type(part, "each new piece", "a slice of the NormalizedString that was given")
+                pieces += [Piece(part)] * bool(part.normalized)
+        self._pieces = pieces
+
+    def normalize(self, func: Callable[[NormalizedString], object]) -> None:
+        """Let `func` change each piece in place."""
+        for piece in self._pieces:
+            if piece.tokens is None:
+                func(piece.text)
+
+    def tokenize(self, func: Callable[[str], Iterable[Token]]) -> None:
+        self._tokenize(lambda text: in_chars(text, func(text)))
+
+    def _tokenize(self, func: Callable[[str], list[CharToken]]) -> None:
+        self._pieces = [
+            Piece(text, func(text.normalized) if tokens is None else tokens)
+            for text, tokens in self._pieces
+            if text.normalized
+        ]
+
+    def _tokens(self, word: int | None = None) -> ListedTokens:
+        result = ListedTokens([], [], [], [], self._source)
+        for index, (text, tokens) in enumerate(self._pieces):
+            if tokens is None:
+                raise InvalidValueError(f"The piece {text.normalized!r:.80} has no tokens yet: call tokenize first")
+            for token in tokens:
+                result.ids.append(token.id)
+                result.tokens.append(token.value)
+                result.offsets.append((text._spans[token.start][0], text._spans[token.end - 1][1]))
+                result.words.append(index if word is None else word)
+        return result
+
+    def to_encoding(self, type_id: int = 0, word_idx: int | None = None) -> Encoding:
+        return Encoding._of(self._tokens(word_idx), type_id)
+
+    def get_splits(
+        self, offset_referential: str | OffsetReferential = "original", offset_type: str | OffsetType = "char"
+    ) -> list[tuple[str, tuple[int, int], list[Token] | None]]:
+        """Each piece's text, offsets and tokens."""
+        original = _checks.one_of("original", "normalized")(offset_referential, "offset_referential") == "original"
+        whole = self._source if original else "".join(text.normalized for text, _ in self._pieces)
+        by_byte = _checks.one_of("byte", "char")(offset_type, "offset_type") == "byte"
+        positions = byte_positions(whole) if by_byte else range(len(whole) + 1)
+        splits, end = [], 0
+        for text, tokens in self._pieces:
+            start, end = text._extent if original else (end, end + len(text.normalized))
+            listed = None if tokens is None else in_bytes(text.normalized, tokens)
+            splits.append((text.normalized, (positions[start], positions[end]), listed))
+        return splits

@@ -1,0 +1,29 @@
+from collections.abc import Sequence
+
+import numpy as np
+
+from tomak import _kernel
+from tomak._steps.cuts import Cuts
+from tomak._text.charset import CharSet, range_starts
+
+
+class Step:
+    def native(self) -> _kernel.Step:
+        raise NotImplementedError
+
+    def cuts(self, later: Cuts) -> Cuts:
+        """The safe cuts in this step's input, given those that later stages allow within a piece of its output."""
+        return Cuts()
+
+    def cuts_within_words(self, later: Cuts) -> Cuts:
+        """Like `cuts`, but only places where this step never ends a piece."""
+        return self.cuts(later)
+
+
+def code_table(flags: Sequence[tuple[CharSet, int]]) -> _kernel.CodeTable:
+    """Each character's value is the bitwise or of the flags of the sets that hold it."""
+    starts = range_starts([chars for chars, _ in flags])
+    values = np.zeros(len(starts), np.uint32)
+    for chars, flag in flags:
+        values[chars.holds(starts)] |= flag
+    return _kernel.CodeTable(starts, values)

@@ -1,0 +1,118 @@
+"""Steps that replace characters one at a time, or nearly so."""
+
+from functools import cache
+
+import numpy as np
+
+from tomak import _kernel
+from tomak._steps.base import Step, code_table
+from tomak._steps.cuts import Cuts, becoming, if_all_in
+from tomak._steps.patterns import native_automaton
+from tomak._text import graphemes
+from tomak._text.byte_alphabet import ALPHABET
+from tomak._text.charset import END, CharMap, CharSet, codes_of, range_starts
+from tomak._text.charsmap import LONGEST_WHOLE_GRAPHEME, Charsmap
+
+_DELETE, _SURROUND, _FIRST_STRING = 1, 2, 3  # the kernel's MapAction
+_CHANGING, _JOINING = 1, 2  # its GraphemeKind
+_NO_STRINGS = np.zeros(0, np.uint32)
+
+
+class Substitute(Step):
+    def __init__(self, changes: CharMap) -> None:
+        self.changes = changes
+
+    def native(self) -> _kernel.Step:
+        sources = self.changes.sources
+        starts = range_starts([CharSet(sources), CharSet(sources + 1)])
+        actions = np.zeros(len(starts), np.uint32)
+        actions[starts.searchsorted(sources)] = _FIRST_STRING + np.arange(len(sources))
+        return _kernel.map_step(_kernel.CodeTable(starts, actions), self.changes.lengths, self.changes.outputs)
+
+    def cuts(self, later: Cuts) -> Cuts:
+        sources, firsts, lasts = self.changes.edges()
+        deleted = CharSet.of(self.changes.sources[self.changes.lengths == 0])
+        return later.mapped(
+            lambda left: becoming(left, sources, lasts, deleted), lambda right: becoming(right, sources, firsts, deleted)
+        )
+
+
+class Delete(Step):
+    def __init__(self, chars: CharSet) -> None:
+        self.chars = chars
+
+    def native(self) -> _kernel.Step:
+        return _kernel.map_step(code_table([(self.chars, _DELETE)]), _NO_STRINGS, _NO_STRINGS)
+
+    def cuts(self, later: Cuts) -> Cuts:
+        return later.mapped(lambda left: left - self.chars, lambda right: right - self.chars)
+
+
+class Surround(Step):
+    """Puts a space on both sides of each of `chars`."""
+
+    def __init__(self, chars: CharSet) -> None:
+        self.chars = chars
+
+    def native(self) -> _kernel.Step:
+        return _kernel.map_step(code_table([(self.chars, _SURROUND)]), _NO_STRINGS, _NO_STRINGS)
+
+    def cuts(self, later: Cuts) -> Cuts:
+        def side(chars: CharSet) -> CharSet:
+            return chars | self.chars if " " in chars else chars - self.chars
+
+        return later.mapped(side, side)
+
+
+class ToBytes(Step):
+    """Writes each character's UTF-8 in the byte alphabet."""
+
+    def native(self) -> _kernel.Step:
+        return _kernel.bytes_step(ALPHABET)
+
+    def cuts(self, later: Cuts) -> Cuts:
+        def side(chars: CharSet) -> CharSet:
+            chars_or_not = if_all_in(chars, CharSet.of(ALPHABET[128:]), CharSet([128, END]))
+            ascii_only = CharSet.of("".join(chr(byte) for byte in range(128) if ALPHABET[byte] in chars))
+            return (chars_or_not - CharSet([0, 128])) | ascii_only
+
+        return later.mapped(side, side)
+
+
+@cache
+def _grapheme_automaton() -> _kernel.Automaton:
+    return native_automaton(graphemes.graphemes().automaton)
+
+
+class ReplaceGraphemes(Step):
+    """Applies a charsmap by the rule of `Charsmap.for_grapheme`."""
+
+    def __init__(self, charsmap: Charsmap) -> None:
+        self.charsmap = _kernel.Charsmap(charsmap.cells, charsmap.replacements)
+        self.keys = self.charsmap.keys(LONGEST_WHOLE_GRAPHEME)
+        self.singles = CharMap.of({key: text for key, text in self.keys.items() if len(key) == 1})
+
+    def native(self) -> _kernel.Step:
+        # Clusters of other characters are too long to be replaced whole.
+        joining = graphemes.kind("continuing") | graphemes.kind("GCB=Prepend") | graphemes.CR
+        kinds = code_table([(CharSet.of(self.singles.sources), _CHANGING), (joining, _JOINING)])
+        return _kernel.grapheme_map_step(self.charsmap, _grapheme_automaton(), kinds)
+
+    def cuts(self, later: Cuts) -> Cuts:
+        prepends, continuing = graphemes.kind("GCB=Prepend"), graphemes.kind("continuing")
+        heads = codes_of("".join(key[0] for key in self.keys))
+        if prepends.holds(heads).any():  # such a key would swallow whatever follows it
+            return Cuts()
+        open_ended = continuing | prepends | graphemes.LEADS | graphemes.CR | graphemes.LF
+        attaching = continuing | graphemes.VOWELS | graphemes.TAILS | graphemes.FLAG_HALVES
+        singles, _, lasts = self.singles.edges()
+        every_key = CharMap(heads, list(map(len, self.keys.values())), codes_of("".join(self.keys.values())))
+        deleted = CharSet.of(heads[every_key.lengths == 0])
+        # A character that only begins longer keys may also stay as it is.
+        sources, firsts, _ = every_key.edges()
+        staying = sources[~CharSet.of(singles).holds(sources)]
+        sources, firsts = np.concatenate([sources, staying]), np.concatenate([firsts, staying])
+        return later.mapped(
+            lambda left: becoming(left, singles, lasts, deleted | open_ended),
+            lambda right: becoming(right, sources, firsts, deleted | attaching),
+        )

@@ -1,0 +1,96 @@
+"""Safe cuts: places where encoding the two sides apart gives what encoding them together would."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import cache
+
+import numpy as np
+
+from tomak._text.charset import EVERYTHING, NOTHING, CharSet, Codes, codes_of
+
+Rule = tuple[CharSet, CharSet]
+Side = Callable[[CharSet], CharSet]
+
+MOST_RULES = 8  # one bit each in the kernel
+_KEPT_WHILE_PLANNING = 16
+# Rules are ranked by the pairs that they allow among these, in which spaces and letters count most.
+_TYPICAL = codes_of(" " * 24 + "▁Ġ" * 12 + "\n\n\n\t.,.,()'\"-_=:019" + "etaoinsrhldu" * 2 + "ETAéя가나中文の。")
+
+
+class Cuts:
+    """A cut between two characters is safe if one rule holds the first on its left and the second on its right.
+
+    Dropping a rule, or part of one, never makes the rest unsafe.
+    """
+
+    def __init__(self, rules: Iterable[Rule] = ()) -> None:
+        by_right: dict[CharSet, CharSet] = {}
+        for left, right in rules:
+            if left and right:
+                by_right[right] = by_right.get(right, NOTHING) | left
+        self.rules = [(left, right) for right, left in by_right.items()]
+        if len(self.rules) > _KEPT_WHILE_PLANNING:
+            self.rules = self.best(_KEPT_WHILE_PLANNING)
+
+    @staticmethod
+    def everywhere() -> Cuts:
+        return Cuts([(EVERYTHING, EVERYTHING)])
+
+    def best(self, count: int) -> list[Rule]:
+        """The rules that together allow the most cuts in typical text."""
+        if len(self.rules) <= count:
+            return self.rules
+        allowed = np.array([np.outer(left.holds(_TYPICAL), right.holds(_TYPICAL)).ravel() for left, right in self.rules])
+        remaining, chosen = list(range(len(self.rules))), []
+        while len(chosen) < count:
+            chosen.append(remaining.pop(allowed[remaining].sum(axis=1).argmax()))
+            allowed &= ~allowed[chosen[-1]]
+        return [self.rules[index] for index in chosen]
+
+    def allow(self, before: str, after: str) -> bool:
+        return any(before in left and after in right for left, right in self.rules)
+
+    def __or__(self, other: Cuts) -> Cuts:
+        return Cuts(self.rules + other.rules)
+
+    def __and__(self, other: Cuts) -> Cuts:
+        return Cuts((left & left2, right & right2) for left, right in self.rules for left2, right2 in other.rules)
+
+    def mapped(self, left_side: Side, right_side: Side) -> Cuts:
+        left_side, right_side = cache(left_side), cache(right_side)
+        return Cuts((left_side(left), right_side(right)) for left, right in self.rules)
+
+    def without(self, before: CharSet, after: CharSet) -> Cuts:
+        """Forbid the cuts between any of `before` and any of `after`."""
+        rules = []
+        for left, right in self.rules:
+            touched = left & before if right & after else NOTHING
+            rules += [(left - touched, right), (touched, right - after)]
+        return Cuts(rules)
+
+    def without_pairs(self, befores: Codes, afters: Codes) -> Cuts:
+        """Forbid the cut between each of `befores` and its partner in `afters`, and some more."""
+        rules = []
+        for left, right in self.rules:
+            hit = left.holds(befores) & right.holds(afters)
+            touched = CharSet.of(befores[hit])
+            rules += [(left - touched, right), (touched, right - CharSet.of(afters[hit]))]
+        return Cuts(rules)
+
+
+def becoming(chars: CharSet, sources: Codes, results: Codes, unknown: CharSet = NOTHING) -> CharSet:
+    """The characters that surely end up in `chars`.
+
+    Each of `sources` becomes one of the `results` listed with it; nothing is known of `unknown`; the rest stay.
+    """
+    lands = chars.holds(results)
+    moved = lands != chars.holds(sources)
+    if moved.any():
+        chars = (chars | CharSet.of(sources[moved & lands])) - CharSet.of(sources[~lands])
+    return chars - unknown
+
+
+def if_all_in(chars: CharSet, needed: CharSet, group: CharSet) -> CharSet:
+    """`chars` with the whole of `group` if it holds all that is `needed`, and with none of it otherwise."""
+    return chars - group if needed - chars else chars | group

@@ -1,0 +1,89 @@
+"""Steps that search for a pattern. Their safe cuts are read off its automaton."""
+
+import numpy as np
+
+from tomak import _kernel
+from tomak._steps.base import Step
+from tomak._steps.cuts import Cuts
+from tomak._text.automaton import DEAD, Automaton
+from tomak._text.charset import NOTHING, CharSet, Flags
+from tomak._text.normalized import BEHAVIORS
+from tomak._text.pattern import Pattern
+
+
+def native_automaton(automaton: Automaton) -> _kernel.Automaton:
+    classes = _kernel.CodeTable(automaton.range_starts, automaton.range_classes)
+    return _kernel.Automaton(classes, automaton.targets << 1 | automaton.matches, automaton.starts)
+
+
+class _Search(Step):
+    def __init__(self, pattern: Pattern) -> None:
+        self.automaton = automaton = pattern.automaton
+        targets, matches, starts = automaton.targets[:, :-1], automaton.matches, automaton.starts
+        # By state and next class: whether that character acts just as the end of the text would.
+        like_end = (targets == DEAD) & (matches[:, :-1] == matches[:, -1:])
+        # By pair of classes: whether searching the two sides apart finds the same matches.
+        self.apart: Flags = np.array([like_end[states].all(axis=0) for states in targets.T])
+        self.apart &= (starts[:-1] == starts[-1])[:, None] & ~matches[starts].any()
+        self.always_matched: Flags = matches.all(axis=1)[targets[starts]].all(axis=0)
+        self.never_matched: Flags = (targets == DEAD).all(axis=0)
+
+    def _as_cuts(self, pairs: Flags) -> Cuts:
+        rows = {row.tobytes(): row for row in pairs if row.any()}.values()
+        return Cuts((self.automaton.chars((pairs >= row).all(axis=1)), self.automaton.chars(row)) for row in rows)
+
+
+class Replace(_Search):
+    def __init__(self, pattern: Pattern, content: str) -> None:
+        super().__init__(pattern)
+        self.content = content
+
+    def native(self) -> _kernel.Step:
+        return _kernel.replace_step(native_automaton(self.automaton), self.content)
+
+    def cuts(self, later: Cuts) -> Cuts:
+        maybe, surely = self.automaton.chars(~self.never_matched), self.automaton.chars(self.always_matched)
+
+        def side(chars: CharSet, edge: str) -> CharSet:
+            return chars | surely if edge and edge in chars else chars - maybe
+
+        ends = later.mapped(lambda left: side(left, self.content[-1:]), lambda right: side(right, self.content[:1]))
+        return ends & self._as_cuts(self.apart)
+
+
+class Split(_Search):
+    def __init__(self, pattern: Pattern, behavior: str = "isolated", invert: bool = False) -> None:
+        super().__init__(pattern)
+        self.behavior, self.invert = behavior, invert
+        always, never = self.always_matched, self.never_matched
+        self.delimiter, self.plain = (never, always) if invert else (always, never)
+
+    def native(self) -> _kernel.Step:
+        return _kernel.split_step(native_automaton(self.automaton), BEHAVIORS.index(self.behavior), self.invert)
+
+    def _parted(self) -> Flags:
+        """The pairs of classes that never share a piece."""
+        delimiter, plain = self.delimiter, self.plain
+        at_edge_of_match = self.always_matched[:, None] | self.always_matched
+        parted: Flags = {
+            "removed": at_edge_of_match | self.invert,
+            "isolated": at_edge_of_match,
+            "merged_with_previous": at_edge_of_match & (delimiter[:, None] | plain),
+            "merged_with_next": at_edge_of_match & (plain[:, None] | delimiter),
+            "contiguous": (delimiter[:, None] & plain) | (plain[:, None] & delimiter),
+        }[self.behavior]
+        return self.apart & parted
+
+    def cuts(self, later: Cuts) -> Cuts:
+        parted = self._parted()
+        if not later.rules:
+            return self._as_cuts(parted)
+        # These may or may not share a piece, so the later stages must allow the cut.
+        undecided = self.apart
+        if self.behavior not in ("removed", "isolated"):
+            undecided = undecided & self.plain[:, None] & self.plain
+        return self._as_cuts(parted) | (later & self._as_cuts(undecided))
+
+    def cuts_within_words(self, later: Cuts) -> Cuts:
+        untouched = NOTHING if self.invert else self.automaton.chars(self.never_matched)
+        return later & Cuts([(untouched, untouched)]) & self._as_cuts(self.apart)

@@ -1,0 +1,1 @@
+"""Pinned Unicode tables, regular expressions, and text that remembers where it came from."""

@@ -1,0 +1,53 @@
+"""SentencePiece's compiled normalization rules.
+
+The bytes are a little-endian u32 size, a double-array trie of that size over UTF-8 keys, and the
+NUL-terminated replacements.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tomak._text.charset import Codes
+from tomak.errors import InvalidValueError
+
+LONGEST_WHOLE_GRAPHEME = 5  # in bytes
+
+
+def _jump(cell: int) -> int:
+    return cell >> 10 << (cell >> 6 & 8)
+
+
+class Charsmap:
+    def __init__(self, data: bytes) -> None:
+        size = int.from_bytes(data[:4], "little")
+        if size % 4 or not 0 < size <= len(data) - 4:
+            raise InvalidValueError(f"the charsmap is damaged: it has {len(data):,} bytes, and claims a trie of {size:,}")
+        self.cells: Codes = np.frombuffer(data, "<u4", size // 4, 4).astype(np.uint32)
+        self._bytes = data[4 + size :] + b"\0"
+        try:
+            self.replacements = self._bytes.decode()
+        except UnicodeDecodeError:
+            raise InvalidValueError("the charsmap is damaged: its replacements are not UTF-8") from None
+
+    def _cell(self, at: int) -> int:
+        return self.cells.item(at) if at < len(self.cells) else 1 << 31
+
+    def prefixes(self, text: bytes) -> Iterator[tuple[int, str]]:
+        """The size and the replacement of each key that `text` starts with, shortest first."""
+        at = _jump(self._cell(0))
+        for size, byte in enumerate(text, 1):
+            cell = self._cell(at := at ^ byte)
+            if not byte or cell & 0x800000FF != byte:
+                return
+            at ^= _jump(cell)
+            if cell & 0x100:
+                start = self._cell(at) & 0x7FFFFFFF
+                if start >= len(self._bytes) or self._bytes[start] & 0xC0 == 0x80:
+                    raise InvalidValueError("the charsmap is damaged: a key points outside its replacements")
+                yield size, self._bytes[start : self._bytes.index(0, start)].decode()
+
+    def for_grapheme(self, grapheme: str) -> str | None:
+        """What stands for the whole of a short grapheme: the replacement of the shortest key that it starts with."""
+        text = grapheme.encode()
+        return next((found for _, found in self.prefixes(text)), None) if len(text) <= LONGEST_WHOLE_GRAPHEME else None

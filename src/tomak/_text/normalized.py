@@ -1,0 +1,179 @@
+"""Text that knows, for each of its characters, where it came from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from enum import Enum
+
+from tomak import _checks
+from tomak._text import unicode
+from tomak._text.normal_forms import Span, normal_form
+from tomak._text.pattern import Pattern, Regex, compiled
+from tomak.errors import InvalidValueError
+
+
+class SplitDelimiterBehavior(Enum):
+    REMOVED = "removed"
+    ISOLATED = "isolated"
+    MERGED_WITH_PREVIOUS = "merged_with_previous"
+    MERGED_WITH_NEXT = "merged_with_next"
+    CONTIGUOUS = "contiguous"
+
+
+BEHAVIORS = [behavior.value for behavior in SplitDelimiterBehavior]
+check_behavior = _checks.one_of(*BEHAVIORS)
+
+
+class NormalizedString:
+    """A text under normalization. Offsets refer to the original through every change.
+
+    >>> text = NormalizedString("ﬁne")
+    >>> text.nfkc()
+    >>> text.normalized, text[1:3].original
+    ('fine', 'ﬁn')
+    """
+
+    def __init__(self, sequence: str) -> None:
+        self._source = self._text = _checks.text(sequence, "sequence")
+        self._spans: list[Span] = [(at, at + 1) for at in range(len(sequence))]
+        self._extent: Span = (0, len(sequence))  # the part of the source that this text stands for
+
+    @staticmethod
+    def _within(source: str, text: str, spans: list[Span]) -> NormalizedString:
+        piece = object.__new__(NormalizedString)
+        piece._source, piece._text, piece._spans = source, text, spans
+        piece._extent = (spans[0][0], spans[-1][1]) if spans else (0, 0)
+        return piece
+
+    @property
+    def normalized(self) -> str:
+        return self._text
+
+    @property
+    def original(self) -> str:
+        return self._source[slice(*self._extent)]
+
+    def _part(self, start: int, end: int) -> NormalizedString:
+        return self._within(self._source, self._text[start:end], self._spans[start:end])
+
+    def _rewrite(self, parts: Iterable[tuple[str, Span]]) -> None:
+        """Every character of a part gets that part's span."""
+        parts = list(parts)
+        self._text = "".join(text for text, _ in parts)
+        self._spans = [span for text, span in parts for _ in text]
+
+    def _substitute(self, change: Callable[[str], str]) -> None:
+        self._rewrite(zip(map(change, self._text), self._spans, strict=True))
+
+    def _normal_form(self, *, compatible: bool, compose: bool) -> None:
+        self._text, self._spans = normal_form(self._text, self._spans, compatible=compatible, compose=compose)
+
+    def nfc(self) -> None:
+        self._normal_form(compatible=False, compose=True)
+
+    def nfd(self) -> None:
+        self._normal_form(compatible=False, compose=False)
+
+    def nfkc(self) -> None:
+        self._normal_form(compatible=True, compose=True)
+
+    def nfkd(self) -> None:
+        self._normal_form(compatible=True, compose=False)
+
+    def lowercase(self) -> None:
+        self._substitute(unicode.char_map("lowercase"))
+
+    def uppercase(self) -> None:
+        self._substitute(unicode.char_map("uppercase"))
+
+    def map(self, func: Callable[[str], str]) -> None:
+        """Replace each character by the one that `func` returns."""
+        self._substitute(lambda char: _checks.character(func(char), "the result of func"))
+
+    def filter(self, func: Callable[[str], bool]) -> None:
+        """Keep the characters for which `func` is true."""
+        self._substitute(lambda char: char if func(char) else "")
+
+    def for_each(self, func: Callable[[str], object]) -> None:
+        for char in self._text:
+            func(char)
+
+    def prepend(self, s: str) -> None:
+        """Put `s` in front, with the first character's span. Empty text stays empty."""
+        if _checks.text(s, "s") and self._text:
+            self._text, self._spans = s + self._text, self._spans[:1] * len(s) + self._spans
+
+    def append(self, s: str) -> None:
+        self._spans = self._spans + (self._spans[-1:] or [self._extent]) * len(_checks.text(s, "s"))
+        self._text += s
+
+    def clear(self) -> None:
+        self._text, self._spans = "", []
+
+    def lstrip(self) -> None:
+        start = len(self._text) - len(self._text.lstrip(unicode.char_set("white_space").chars()))
+        self._text, self._spans = self._text[start:], self._spans[start:]
+
+    def rstrip(self) -> None:
+        self._text = self._text.rstrip(unicode.char_set("white_space").chars())
+        self._spans = self._spans[: len(self._text)]
+
+    def strip(self) -> None:
+        self.lstrip()
+        self.rstrip()
+
+    def replace(self, pattern: str | Regex, content: str) -> None:
+        """Replace every match by the literal `content`, which gets the span of the last character matched."""
+        _checks.text(content, "content")
+        parts: list[tuple[str, Span]] = []
+        done = 0
+        for start, end in compiled(pattern).matches(self._text):
+            parts += zip(self._text[done:start], self._spans[done:start], strict=True)
+            parts.append((content, self._spans[end - 1] if end else (self._extent[0], self._extent[0])))
+            done = end
+        self._rewrite([*parts, *zip(self._text[done:], self._spans[done:], strict=True)])
+
+    def split(self, pattern: str | Regex, behavior: str | SplitDelimiterBehavior) -> list[NormalizedString]:
+        """Cut at each match. `behavior` says what becomes of the match itself."""
+        return self._split(compiled(pattern), check_behavior(behavior, "behavior"))
+
+    def _split(self, pattern: Pattern, behavior: str, invert: bool = False) -> list[NormalizedString]:
+        stretches, done = [], 0
+        for start, end in pattern.matches(self._text):
+            stretches += [(done, start, invert)] * (start > done) + [(start, end, not invert)]
+            done = end
+        stretches += [(done, len(self._text), invert)] * (len(self._text) > done)
+
+        pieces: list[Span] = []
+        after_delimiter = False
+        for start, end, delimiter in stretches:
+            joins = {
+                "merged_with_previous": delimiter and not after_delimiter,
+                "merged_with_next": after_delimiter and not delimiter,
+                "contiguous": delimiter == after_delimiter,
+            }.get(behavior)
+            if joins and pieces:
+                pieces[-1] = (pieces[-1][0], end)
+            elif not (delimiter and behavior == "removed"):
+                pieces.append((start, end))
+            after_delimiter = delimiter
+        return [self._part(start, end) for start, end in pieces if start < end]
+
+    def __getitem__(self, key: int | slice | tuple[int, int]) -> NormalizedString:
+        if isinstance(key, int):
+            start = range(len(self._text))[key]
+            return self._part(start, start + 1)
+        start, end, step = (slice(*key) if isinstance(key, tuple) else key).indices(len(self._text))
+        if step != 1:
+            raise InvalidValueError(f"A NormalizedString is sliced with a step of 1, not {step}")
+        return self._part(start, end)
+
+    def __repr__(self) -> str:
+        return f"NormalizedString(original={self.original!r}, normalized={self.normalized!r})"
+
+    def __str__(self) -> str:
+        return self._text
+
+    def slice(self, range: int | slice | tuple[int, int]) -> NormalizedString:
+        """The part at these positions of the normalized text."""
+        return self[range]

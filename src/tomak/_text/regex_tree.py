@@ -1,0 +1,88 @@
+"""The syntax tree of a regular expression, whichever dialect it was written in."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from tomak._text.charset import EVERYTHING, CharSet
+
+
+class Concat(NamedTuple):
+    items: tuple[Node, ...]
+
+
+class Choice(NamedTuple):
+    options: tuple[Node, ...]  # the first that matches wins
+
+
+class Repeat(NamedTuple):
+    item: Node
+    least: int
+    most: int | None
+    lazy: bool = False
+
+
+class Look(NamedTuple):
+    item: Node
+    behind: bool = False
+    negated: bool = False
+
+
+class Atomic(NamedTuple):
+    item: Node
+
+
+class Capture(NamedTuple):
+    item: Node
+
+
+class BackReference(NamedTuple):
+    group: int
+
+
+Node = CharSet | Concat | Choice | Repeat | Look | Atomic | Capture | BackReference
+
+TEXT_START = Look(EVERYTHING, behind=True, negated=True)
+TEXT_END = Look(EVERYTHING, negated=True)
+
+
+def concat(*items: Node) -> Node:
+    return items[0] if len(items) == 1 else Concat(items)
+
+
+def choice(*options: Node) -> Node:
+    return options[0] if len(options) == 1 else Choice(options)
+
+
+def any_number(item: Node) -> Node:
+    return Repeat(item, 0, None)
+
+
+def one_or_more(item: Node) -> Node:
+    return Repeat(item, 1, None)
+
+
+def literal(text: str) -> Node:
+    return concat(*(CharSet.between(char, char) for char in text))
+
+
+def to_python(node: Node) -> str:
+    """The pattern for the `regex` module, with every class spelled out so that its own tables play no part."""
+    match node:
+        case CharSet():
+            ranges = "".join(rf"\U{start:08x}-\U{end - 1:08x}" for start, end in node.ranges())
+            return f"[{ranges}]" if ranges else "(?!)"
+        case Concat(items):
+            return "".join(map(to_python, items))
+        case Choice(options):
+            return f"(?:{'|'.join(map(to_python, options))})"
+        case Repeat(item, least, most, lazy):
+            return f"(?:{to_python(item)}){{{least},{'' if most is None else most}}}{'?' * lazy}"
+        case Look(item, behind, negated):
+            return f"(?{'<' * behind}{'!' if negated else '='}{to_python(item)})"
+        case Atomic(item):
+            return f"(?>{to_python(item)})"
+        case Capture(item):
+            return f"({to_python(item)})"
+        case BackReference(group):
+            return rf"\g<{group}>"

@@ -1,0 +1,54 @@
+"""The Unicode tables that tools/unicode_tables.py pins, the same on every Python version."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from tomak._text.charset import CharMap, CharSet
+
+
+@cache
+def _lines() -> dict[str, bytes]:
+    """The file has one table a line, so that only those in use are parsed."""
+    lines = Path(__file__).with_name("unicode.json").read_bytes().splitlines()[1:-1]
+    return {name[1:].decode(): rest for name, _, rest in (line.partition(b'":') for line in lines)}
+
+
+@cache
+def table(name: str) -> Any:
+    return orjson.loads(_lines()[name].removesuffix(b","))
+
+
+@cache
+def char_set(name: str) -> CharSet:
+    return CharSet(table(name))
+
+
+@cache
+def char_map(name: str) -> CharMap:
+    return CharMap(*table(name))
+
+
+_ALIASES = {
+    "letter": "l", "uppercaseletter": "lu", "lowercaseletter": "ll", "titlecaseletter": "lt", "modifierletter": "lm",
+    "otherletter": "lo", "mark": "m", "nonspacingmark": "mn", "number": "n", "decimalnumber": "nd", "digit": "nd",
+    "punctuation": "p", "punct": "p", "symbol": "s", "separator": "z", "other": "c", "control": "cc", "cntrl": "cc",
+    "alpha": "alphabetic", "upper": "uppercase", "lower": "lowercase", "space": "whitespace", "hani": "han",
+}  # fmt: skip
+
+
+@cache
+def named_property(name: str) -> CharSet | None:
+    """What `\\p{name}` matches, if it is pinned."""
+    name = "".join(char for char in name.lower() if char not in " _-")
+    name = _ALIASES.get(name, name)
+    if len(name) == 1:
+        parts = [key for key in _lines() if len(key) == 4 and key.startswith(f"p:{name}") and key != "p:yi"]
+        return CharSet.union(map(char_set, parts)) if parts else None
+    if name == "alnum":
+        return char_set("p:alphabetic") | char_set("p:nd")
+    if name == "word":
+        return char_set("word") - CharSet.of("\u200c\u200d")
+    return char_set(f"p:{name}") if f"p:{name}" in _lines() else None

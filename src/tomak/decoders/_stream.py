@@ -1,0 +1,47 @@
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from tomak import _checks, _kernel
+
+if TYPE_CHECKING:
+    from tomak._engine.streams import Stream
+    from tomak.tokenizer import Tokenizer
+
+
+class DecodeStream:
+    """Decodes ids as a model generates them, with constant work per step.
+
+    `ids` are the prompt: they give context, and their text is not emitted. Joined, the chunks from
+    `step` and `flush` are the text that the new ids add.
+    """
+
+    def __init__(self, ids: Iterable[int] | None = None, skip_special_tokens: bool = False) -> None:
+        self._prompt = _kernel.read_ids([] if ids is None else ids)
+        self._skip_special_tokens = bool(skip_special_tokens)
+        self._stream: Stream | None = None
+
+    def step(self, tokenizer: Tokenizer, id: int | Iterable[int]) -> str | None:
+        """The new text after one more id, or several. None while a character is incomplete."""
+        if not hasattr(tokenizer, "_decoding"):
+            raise _checks.wrong_type(tokenizer, "tokenizer", "a tomak.Tokenizer")
+        ids = _kernel.read_ids(id if isinstance(id, Iterable) and getattr(id, "ndim", 1) else [id])
+        decoding = tokenizer._decoding()
+        if self._stream is None:
+            self._stream = decoding.stream(self._skip_special_tokens)
+            self._stream.step(decoding, self._prompt)
+        return self._stream.step(decoding, ids) or None
+
+    def flush(self) -> str | None:
+        """What is still held back, such as U+FFFD for half a character. Call it after the last step."""
+        return (self._stream.flush() or None) if self._stream else None
+
+    def __copy__(self) -> DecodeStream:
+        twin = DecodeStream(self._prompt, self._skip_special_tokens)
+        twin._stream = copy.copy(self._stream)
+        return twin
+
+    def __deepcopy__(self, memo: Any) -> DecodeStream:
+        return self.__copy__()

@@ -1,0 +1,294 @@
+"""The result of encoding a text or a pair."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from tomak import _checks
+from tomak._runs import ListedTokens, Run, Span, Tokens
+from tomak.errors import FormatError, InvalidValueError
+
+T = TypeVar("T")
+_PICKLE_VERSION = 1
+_LONGEST_PADDING = 1 << 26
+_direction = _checks.one_of("left", "right")
+
+
+class _Origin(Protocol):
+    """The call that an Encoding came from. It has the ids at hand, and works out the rest on request."""
+
+    def ids(self, key: Any) -> list[int]: ...
+    def length(self, key: Any) -> int: ...
+    def encoding(self, key: Any) -> Encoding: ...
+
+
+class _Content(NamedTuple):
+    runs: tuple[Run, ...] = ()
+    sequences: tuple[tuple[int, Span], ...] = ()  # each sequence id with its range of tokens
+    overflow: Callable[[], list[Encoding]] = list
+
+
+class Encoding:
+    """Token ids, with each token's text, offsets, word and masks. Only what is read gets computed."""
+
+    __slots__ = ("_key", "_origin", "_stored")
+    _key: Any
+    _origin: _Origin | None
+    _stored: _Content
+
+    def __init__(self) -> None:
+        self._set(_Content())
+
+    def _set(self, content: _Content) -> None:
+        self._stored = content
+        self._origin = None
+
+    @property
+    def _content(self) -> _Content:
+        if (origin := self._origin) is not None:
+            self._set(origin.encoding(self._key)._content)
+        return self._stored
+
+    @staticmethod
+    def _from(content: _Content) -> Encoding:
+        encoding = object.__new__(Encoding)
+        encoding._set(content)
+        return encoding
+
+    @staticmethod
+    def _later(origin: _Origin, key: Any) -> Encoding:
+        encoding = object.__new__(Encoding)
+        encoding._origin, encoding._key = origin, key
+        return encoding
+
+    @staticmethod
+    def _of(tokens: Tokens, type_id: int = 0) -> Encoding:
+        return Encoding._from(_Content((Run(tokens, 0, tokens.length, type_id),)))
+
+    @staticmethod
+    def _special(ids: list[int], tokens: list[str], type_id: int) -> Encoding:
+        return Encoding._from(_Content((Run(ListedTokens.inserted(ids, tokens), 0, len(ids), type_id, "special"),)))
+
+    def _column(self, read: Callable[[Run], list[T]]) -> list[T]:
+        columns = map(read, self._content.runs)
+        column = next(columns, [])
+        for more in columns:
+            column += more
+        return column
+
+    @property
+    def ids(self) -> list[int]:
+        if (origin := self._origin) is not None:
+            return origin.ids(self._key)
+        return self._column(lambda run: run.source.ids[run.start : run.stop])
+
+    @property
+    def tokens(self) -> list[str]:
+        return self._column(lambda run: run.source.tokens[run.start : run.stop])
+
+    @property
+    def offsets(self) -> list[tuple[int, int]]:
+        """Each token's characters in the original text."""
+        return self._column(Run.offsets)
+
+    @property
+    def word_ids(self) -> list[int | None]:
+        return self._column(lambda run: run.source.words[run.start : run.stop])
+
+    words = word_ids
+
+    @property
+    def type_ids(self) -> list[int]:
+        return self._column(lambda run: [run.type_id] * run.length)
+
+    @property
+    def attention_mask(self) -> list[int]:
+        return self._column(lambda run: [int(run.role != "padding")] * run.length)
+
+    @property
+    def special_tokens_mask(self) -> list[int]:
+        """1 for the tokens of the template and for padding; 0 for special tokens that stood in the text."""
+        return self._column(lambda run: [int(run.role != "text")] * run.length)
+
+    @property
+    def sequence_ids(self) -> list[int | None]:
+        ids: list[int | None] = [None if self._content.sequences else 0] * len(self)
+        for sequence, (start, stop) in self._content.sequences:
+            ids[start:stop] = [sequence] * (stop - start)
+        return ids
+
+    @property
+    def n_sequences(self) -> int:
+        return len(self._content.sequences) or 1
+
+    @property
+    def overflowing(self) -> list[Encoding]:
+        """The further windows of a truncated text, built on first access."""
+        self._set(self._content._replace(overflow=cache(self._content.overflow)))
+        return [window.__copy__() for window in self._content.overflow()]
+
+    def __len__(self) -> int:
+        if (origin := self._origin) is not None:
+            return origin.length(self._key)
+        return sum(run.length for run in self._stored.runs)
+
+    def __repr__(self) -> str:
+        attributes = "ids, type_ids, tokens, offsets, attention_mask, special_tokens_mask, overflowing"
+        return f"Encoding(num_tokens={len(self)}, attributes=[{attributes}])"
+
+    def _range(self, sequence: int) -> range:
+        return range(*dict(self._content.sequences).get(sequence, (0, len(self))))
+
+    def _token(self, index: int) -> Run:
+        return self._window(index, index + 1)._content.runs[0]
+
+    def token_to_sequence(self, token_index: int) -> int | None:
+        _checks.count(token_index, "token_index")
+        sequences = self._content.sequences or [(0, (0, len(self)))]
+        return next((sequence for sequence, (start, stop) in sequences if start <= token_index < stop), None)
+
+    def token_to_chars(self, token_index: int) -> tuple[int, int] | None:
+        if self.token_to_sequence(token_index) is None:
+            return None
+        token = self._token(token_index)
+        return self.offsets[token_index] if token.trims else token.offsets()[0]
+
+    def token_to_word(self, token_index: int) -> int | None:
+        if self.token_to_sequence(token_index) is None:
+            return None
+        token = self._token(token_index)
+        return token.source.words[token.start]
+
+    def word_to_tokens(self, word_index: int, sequence_index: int = 0) -> tuple[int, int] | None:
+        words = self.word_ids
+        found = [at for at in self._range(sequence_index) if words[at] == word_index]
+        return (found[0], found[-1] + 1) if found else None
+
+    def word_to_chars(self, word_index: int, sequence_index: int = 0) -> tuple[int, int] | None:
+        tokens, offsets = self.word_to_tokens(word_index, sequence_index), self.offsets
+        return None if tokens is None else (offsets[tokens[0]][0], offsets[tokens[1] - 1][1])
+
+    def char_to_token(self, char_pos: int, sequence_index: int = 0) -> int | None:
+        offsets = self.offsets
+        return next((at for at in self._range(sequence_index) if offsets[at][0] <= char_pos < offsets[at][1]), None)
+
+    def char_to_word(self, char_pos: int, sequence_index: int = 0) -> int | None:
+        token = self.char_to_token(char_pos, sequence_index)
+        return None if token is None else self.token_to_word(token)
+
+    def _everywhere(self, change: Callable[[Encoding], Encoding]) -> Encoding:
+        """Apply `change` to this encoding and, when they are built, to its further windows."""
+        overflow = self._content.overflow
+        changed = change(self)._content
+        return self._from(changed._replace(overflow=lambda: [change(window) for window in overflow()]))
+
+    def _with_runs(self, change: Callable[[Run], Run]) -> Encoding:
+        return self._from(self._content._replace(runs=tuple(map(change, self._content.runs))))
+
+    def _with_type(self, type_id: int) -> Encoding:
+        return self._with_runs(lambda run: run._replace(type_id=type_id))
+
+    def _as_sequence(self, sequence: int) -> Encoding:
+        sequences = dict(self._content.sequences) | {sequence: (0, len(self))}
+        return self._from(self._content._replace(sequences=tuple(sequences.items())))
+
+    def _window(self, start: int, stop: int) -> Encoding:
+        runs = []
+        for run in self._content.runs:
+            if max(start, 0) < min(stop, run.length):
+                runs.append(run._replace(start=run.start + max(start, 0), stop=run.start + min(stop, run.length)))
+            start, stop = start - run.length, stop - run.length
+        return self._from(_Content(tuple(runs)))
+
+    def _followed_by(self, other: Encoding) -> Encoding:
+        """The further windows are every pairing of the two sides' windows."""
+        first, second, size = self._content, other._content, len(self)
+        moved = {sequence: (start + size, stop + size) for sequence, (start, stop) in second.sequences}
+
+        def overflow() -> list[Encoding]:
+            heads, tails = [self._from(first), *first.overflow()], [self._from(second), *second.overflow()]
+            pairs = [(head, tail) for head in heads[1:] for tail in tails] + [(heads[0], tail) for tail in tails[1:]]
+            return [self._from(head._followed_by(tail)._content._replace(overflow=list)) for head, tail in pairs]
+
+        return self._from(_Content(first.runs + second.runs, tuple((dict(first.sequences) | moved).items()), overflow))
+
+    @staticmethod
+    def merge(encodings: Iterable[Encoding], growing_offsets: bool = True) -> Encoding:
+        """Join encodings. With `growing_offsets`, each one's offsets go on from the end of the last."""
+        merged = Encoding()
+        for encoding in _checks.items(encodings, "encodings"):
+            if not isinstance(encoding, Encoding):
+                raise _checks.wrong_type(encoding, "each of encodings", "an Encoding")
+            if growing_offsets and len(merged):
+                encoding = encoding._shifted(merged._token(len(merged) - 1).offsets()[0][1])
+            merged = merged._followed_by(encoding) if merged._content != _Content() else encoding.__copy__()
+        return merged
+
+    def _shifted(self, shift: int) -> Encoding:
+        return self._everywhere(lambda window: window._with_runs(lambda run: run._replace(shift=run.shift + shift)))
+
+    def set_sequence_id(self, sequence_id: int) -> None:
+        self._set(self._as_sequence(_checks.count(sequence_id, "sequence_id"))._content)
+
+    def truncate(self, max_length: int, stride: int = 0, direction: str = "right") -> None:
+        """Keep `max_length` tokens. The rest goes to `overflowing`, in windows that overlap by `stride`."""
+        max_length, stride = _checks.count(max_length, "max_length"), _checks.count(stride, "stride")
+        from_left = _direction(direction, "direction") == "left"
+        whole, size = self.__copy__(), len(self)
+        if size <= max_length:
+            return
+        if 0 < max_length <= stride:
+            raise InvalidValueError(
+                f"stride is {stride}, but only {max_length} of the text's tokens fit a window. "
+                "Lower stride or raise max_length."
+            )
+
+        def window(start: int) -> Encoding:
+            end = start + max_length
+            return whole._window(size - end, size - start) if from_left else whole._window(start, end)
+
+        def overflow() -> list[Encoding]:
+            step = max_length - stride
+            return [window(start) for start in range(step, size - stride, step)] if max_length else [whole]
+
+        self._set(window(0)._content._replace(overflow=overflow))
+
+    def pad(
+        self, length: int, direction: str = "right", pad_id: int = 0, pad_type_id: int = 0, pad_token: str = "[PAD]"
+    ) -> None:
+        """Pad this encoding and its further windows up to `length`."""
+        length = _checks.whole(0, _LONGEST_PADDING)(length, "length")
+        on_left = _direction(direction, "direction") == "left"
+        ids, tokens = [_checks.count(pad_id, "pad_id")], [_checks.text(pad_token, "pad_token")]
+        type_id = _checks.count(pad_type_id, "pad_type_id")
+
+        def padded(window: Encoding) -> Encoding:
+            missing = max(length - len(window), 0)
+            run = Run(ListedTokens.inserted(ids * missing, tokens * missing), 0, missing, type_id, "padding")
+            padding = self._from(_Content((run,)))
+            return padding._followed_by(window) if on_left else window._followed_by(padding)
+
+        self._set(self._everywhere(padded)._content)
+
+    def __copy__(self) -> Encoding:
+        return self._from(self._content)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        runs = [
+            (*(column[run.start : run.stop] for column in (run.source.ids, run.source.tokens, run.source.words)),
+             run.offsets(), run.type_id, run.role)
+            for run in self._content.runs
+        ]  # fmt: skip
+        return Encoding, (), (_PICKLE_VERSION, runs, self._content.sequences, self.overflowing)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        if state[0] != _PICKLE_VERSION:
+            raise FormatError(f"This Encoding was pickled in format {state[0]}, by a newer tomak. Upgrade to read it.")
+        _, stored, sequences, windows = state
+        runs = tuple(
+            Run(ListedTokens(ids, tokens, offsets, words), 0, len(ids), type_id, role)
+            for ids, tokens, words, offsets, type_id, role in stored
+        )
+        self._set(_Content(runs, sequences, lambda: windows))

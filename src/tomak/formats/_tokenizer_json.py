@@ -1,0 +1,114 @@
+"""tokenizer.json, the format of the `tokenizers` library.
+
+Settings that the format lacks are kept under `model.tomak`, the one place where other readers
+pass over what they do not know. They are written only when they differ from their defaults.
+"""
+
+from typing import Any
+
+import orjson
+
+from tomak import _checks
+from tomak._block import Block, Spec, camel_case
+from tomak._engine.added_tokens import FLAGS, Entry
+from tomak._engine.pipeline import Pipeline
+from tomak._engine.shape import Padding, Truncation
+from tomak._files import parse_json, reading
+from tomak.decoders import Decoder
+from tomak.errors import InvalidValueError
+from tomak.models import Model
+from tomak.normalizers import Normalizer
+from tomak.pre_tokenizers import PreTokenizer
+from tomak.processors import PostProcessor
+
+EXTRAS_VERSION = 1
+_EXTRAS: dict[str, _checks.Check[Any]] = {
+    "encode_special_tokens": _checks.flag,
+    "surrogates": _checks.one_of("error", "replace"),
+}
+_BLOCKS: dict[str, type[Block]] = {
+    "normalizer": Normalizer,
+    "pre_tokenizer": PreTokenizer,
+    "post_processor": PostProcessor,
+    "decoder": Decoder,
+    "model": Model,
+}
+
+
+def read(data: bytes | str, source: object) -> Pipeline:
+    document = parse_json(data, source)
+    with reading(source):
+        return from_document(document)
+
+
+def from_document(document: Any) -> Pipeline:
+    if not isinstance(document, dict) or not isinstance(document.get("model"), dict):
+        raise InvalidValueError("this is not a tokenizer.json: it has no 'model'")
+    if document.get("version", "1.0") != "1.0":
+        raise InvalidValueError(f"version {document['version']!r:.40} of tokenizer.json is not known to this tomak")
+    readers = {name: kind._parse for name, kind in _BLOCKS.items()} | {"truncation": _truncation, "padding": _padding}
+    parts: dict[str, Any] = {}
+    for name, read_part in readers.items():
+        if document.get(name) is not None:
+            with reading(name):
+                parts[name] = read_part(document[name])
+    added = _checks.items(document.get("added_tokens") or [], "added_tokens")
+    return Pipeline(**parts, added=tuple(map(_added_token, added)), **_extras(document["model"].get("tomak")))
+
+
+def _object(value: Any) -> Spec:
+    if not isinstance(value, dict):
+        raise _checks.wrong_type(value, "this", "a JSON object")
+    return value
+
+
+def _added_token(spec: Any) -> Entry:
+    try:
+        special = _checks.flag(_object(spec).get("special", False), "special")
+        flags = [_checks.flag(spec.get(name, name == "normalized" and not special), name) for name in FLAGS]
+        return Entry(_checks.count(spec.get("id"), "id"), _checks.text(spec.get("content"), "content"), *flags)
+    except (TypeError, ValueError) as error:
+        raise InvalidValueError(f"added_tokens has {spec!r:.120}: {error}") from None
+
+
+def _truncation(spec: Any) -> Truncation:
+    options = {name: spec[name] for name in Truncation._fields[1:] if name in _object(spec)}
+    return Truncation.checked(spec.get("max_length"), **options)
+
+
+def _padding(spec: Any) -> Padding:
+    strategy = _object(spec).get("strategy", "BatchLongest")
+    if strategy != "BatchLongest" and not (isinstance(strategy, dict) and "Fixed" in strategy):
+        raise InvalidValueError(f'strategy must be "BatchLongest" or {{"Fixed": length}}, not {strategy!r:.80}')
+    options = {name: spec[name] for name in Padding._fields[1:] if name in spec}
+    return Padding(None if strategy == "BatchLongest" else strategy["Fixed"], **options).checked()
+
+
+def _extras(spec: Any) -> dict[str, Any]:
+    if spec is None:
+        return {}
+    with reading("model.tomak"):
+        if _object(spec).get("version") != EXTRAS_VERSION:
+            raise InvalidValueError(f"version {spec.get('version')!r:.40} is from a newer tomak; upgrade to read it")
+        return {name: check(spec[name], name) for name, check in _EXTRAS.items() if name in spec}
+
+
+def to_document(pipeline: Pipeline) -> Spec:
+    truncation = padding = None
+    if cut := pipeline.truncation:
+        truncation = cut._asdict() | {"strategy": camel_case(cut.strategy), "direction": camel_case(cut.direction)}
+        truncation["max_length"] = min(cut.max_length, 2**63 - 1)
+    if pad := pipeline.padding:
+        padding = pad._asdict() | {"direction": camel_case(pad.direction)}
+        padding["strategy"] = "BatchLongest" if (length := padding.pop("length")) is None else {"Fixed": length}
+    document: Spec = {"version": "1.0", "truncation": truncation, "padding": padding}
+    document["added_tokens"] = [entry._asdict() for entry in pipeline.added]
+    for name in _BLOCKS:
+        document[name] = None if (block := getattr(pipeline, name)) is None else block._to_spec()
+    if extras := {name: value for name in _EXTRAS if (value := getattr(pipeline, name)) != Pipeline._field_defaults[name]}:
+        document["model"]["tomak"] = {"version": EXTRAS_VERSION} | extras
+    return document
+
+
+def write(pipeline: Pipeline, *, pretty: bool) -> bytes:
+    return orjson.dumps(to_document(pipeline), option=orjson.OPT_INDENT_2 if pretty else 0)

@@ -1,0 +1,188 @@
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import orjson
+
+from tomak import _checks, _kernel
+from tomak._block import Block, Spec, clock
+from tomak._files import PathLike, as_path, read_json, write_files
+from tomak._steps import Cuts
+from tomak._text.token import CharToken, Token, in_bytes, in_chars
+from tomak.errors import FormatError, InvalidValueError
+
+T = TypeVar("T")
+Banned = frozenset[int]  # ids that text must never become
+BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
+
+
+class Model(Block):
+    """For a model of your own, subclass this and write `tokenize`, `token_to_id`, `id_to_token` and `get_vocab`."""
+
+    _kind = "models"
+
+    def tokenize(self, sequence: str) -> list[Token]:
+        """The tokens of one word."""
+        raise NotImplementedError(f"{type(self).__name__} must define tokenize(self, sequence)")
+
+    def get_vocab(self) -> dict[str, int]:
+        raise NotImplementedError(f"{type(self).__name__} must define get_vocab(self)")
+
+    def token_to_id(self, token: str) -> int | None:
+        return self._vocabulary.id(_checks.text(token, "token"))
+
+    def id_to_token(self, id: int) -> str | None:
+        return self._vocabulary.token(_checks.count(id, "id"))
+
+    def _remember(self, key: object, make: Callable[[], T]) -> T:
+        """Keep what `make` returns until a setting changes."""
+        stamp, known = vars(self).get("_cached", (None, {}))
+        if stamp != self._changed_at:
+            stamp, known = vars(self)["_cached"] = self._changed_at, {}
+        if key not in known:
+            known[key] = make()
+        return known[key]  # type: ignore[no-any-return]
+
+    @property
+    def _vocabulary(self) -> _kernel.Vocabulary:
+        return self._remember("vocabulary", lambda: make_vocabulary(self.get_vocab()))
+
+    def _run(self, word: str, banned: Banned) -> list[CharToken]:
+        """What the eager run calls: a subclass's `tokenize` if there is one."""
+        return in_chars(word, self.tokenize(word))
+
+    def _native(self, banned: Banned, alphabet: str = "") -> _kernel.Model | None:
+        """The kernel's form of this model. With `alphabet` it must read bytes, or else give None."""
+        return None
+
+    def _cuts(self, banned: Banned) -> Cuts:
+        """Where a word may be cut without changing its tokens."""
+        return Cuts()
+
+    def _is_random(self) -> bool:
+        return False
+
+    def _next_seed(self) -> int:
+        return 0
+
+    def _irregular_ids(self) -> frozenset[int]:
+        """The ids whose tokens may show other text than the vocabulary's."""
+        return frozenset()
+
+    @classmethod
+    def _type_in(cls, spec: Spec) -> Any:
+        if "type" in spec:
+            return spec["type"]
+        if isinstance(spec.get("vocab"), list):
+            return "Unigram"
+        return "BPE" if "merges" in spec else "WordPiece" if "max_input_chars_per_word" in spec else "WordLevel"
+
+
+class TableModel(Model):
+    """A built-in model. Its vocabulary lives in the kernel, and is a dict only on request."""
+
+    _cached_vocabulary: _kernel.Vocabulary
+
+    def _tokenize(self, word: str, banned: Banned) -> list[CharToken]:
+        """The definition of the model."""
+        raise NotImplementedError
+
+    def _files(self) -> dict[str, bytes]:
+        raise NotImplementedError
+
+    def tokenize(self, sequence: str) -> list[Token]:
+        return in_bytes(sequence, self._tokenize(sequence, frozenset())) if _checks.text(sequence, "sequence") else []
+
+    def _run(self, word: str, banned: Banned) -> list[CharToken]:
+        return super()._run(word, banned) if self._overrides("_run", "tokenize") else self._tokenize(word, banned)
+
+    @property
+    def _vocabulary(self) -> _kernel.Vocabulary:
+        return self._cached_vocabulary
+
+    def _set_vocabulary(self, vocabulary: _kernel.Vocabulary) -> None:
+        self._cached_vocabulary = vocabulary
+        clock.tick(self)
+
+    def get_vocab(self) -> dict[str, int]:
+        """Every token with its id, in the order of the ids."""
+        entries = zip(self._vocabulary.tokens(), self._vocabulary.ids(), strict=True)
+        return dict(sorted(entries, key=lambda entry: entry[1]))
+
+    def _id(self, token: str, banned: Banned) -> int | None:
+        return None if (id := self._vocabulary.id(token)) in banned else id
+
+    def _unknown_problem(self, token: str) -> str:
+        return (
+            f"The text needs the unknown token {token!r}, which is not in the {type(self).__name__} vocabulary. "
+            "Set unk_token to a token that is, or train with it among the special tokens."
+        )
+
+    def _unknown_id(self, token: str) -> int:
+        if (id := self._vocabulary.id(token)) is None:
+            raise InvalidValueError(self._unknown_problem(token))
+        return id
+
+    def _native_unknown(self, token: str) -> _kernel.Unknown:
+        return _kernel.Unknown(self._vocabulary.id(token), self._unknown_problem(token))
+
+    def _byte_tokens(self, text: str, start: int, end: int) -> list[CharToken]:
+        """The tokens such as <0x41> that spell `text`, if all of them exist."""
+        tokens = [BYTE_TOKENS[byte] for byte in text.encode()]
+        found = [CharToken(id, token, start, end) for token in tokens if (id := self._vocabulary.id(token)) is not None]
+        return found if len(found) == len(tokens) else []
+
+    def _native_byte_tokens(self, enabled: bool) -> _kernel.ByteTokens:
+        return _kernel.ByteTokens(list(map(self._vocabulary.id, BYTE_TOKENS)) if enabled else [])
+
+    def save(self, folder: PathLike, prefix: str | None = None) -> list[str]:
+        """Write the model's own files, such as vocab.json and merges.txt, and return their paths."""
+        contents = {as_path(folder) / f"{f'{prefix}-' if prefix else ''}{name}": data for name, data in self._files().items()}
+        write_files(contents)
+        return list(map(str, contents))
+
+    def _tables(self) -> Spec:
+        """The vocabulary and the like, as a file holds them."""
+        return {"vocab": self.get_vocab()}
+
+    def _load_tables(self, spec: Spec) -> None:
+        self._set_vocabulary(make_vocabulary(spec.get("vocab")))
+
+    def _to_spec(self) -> Spec:
+        return super()._to_spec() | self._tables()
+
+    @classmethod
+    def _from_spec(cls, spec: Spec) -> Any:
+        model = super()._from_spec(spec)
+        model._load_tables(spec)
+        return model
+
+    def __getstate__(self) -> Any:
+        return super().__getstate__() if self._name else (super().__getstate__(), self._tables())
+
+    def __setstate__(self, state: tuple[dict[str, Any], Spec]) -> None:
+        vars(self).update(state[0])
+        self._load_tables(state[1])
+
+
+def make_vocabulary(vocab: Any) -> _kernel.Vocabulary:
+    if not isinstance(vocab, Mapping):
+        raise _checks.wrong_type(vocab, "vocab", "a dict from tokens to ids")
+    return _kernel.Vocabulary(list(vocab), list(vocab.values()))
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | Path)
+
+
+def read_vocab_json(path: PathLike) -> dict[str, int]:
+    vocab = read_json(path)
+    if not isinstance(vocab, dict) or not all(type(id) is int for id in vocab.values()):
+        raise FormatError(f"{path} is not a vocab.json, which maps each token to an id.")
+    return vocab
+
+
+def vocab_json(model: Model) -> bytes:
+    return orjson.dumps(model.get_vocab())

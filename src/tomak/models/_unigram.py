@@ -1,0 +1,124 @@
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from tomak import _checks, _kernel
+from tomak._block import Setting, Spec
+from tomak._text.token import CharToken
+from tomak.errors import InvalidValueError
+from tomak.models._base import Banned, TableModel
+
+UNKNOWN_PENALTY = 10.0
+_NO_UNKNOWN = "The text has a character that the Unigram vocabulary lacks, and the model has no unk_id. Give it one."
+
+
+class Unigram(TableModel, name="Unigram"):
+    """Picks the tokens whose scores have the highest sum. On a tie the longer last token wins.
+
+    >>> model = Unigram([("<unk>", 0.0), ("a", -2.0), ("b", -2.0), ("ab", -3.0)], unk_id=0)
+    >>> [token.value for token in model.tokenize("abb")]
+    ['ab', 'b']
+    """
+
+    byte_fallback = Setting(_checks.flag)
+    _unk_id: int | None
+    _stated_scores: NDArray[np.float64]
+    _scores: NDArray[np.float64]
+
+    def __init__(
+        self,
+        vocab: Iterable[tuple[str, float]] | None = None,
+        unk_id: int | None = None,
+        byte_fallback: bool | None = None,
+    ) -> None:
+        self.byte_fallback = byte_fallback or False
+        if vocab is None:
+            vocab, unk_id = [("<unk>", 0.0)], unk_id or 0
+        self._load_tables({"vocab": vocab, "unk_id": unk_id, "exact_scores": True})
+
+    def _load_tables(self, spec: Spec) -> None:
+        entries = _checks.items(spec.get("vocab"), "vocab")
+        try:
+            tokens = [token for token, _ in entries]
+            scores = np.fromiter((score for _, score in entries), np.float64, len(entries))
+        except (TypeError, ValueError, OverflowError):
+            raise InvalidValueError("vocab must be a list of (token, score) pairs") from None
+        if (wild := ~(abs(scores) < 1e100)).any():
+            raise InvalidValueError(f"vocab has the entry {entries[wild.argmax()]!r:.80}; a score must be a finite number")
+        unk_id = _checks.optional(_checks.count)(spec.get("unk_id"), "unk_id")
+        if unk_id is not None and unk_id >= len(tokens):
+            raise InvalidValueError(f"unk_id is {unk_id}, but vocab has {len(tokens)} entries")
+        vocabulary = _kernel.Vocabulary(tokens)
+        # `tokenizers` rounds twice when it reads a score from a file, and that decides ties between paths.
+        self._unk_id, self._stated_scores = unk_id, scores
+        self._scores = scores if spec.get("exact_scores") else _kernel.round_twice(scores)
+        self._set_vocabulary(vocabulary)
+
+    def _tables(self) -> Spec:
+        vocab = list(zip(self._vocabulary.tokens(), self._stated_scores.tolist(), strict=True))
+        return {"unk_id": self._unk_id, "vocab": vocab, "exact_scores": self._scores is self._stated_scores}
+
+    def _to_spec(self) -> Spec:
+        """A file is read as `tokenizers` reads it, so that both give the same ids for it."""
+        return {key: value for key, value in super()._to_spec().items() if key != "exact_scores"}
+
+    def __getstate__(self) -> Any:
+        return orjson.dumps(super()._to_spec()) if self._name else super().__getstate__()
+
+    def _files(self) -> dict[str, bytes]:
+        return {"unigram.json": orjson.dumps(self._to_spec(), option=orjson.OPT_INDENT_2)}
+
+    @property
+    def _unknown_score(self) -> float:
+        return self._remember("unknown score", lambda: float(self._scores.min(initial=1e100)) - UNKNOWN_PENALTY)
+
+    def _candidates(self, word: str, start: int, banned: Banned) -> Iterator[tuple[int, int | None, float]]:
+        """The end, id and score of each token that could begin at `start`."""
+        longest = self._remember("longest", lambda: max(map(len, self._vocabulary.tokens()), default=0))
+        for end in range(start + 1, min(len(word), start + longest) + 1):
+            if (id := self._id(word[start:end], banned)) is not None:
+                yield end, id, self._scores.item(id)
+        if self._id(word[start], banned) is None:
+            yield start + 1, self._unk_id, self._unknown_score
+
+    def _best_path(self, word: str, banned: Banned) -> list[CharToken]:
+        best = [0.0] + [-math.inf] * len(word)
+        last: dict[int, CharToken] = {}
+        for start in range(len(word)):
+            for end, id, score in self._candidates(word, start, banned):
+                if best[start] + score > best[end]:
+                    if id is None:
+                        raise InvalidValueError(_NO_UNKNOWN)
+                    best[end], last[end] = best[start] + score, CharToken(id, word[start:end], start, end)
+        path = [last[len(word)]]
+        while path[-1].start:
+            path.append(last[path[-1].start])
+        return path[::-1]
+
+    def _tokenize(self, word: str, banned: Banned) -> list[CharToken]:
+        tokens: list[CharToken] = []
+        for is_unknown, group in groupby(self._best_path(word, banned), lambda token: token.id == self._unk_id):
+            run = list(group)
+            if is_unknown:  # unknown neighbours fuse, and keep their text
+                start, end = run[0].start, run[-1].end
+                id = self._id(text := word[start:end], banned)
+                spelled = self._byte_tokens(text, start, end) if self.byte_fallback and id is None else []
+                run = spelled or [CharToken(run[0].id if id is None else id, text, start, end)]
+            tokens += run
+        return tokens
+
+    def _irregular_ids(self) -> frozenset[int]:
+        return frozenset([] if self._unk_id is None else [self._unk_id])
+
+    def _native(self, banned: Banned, alphabet: str = "") -> _kernel.Model | None:
+        if alphabet:
+            return None
+        unknown, fallback = _kernel.Unknown(self._unk_id, _NO_UNKNOWN), self._native_byte_tokens(self.byte_fallback)
+        return _kernel.unigram(self._vocabulary, self._scores, self._unknown_score, unknown, fallback, [*banned])

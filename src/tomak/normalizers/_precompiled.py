@@ -1,0 +1,69 @@
+"""The normalizers that come from SentencePiece."""
+
+import binascii
+from collections.abc import Iterator
+from typing import Any
+
+from tomak import _checks, _steps
+from tomak._block import Setting
+from tomak._text import unicode
+from tomak._text.charset import CharMap
+from tomak._text.charsmap import Charsmap
+from tomak._text.graphemes import graphemes
+from tomak._text.normal_forms import Span
+from tomak._text.normalized import NormalizedString
+from tomak.errors import InvalidValueError
+from tomak.normalizers._base import Normalizer
+
+
+class Nmt(Normalizer, name="Nmt"):
+    """Deletes control characters, and turns line breaks and invisible separators into spaces."""
+
+    def normalize(self, normalized: NormalizedString) -> None:
+        normalized.filter(lambda char: char not in unicode.char_set("nmt_controls"))
+        normalized.map(lambda char: " " if char in unicode.char_set("nmt_spaces") else char)
+
+    def _steps(self) -> list[_steps.Step]:
+        spaces = CharMap.of(dict.fromkeys(unicode.char_set("nmt_spaces").chars(), " "))
+        return [_steps.Delete(unicode.char_set("nmt_controls")), _steps.Substitute(spaces)]
+
+
+def _check_charsmap(value: Any, name: str) -> bytes:
+    try:
+        data = binascii.a2b_base64(value) if isinstance(value, str) else bytes(value or b"")
+    except (ValueError, TypeError):
+        raise InvalidValueError(f"{name} must be bytes or base64, not {value!r:.40}") from None
+    if data:
+        Charsmap(data)
+    return data
+
+
+class Precompiled(Normalizer, name="Precompiled", required=1):
+    """Applies the compiled rules of a SentencePiece model, grapheme by grapheme, as `tokenizers` does."""
+
+    precompiled_charsmap = Setting(_check_charsmap, save=lambda data: binascii.b2a_base64(data, newline=False).decode())
+
+    def __init__(self, precompiled_charsmap: bytes | None) -> None:
+        self.precompiled_charsmap = precompiled_charsmap
+
+    def normalize(self, normalized: NormalizedString) -> None:
+        if not self.precompiled_charsmap:
+            return
+        charsmap, text, spans = Charsmap(self.precompiled_charsmap), normalized.normalized, normalized._spans
+
+        def replaced(start: int, end: int) -> Iterator[tuple[str, Span]]:
+            if (result := charsmap.for_grapheme(text[start:end])) is not None:
+                # Results pair with the grapheme's characters, and the last covers whatever is left.
+                for at, char in enumerate(result):
+                    first = min(start + at, end - 1)
+                    yield char, (spans[first][0], spans[end - 1 if at == len(result) - 1 else first][1])
+            elif end - start == 1:
+                yield text[start], spans[start]
+            else:
+                for at in range(start, end):
+                    yield from replaced(at, at + 1)
+
+        normalized._rewrite(part for grapheme in graphemes().matches(text) for part in replaced(*grapheme))
+
+    def _steps(self) -> list[_steps.Step]:
+        return [_steps.ReplaceGraphemes(Charsmap(self.precompiled_charsmap))] if self.precompiled_charsmap else []

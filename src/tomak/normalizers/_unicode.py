@@ -1,0 +1,71 @@
+from typing import ClassVar
+
+from tomak import _checks, _steps
+from tomak._text import unicode
+from tomak._text.normalized import NormalizedString
+from tomak.normalizers._base import Normalizer
+
+
+class _NormalForm(Normalizer):
+    _compatible: ClassVar[bool]
+    _compose: ClassVar[bool]
+
+    def normalize(self, normalized: NormalizedString) -> None:
+        normalized._normal_form(compatible=self._compatible, compose=self._compose)
+
+    def _steps(self) -> list[_steps.Step]:
+        return [_steps.NormalForm(compatible=self._compatible, compose=self._compose)]
+
+
+class NFC(_NormalForm, name="NFC"):
+    """Joins letters with their accents."""
+
+    _compatible, _compose = False, True
+
+
+class NFD(_NormalForm, name="NFD"):
+    """Parts letters from their accents, and Hangul syllables into their letters."""
+
+    _compatible, _compose = False, False
+
+
+class NFKC(_NormalForm, name="NFKC"):
+    """NFC, with plain characters for ligatures, widths and the like.
+
+    >>> NFKC().normalize_str("ﬁne ㎡")
+    'fine m2'
+    """
+
+    _compatible, _compose = True, True
+
+
+class NFKD(_NormalForm, name="NFKD"):
+    """NFD, with plain characters for ligatures, widths and the like."""
+
+    _compatible, _compose = True, False
+
+
+class Lowercase(Normalizer, name="Lowercase"):
+    """Lowers each character without regard to its neighbours."""
+
+    def normalize(self, normalized: NormalizedString) -> None:
+        normalized.lowercase()
+
+    def _steps(self) -> list[_steps.Step]:
+        return [_steps.Substitute(unicode.char_map("lowercase"))]
+
+
+class StripAccents(Normalizer, name="StripAccents"):
+    """Deletes combining marks. Put NFD or NFKD first, or `é` has none to delete."""
+
+    def normalize(self, normalized: NormalizedString) -> None:
+        normalized.filter(lambda char: char not in unicode.char_set("accents"))
+
+    def _steps(self) -> list[_steps.Step]:
+        return [_steps.Delete(unicode.char_set("accents"))]
+
+
+def unicode_normalizer_from_str(normalizer: str) -> Normalizer:
+    """The block for "nfc", "nfd", "nfkc" or "nfkd"."""
+    forms = {"nfc": NFC, "nfd": NFD, "nfkc": NFKC, "nfkd": NFKD}
+    return forms[_checks.one_of(*forms)(normalizer, "normalizer")]()

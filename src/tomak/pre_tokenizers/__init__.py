@@ -1,0 +1,20 @@
+"""Pre-tokenizers cut a text into words. No token spans two of them."""
+
+from tomak.pre_tokenizers._base import PreTokenizer, Sequence
+from tomak.pre_tokenizers._spaces import ByteLevel, Metaspace
+from tomak.pre_tokenizers._splitters import (
+    BertPreTokenizer,
+    CharDelimiterSplit,
+    Digits,
+    FixedLength,
+    Punctuation,
+    Split,
+    UnicodeScripts,
+    Whitespace,
+    WhitespaceSplit,
+)
+
+__all__ = [
+    "BertPreTokenizer", "ByteLevel", "CharDelimiterSplit", "Digits", "FixedLength", "Metaspace", "PreTokenizer",
+    "Punctuation", "Sequence", "Split", "UnicodeScripts", "Whitespace", "WhitespaceSplit",
+]  # fmt: skip

@@ -1,0 +1,59 @@
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from tomak import _checks
+from tomak._block import Block, BlockSequence, Spec
+from tomak.encoding import Encoding
+
+
+class PostProcessor(Block):
+    """For a post-processor of your own, subclass this and write `process`."""
+
+    _kind = "processors"
+
+    def process(self, encoding: Encoding, pair: Encoding | None = None, add_special_tokens: bool = True) -> Encoding:
+        sides = [encoding] if pair is None else [encoding, pair]
+        for side in sides:
+            if not isinstance(side, Encoding):
+                raise _checks.wrong_type(side, "encoding", "an Encoding")
+        parts = [numbered(side, index)._with_type(index) for index, side in enumerate(sides)]
+        return Encoding.merge(self._arrange(parts, add_special_tokens), growing_offsets=False)
+
+    def num_special_tokens_to_add(self, is_pair: bool) -> int:
+        return len(self.process(Encoding(), Encoding() if is_pair else None))
+
+    def _arrange(self, parts: list[Encoding], add_special_tokens: bool) -> list[Encoding]:
+        """The parts of the result, in order."""
+        raise NotImplementedError(f"{type(self).__name__} must define process(self, encoding, pair, add_special_tokens)")
+
+    @classmethod
+    def _type_in(cls, spec: Spec) -> Any:
+        """As in `tokenizers`, these two are told apart by their fields, whatever the type says."""
+        if "sep" in spec and "cls" in spec:
+            return "RobertaProcessing" if "trim_offsets" in spec and "add_prefix_space" in spec else "BertProcessing"
+        return super()._type_in(spec)
+
+
+def numbered(part: Encoding, sequence: int) -> Encoding:
+    return part._everywhere(lambda window: window._as_sequence(sequence))
+
+
+class Sequence(BlockSequence[PostProcessor], PostProcessor, name="Sequence"):
+    """Runs post-processors one after another. Each takes the parts that the last one made as its sequences."""
+
+    _member = PostProcessor
+
+    def __init__(self, processors: Iterable[PostProcessor]) -> None:
+        super().__init__(processors)
+
+    def _arrange(self, parts: list[Encoding], add_special_tokens: bool) -> list[Encoding]:
+        for processor in self:
+            if not processor._overrides("_arrange", "process"):
+                parts = processor._arrange(parts, add_special_tokens)
+            elif len(parts) == 2:
+                parts = [processor.process(parts[0], parts[1], add_special_tokens)]
+            else:
+                parts = [processor.process(Encoding.merge(parts, growing_offsets=False), None, add_special_tokens)]
+        return parts
