@@ -18,7 +18,8 @@ class AddedTokens final : public Step {
     // The ids of `spellings` are positions in `ids` and `flags`.
     AddedTokens(const Vocabulary& spellings, std::vector<u32> ids, std::vector<u32> flags, CodeTable kinds)
         : trie_(spellings), ids_(std::move(ids)), flags_(std::move(flags)), kinds_(std::move(kinds)) {
-        require(ids_.size() == flags_.size() && spellings.id_limit() <= ids_.size(), "an added token lacks its id or flags");
+        require(ids_.size() == flags_.size() && spellings.id_limit() <= ids_.size(),
+                "an added token lacks its id or flags");
         for (u32 id : ids_) require(id < kIdLimit, "the id of an added token is too large");
         for (size_t entry = 0; entry < spellings.size(); ++entry) {
             std::string_view token = spellings.token_at(entry);
@@ -65,10 +66,11 @@ class AddedTokens final : public Step {
         work.split([&](Piece piece) {
             const char32_t* text = work.chars.data();
             size_t done = piece.begin;
-            for_each_match(text + piece.begin, text + piece.end, [&](const char32_t* begin, const char32_t* end, u32 id) {
-                work.add_piece(done, begin - text);
-                work.add_piece(begin - text, done = end - text, id);
-            });
+            for_each_match(text + piece.begin, text + piece.end,
+                           [&](const char32_t* begin, const char32_t* end, u32 id) {
+                               work.add_piece(done, begin - text);
+                               work.add_piece(begin - text, done = end - text, id);
+                           });
             work.add_piece(done, piece.end);
         });
     }
@@ -78,7 +80,8 @@ class AddedTokens final : public Step {
         u8 left[4], right[4];
         u8 last = utf8::write(left, before)[-1];
         utf8::write(right, after);
-        return kinds_[before] & kSpace || last_bytes_[last] || first_bytes_[right[0]] || byte_pairs_[last << 8 | right[0]];
+        return kinds_[before] & kSpace || last_bytes_[last] || first_bytes_[right[0]] ||
+               byte_pairs_[last << 8 | right[0]];
     }
 
   private:

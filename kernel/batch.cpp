@@ -89,7 +89,8 @@ class Collector {
 
 void encode_start(const Encoder& encoder, Text text, size_t longest, Worker& worker) {
     size_t first = worker.out.size();
-    for (size_t at = 0, end, found = 0; at < text.size && found < longest; at = end, found = worker.out.size() - first) {
+    for (size_t at = 0, end, found = 0; at < text.size && found < longest;
+         at = end, found = worker.out.size() - first) {
         size_t missing = std::min(longest - found, text.size);
         end = encoder.next_break(text, at + std::max(4 * missing + 32, at / 2));
         encoder.encode(text, at, end, Detail::kIds, worker);
@@ -112,13 +113,17 @@ void Rows::group(std::span<const u32> sizes) {
     starts = std::move(grouped);
 }
 
-size_t threads_worth_starting(std::span<const Text> texts) { return std::max<size_t>(weight_of(texts) / kLeastPerThread, 1); }
+size_t threads_worth_starting(std::span<const Text> texts) {
+    return std::max<size_t>(weight_of(texts) / kLeastPerThread, 1);
+}
 
 Rows encode_batch(const Encoder& encoder, std::span<const Text> texts, const BatchOptions& options,
                   std::span<Worker* const> workers, const std::function<void()>& poll) {
     bool traced = options.detail != Detail::kIds, limited = options.longest != SIZE_MAX;
-    require(!traced || (!limited && options.before.empty() && options.after.empty()), "a trace covers just the whole text");
-    size_t target = workers.size() == 1 ? kLargestTask : std::min(weight_of(texts) / (4 * workers.size()), kLargestTask);
+    require(!traced || (!limited && options.before.empty() && options.after.empty()),
+            "a trace covers just the whole text");
+    size_t target =
+        workers.size() == 1 ? kLargestTask : std::min(weight_of(texts) / (4 * workers.size()), kLargestTask);
     std::vector<Cursor> cursors = plan_tasks(encoder, texts, target, !traced && !limited);
     size_t tasks = cursors.size() - 1;
 
@@ -154,7 +159,8 @@ Rows encode_batch(const Encoder& encoder, std::span<const Text> texts, const Bat
         for (size_t row = cursors[task].row; row < cursors[task + 1].row; ++row) rows.starts[row + 1] += base;
         for (auto& [at, text] : spellings[task]) rows.spellings.emplace_back(base + at, std::move(text));
     }
-    if (rows.values.capacity() != rows.values.size() || rows.values.empty()) rows.values.set_capacity(rows.values.size());
+    if (rows.values.capacity() != rows.values.size() || rows.values.empty())
+        rows.values.set_capacity(rows.values.size());
     return rows;
 }
 

@@ -8,7 +8,7 @@
 namespace tomak {
 
 struct Rows {
-    Buffer<u32> values;      // `width` numbers for each token
+    Buffer<u32> values;       // `width` numbers for each token
     std::vector<i64> starts;  // in tokens; one more than there are rows
     size_t width = 1;
     Spellings spellings;  // by the token's position, ascending
@@ -23,8 +23,8 @@ struct Rows {
 
 struct BatchOptions {
     Detail detail = Detail::kIds;
-    size_t longest = SIZE_MAX;  // a text is read no further than for this many ids
-    bool keep_ids = true;      // if not, only `starts` is filled
+    size_t longest = SIZE_MAX;       // a text is read no further than for this many ids
+    bool keep_ids = true;            // if not, only `starts` is filled
     std::vector<u32> before, after;  // ids around every row
     u64 seed = 0;
 };

@@ -17,7 +17,8 @@ Span edge_chars(std::string_view token) {
 // The first and last character of every id's token.
 std::vector<Span> edges_by_id(const Vocabulary& vocabulary, std::span<const Merge> merges) {
     for (Merge merge : merges)
-        require(std::max({merge.left, merge.right, merge.result}) < vocabulary.id_limit(), "a merge names a missing token");
+        require(std::max({merge.left, merge.right, merge.result}) < vocabulary.id_limit(),
+                "a merge names a missing token");
     std::vector<Span> edges(vocabulary.id_limit());
     for (size_t entry = 0; entry < vocabulary.size(); ++entry)
         edges[vocabulary.id_at(entry)] = edge_chars(vocabulary.token_at(entry));
@@ -105,12 +106,15 @@ class CharBpe final : public Bpe {
         : Bpe(std::move(vocabulary), merges, std::move(options)) {
         for (size_t entry = 0; entry < vocabulary_->size(); ++entry)
             for (int affixes = 0; affixes < 4; ++affixes) {
-                std::string_view token = vocabulary_->token_at(entry), prefix = prefix_of(affixes), suffix = suffix_of(affixes);
-                if (token.size() <= prefix.size() + suffix.size() || !token.starts_with(prefix) || !token.ends_with(suffix))
+                std::string_view token = vocabulary_->token_at(entry), prefix = prefix_of(affixes),
+                                 suffix = suffix_of(affixes);
+                if (token.size() <= prefix.size() + suffix.size() || !token.starts_with(prefix) ||
+                    !token.ends_with(suffix))
                     continue;
                 const u8* at = utf8::bytes(token) + prefix.size();
                 char32_t c = utf8::read(at);
-                if (at + suffix.size() == utf8::bytes(token) + token.size()) symbols_[affixes].set(c, vocabulary_->id_at(entry) + 1);
+                if (at + suffix.size() == utf8::bytes(token) + token.size())
+                    symbols_[affixes].set(c, vocabulary_->id_at(entry) + 1);
             }
     }
 
@@ -162,14 +166,17 @@ class ByteBpe final : public Bpe {
         : Bpe(std::move(vocabulary), merges, std::move(options)) {
         require(options_.alphabet.size() == 256, "a byte alphabet has 256 characters");
         Buffer<u8> space;
-        for (int byte = 0; byte < 256; ++byte) byte_ids_[byte] = vocabulary_->find(utf8::encode({&options_.alphabet[byte], 1}, space));
+        for (int byte = 0; byte < 256; ++byte)
+            byte_ids_[byte] = vocabulary_->find(utf8::encode({&options_.alphabet[byte], 1}, space));
         // A dropped byte would bring other neighbours together than those that were checked.
-        for (int byte = 0; byte < 256; ++byte) complete_ &= byte_ids_[byte] != kNone || byte == 0xC0 || byte == 0xC1 || byte > 0xF4;
+        for (int byte = 0; byte < 256; ++byte)
+            complete_ &= byte_ids_[byte] != kNone || byte == 0xC0 || byte == 0xC1 || byte > 0xF4;
         if (merges_concatenate() && options_.dropout == 0) prepare_characters(merges);
     }
 
     void encode(Chars piece, Tokens& tokens) const override {
-        if (options_.whole_words && piece.size() <= longest_ && push_whole(in_alphabet(piece, tokens.bytes), piece.size(), tokens))
+        if (options_.whole_words && piece.size() <= longest_ &&
+            push_whole(in_alphabet(piece, tokens.bytes), piece.size(), tokens))
             return;
         const u8* at = utf8::bytes(utf8::encode(piece, tokens.bytes));
         bool shortcut = !characters_.empty() && (complete_ || all_known(at, piece));
@@ -229,7 +236,8 @@ class ByteBpe final : public Bpe {
             longest_ = std::max(longest_, text.size());
             if (text.empty() || text.size() > 12) continue;
             utf8::decode(text, token);
-            bool tail = std::all_of(token.begin(), token.end(), [&](char32_t c) { return utf8::is_continuation(byte_of[c]); });
+            bool tail =
+                std::all_of(token.begin(), token.end(), [&](char32_t c) { return utf8::is_continuation(byte_of[c]); });
             bool head = !tail && size_t(std::countl_one(u8(byte_of[token[0]]))) > token.size();
             partial[vocabulary_->id_at(entry)] = head * kHead | tail * kTail;
         }
@@ -279,7 +287,8 @@ class ByteBpe final : public Bpe {
 ModelPtr bpe(VocabularyPtr vocabulary, std::span<const Merge> merges, BpeOptions options) {
     require(vocabulary->id_limit() <= Merges::kIdLimit, "a BPE id is too large");
     auto exists = [&](u32 id) { return id == kNone || id < vocabulary->id_limit(); };
-    require(exists(options.unknown.id) && std::ranges::all_of(options.fallback.ids(), exists), "a BPE option names a missing token");
+    require(exists(options.unknown.id) && std::ranges::all_of(options.fallback.ids(), exists),
+            "a BPE option names a missing token");
     std::sort(options.banned.begin(), options.banned.end());
     if (options.alphabet.empty()) return std::make_shared<CharBpe>(std::move(vocabulary), merges, std::move(options));
     return std::make_shared<ByteBpe>(std::move(vocabulary), merges, std::move(options));

@@ -116,7 +116,8 @@ class Slots {
     explicit Slots(size_t count = 0, int fill = 0) : size_(count) {
         size_t bytes = count * sizeof(T), alignment = bytes >= (2 << 20) ? 2 << 20 : 64;
         memory_.set_capacity(bytes + alignment);
-        data_ = reinterpret_cast<T*>(memory_.data() + (-reinterpret_cast<std::uintptr_t>(memory_.data()) & (alignment - 1)));
+        data_ = reinterpret_cast<T*>(memory_.data() +
+                                     (-reinterpret_cast<std::uintptr_t>(memory_.data()) & (alignment - 1)));
         std::memset(static_cast<void*>(data_), fill, bytes);
     }
     T& operator[](size_t index) const { return data_[index]; }

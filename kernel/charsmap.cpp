@@ -54,7 +54,8 @@ struct MapGraphemes final : Step {
             size_t source = begin;
             for (const u8 *at = utf8::bytes(text), *stop = at + text.size(); at < stop; source += source + 1 < end) {
                 char32_t c = utf8::read(at);
-                work.emit(c, {work.span(source).begin, work.span(at == stop ? end - 1 : source).end});
+                work.emit(c,
+                          {work.span(source).begin, work.span(at == stop && bytes[0] != '\r' ? end - 1 : source).end});
             }
             replaced = true;
             return false;
@@ -64,7 +65,8 @@ struct MapGraphemes final : Step {
 
     void replace_each(Work& work, size_t begin, size_t end) const {
         for (size_t at = begin; at < end; ++at)
-            if (!(kinds[work.chars[at]] & kChanging) || !replace(work, at, at + 1)) work.emit(work.chars[at], work.span(at));
+            if (!(kinds[work.chars[at]] & kChanging) || !replace(work, at, at + 1))
+                work.emit(work.chars[at], work.span(at));
     }
 
     void apply(Work& work) const override {

@@ -15,7 +15,8 @@ std::span<const u8> to_utf8(Text text, size_t begin, size_t end, Buffer<u8>& spa
              : text.width == 2 ? simd::loops().transcode(static_cast<const u16*>(text.data) + begin, size, from)
                                : simd::transcode_scalar(static_cast<const u32*>(text.data) + begin, size, from);
     if (!to) throw SurrogateFound();
-    require(size_t(to - from) < kLongestText, "over 2 GB of a text must be encoded in one piece; split it into documents");
+    require(size_t(to - from) < kLongestText,
+            "over 2 GB of a text must be encoded in one piece; split it into documents");
     std::memset(to, 0, simd::kOverrun);
     return {from, to};
 }
@@ -25,9 +26,21 @@ enum TraceHeader { kChars, kWords, kStartsInText, kEndsInText, kHeaderSize };
 
 }  // namespace
 
+void Worker::start_chunk(Detail detail) {
+    tokens.ids.clear();
+    tokens.spans.clear();
+    tokens.spellings.clear();
+    tokens.tracked = detail != Detail::kIds;
+    tokens.spelled = detail == Detail::kSpelledTrace;
+    tokens.history = {out.data() + text_start, out.end()};
+    tokens.history_stride = tokens.tracked ? kTraceWidth : 1;
+    tokens.provisional = false;
+}
+
 void Worker::shed_large_buffers() {
     constexpr size_t kLarge = 1 << 20;
-    if (std::max(work.chars.capacity(), work.new_chars.capacity()) > kLarge / 4) work = Work(), tokens = Tokens(), traced = {};
+    if (std::max(work.chars.capacity(), work.new_chars.capacity()) > kLarge / 4)
+        work = Work(), tokens = Tokens(), traced = {};
     if (utf8.capacity() > kLarge) utf8 = {};
     if (out.capacity() > kLarge) out = {};
 }
@@ -40,9 +53,11 @@ Encoder::Encoder(Parts parts) : parts_(std::move(parts)) {
 }
 
 size_t Encoder::next_break(Text text, size_t at) const {
+    if (parts_.model->reads_history()) return text.size;
     for (at = std::max<size_t>(at, 1); at < text.size; ++at) {
         char32_t before = text[at - 1], after = text[at];
-        if (parts_.cutter.allows(before, after) && !(parts_.raw_tokens && parts_.raw_tokens->may_reach(before, after))) return at;
+        if (parts_.cutter.allows(before, after) && !(parts_.raw_tokens && parts_.raw_tokens->may_reach(before, after)))
+            return at;
     }
     return text.size;
 }
@@ -74,13 +89,12 @@ void Encoder::for_each_window(const u8* segment, size_t size, Visit visit) const
     if (!ids.data()) {
         Tokens& tokens = worker.tokens;
         run_steps(chunk, size, place, false, worker.work);
-        tokens.ids.clear();
-        tokens.tracked = tokens.spelled = false;
+        worker.start_chunk(Detail::kIds);
         for (Piece piece : worker.work.pieces)
             piece.added == kNone ? parts_.model->encode(worker.work.text(piece), tokens) : tokens.ids.push(piece.added);
         tokens.ids.room(16);
         ids = {tokens.ids.data(), tokens.ids.size()};
-        if (parts_.repeatable) worker.id_cache.insert(key, hash, chunk, size, ids);
+        if (parts_.repeatable && !tokens.provisional) worker.id_cache.insert(key, hash, chunk, size, ids);
     }
     u32* to = worker.out.room(ids.size() + 16);
     for (size_t at = 0; at < ids.size(); at += 16) std::memcpy(to + at, ids.data() + at, 64);
@@ -113,7 +127,8 @@ void Encoder::encode_segment(const u8* segment, size_t size, Place place, Worker
                 continue;
             }
             worker.out.end_at(to);
-            encode_chunk(segment + bounds[i], bounds[i + 1] - bounds[i], bounds[i] ? Place::kInside : place, keys[i], hashes[i], worker);
+            encode_chunk(segment + bounds[i], bounds[i + 1] - bounds[i], bounds[i] ? Place::kInside : place, keys[i],
+                         hashes[i], worker);
             to = worker.out.room(Cache::kInline * (count - i));
             cache = worker.id_cache.view();
         }
@@ -130,11 +145,7 @@ void Encoder::trace_chunk(const u8* chunk, size_t size, Place place, bool spelle
     Work& work = worker.work;
     Tokens& tokens = worker.tokens;
     run_steps(chunk, size, place, true, work);
-    tokens.ids.clear();
-    tokens.spans.clear();
-    tokens.spellings.clear();
-    tokens.tracked = true;
-    tokens.spelled = spelled;
+    worker.start_chunk(spelled ? Detail::kSpelledTrace : Detail::kTrace);
 
     u32 words = work.pieces.size();
     u32 header[kHeaderSize] = {u32(utf8::count(chunk, chunk + size)), words, words && work.pieces[0].added == kNone,
@@ -152,14 +163,17 @@ void Encoder::trace_chunk(const u8* chunk, size_t size, Place place, bool spelle
         }
         const Span* spans = work.spans.data() + piece.begin;
         for (size_t at = first; at < tokens.ids.size(); ++at) {
-            u32 token[] = {tokens.ids[at], spans[tokens.spans[at].begin].begin, spans[tokens.spans[at].end - 1].end, word};
+            u32 token[] = {tokens.ids[at], spans[tokens.spans[at].begin].begin, spans[tokens.spans[at].end - 1].end,
+                           word};
             worker.traced.append(token, kTraceWidth);
         }
     }
-    for (auto& [at, text] : tokens.spellings) worker.spellings.emplace_back(worker.out.size() / kTraceWidth + at, std::move(text));
+    for (auto& [at, text] : tokens.spellings)
+        worker.spellings.emplace_back(worker.out.size() / kTraceWidth + at, std::move(text));
 }
 
-void Encoder::trace_segment(const u8* segment, size_t size, Place place, bool spelled, Position& position, Worker& worker) const {
+void Encoder::trace_segment(const u8* segment, size_t size, Place place, bool spelled, Position& position,
+                            Worker& worker) const {
     for_each_window(segment, size, [&](const u32* bounds, size_t count) {
         for (size_t i = 0; i < count; ++i) {
             const u8* chunk = segment + bounds[i];
@@ -172,11 +186,13 @@ void Encoder::trace_segment(const u8* segment, size_t size, Place place, bool sp
             if (!trace.data()) {
                 trace_chunk(chunk, length, here, spelled, worker);
                 trace = {worker.traced.data(), worker.traced.size()};
-                if (parts_.repeatable && !spelled) worker.trace_cache.insert(key, hash, chunk, length, trace);
+                if (parts_.repeatable && !spelled && !worker.tokens.provisional)
+                    worker.trace_cache.insert(key, hash, chunk, length, trace);
             }
             position.words -= !parts_.cuts_part_words && position.in_word && trace[kStartsInText];
             u32* to = worker.out.room(trace.size());
-            for (const u32* token = trace.data() + kHeaderSize; token < trace.data() + trace.size(); token += kTraceWidth) {
+            for (const u32* token = trace.data() + kHeaderSize; token < trace.data() + trace.size();
+                 token += kTraceWidth) {
                 *to++ = token[0];
                 *to++ = token[1] + position.chars;
                 *to++ = token[2] + position.chars;
@@ -193,6 +209,8 @@ void Encoder::trace_segment(const u8* segment, size_t size, Place place, bool sp
 void Encoder::encode(Text text, size_t begin, size_t end, Detail detail, Worker& worker) const {
     std::span<const u8> bytes = to_utf8(text, begin, end, worker.utf8);
     const u8 *start = bytes.data(), *done = start;
+    worker.text_start = worker.out.size();
+    ++worker.tokens.text_number;
     Position position;
     auto encode_up_to = [&](const u8* stop) {
         if (stop <= done) return;

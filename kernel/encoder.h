@@ -39,8 +39,10 @@ struct Worker {
     Tokens tokens;
     Buffer<u32> traced;
     Buffer<u32> out;
-    Spellings spellings;  // by the token's position in `out`
+    size_t text_start = 0;  // in `out`
+    Spellings spellings;    // by the token's position in `out`
 
+    void start_chunk(Detail detail);
     void shed_large_buffers();
 };
 
@@ -63,13 +65,16 @@ class Encoder {
     // Runs the steps on one chunk, leaving its pieces in `work`.
     void run_steps(const u8* chunk, size_t size, Place place, bool tracked, Work& work) const;
 
+    const Parts& parts() const { return parts_; }
+
   private:
     struct Position;
     template <class Visit>
     void for_each_window(const u8* segment, size_t size, Visit visit) const;
     void encode_segment(const u8* segment, size_t size, Place place, Worker& worker) const;
     void encode_chunk(const u8* chunk, size_t size, Place place, Cache::Key key, u64 hash, Worker& worker) const;
-    void trace_segment(const u8* segment, size_t size, Place place, bool spelled, Position& position, Worker& worker) const;
+    void trace_segment(const u8* segment, size_t size, Place place, bool spelled, Position& position,
+                       Worker& worker) const;
     void trace_chunk(const u8* chunk, size_t size, Place place, bool spelled, Worker& worker) const;
 
     Parts parts_;

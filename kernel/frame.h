@@ -32,10 +32,12 @@ class Framed {
     Framed(const Frame& frame, const Rows& first, const Rows* second) : frame_(frame), sides_{&first, second} {
         require(!second || second->size() == first.size(), "a pair needs as many second texts as first ones");
         for (Frame::Slot slot : frame.slots)
-            require(slot.source <= Frame::kSpecial && (second || slot.source != Frame::kSecond), "a template names a missing text");
+            require(slot.source <= Frame::kSpecial && (second || slot.source != Frame::kSecond),
+                    "a template names a missing text");
         kept_.resize(first.size());
         for (size_t row = 0; row < size(); ++row) {
-            if (!truncate(kept_[row] = {first.length(row), second ? second->length(row) : 0}) && !refused_row) refused_row = row;
+            if (!truncate(kept_[row] = {first.length(row), second ? second->length(row) : 0}) && !refused_row)
+                refused_row = row;
             width_ = std::max(width_, unpadded_length(row));
         }
         if (frame.pad_length != SIZE_MAX) width_ = frame.pad_length;

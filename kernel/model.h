@@ -29,6 +29,13 @@ struct Tokens {
     std::vector<std::pair<size_t, std::u32string>> spellings;
     bool spelled = false;
 
+    // For a model whose choices depend on the text so far: the ids before this chunk, each `history_stride`
+    // numbers apart. It sets `provisional` if the same chunk might come out differently elsewhere.
+    std::span<const u32> history;
+    size_t history_stride = 1;
+    u64 text_number = 0;  // changes with every new text
+    bool provisional = false;
+
     Random random;
     Buffer<u8> bytes;
     Buffer<u32> numbers;
@@ -48,6 +55,7 @@ class Model {
   public:
     virtual ~Model() = default;
     virtual void encode(Chars piece, Tokens& tokens) const = 0;
+    virtual bool reads_history() const { return false; }
 };
 
 using ModelPtr = std::shared_ptr<const Model>;

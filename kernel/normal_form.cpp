@@ -36,7 +36,8 @@ struct NormalForm final : Step {
                 units.end_at(to + 2 + (index % kTails != 0));
             } else if (u32 entry = decomposition_of[c]) {
                 u32 weight = 1;
-                for (char32_t part : decompositions[entry - 1]) units.push(Unit::make(part, ranks[part], std::exchange(weight, 0)));
+                for (char32_t part : decompositions[entry - 1])
+                    units.push(Unit::make(part, ranks[part], std::exchange(weight, 0)));
             } else {
                 units.push(Unit::make(c, ranks[c], 1));
             }

@@ -4,7 +4,8 @@
 
 namespace tomak {
 
-Speller::Speller(VocabularyPtr vocabulary, std::map<u32, Added> added, const std::vector<u32>& special, std::vector<Edit> edits)
+Speller::Speller(VocabularyPtr vocabulary, std::map<u32, Added> added, const std::vector<u32>& special,
+                 std::vector<Edit> edits)
     : vocabulary_(std::move(vocabulary)), added_(std::move(added)), edits_(std::move(edits)) {
     for (const Edit& edit : edits_) {
         require(edit.kind != Edit::Kind::kReplace || !edit.from.empty(), "a decoder cannot replace nothing");
@@ -52,7 +53,7 @@ void Speller::apply(const Edit& edit, std::string& token) const {
             return token.swap(edited);
         case Edit::Kind::kByteFallback:
             if (u8 byte = 0; token.size() == 6 && token.starts_with("<0x") && token[5] == '>' &&
-                         std::from_chars(&token[3], &token[5], byte, 16).ptr == &token[5])
+                             std::from_chars(&token[3], &token[5], byte, 16).ptr == &token[5])
                 token.assign(1, char(byte));
     }
 }
@@ -62,7 +63,8 @@ std::string Speller::spell(u32 id, bool first, bool last) const {
     bool verbatim = added != added_.end() && added->second.verbatim;
     std::string token(added != added_.end() ? added->second.text : vocabulary_->token(id).value_or(""));
     for (const Edit& edit : edits_)
-        if (edit.places >> (first + 2 * last) & 1 && !(verbatim && edit.kind == Edit::Kind::kAlphabet)) apply(edit, token);
+        if (edit.places >> (first + 2 * last) & 1 && !(verbatim && edit.kind == Edit::Kind::kAlphabet))
+            apply(edit, token);
     return token;
 }
 

@@ -27,9 +27,12 @@ class Speller {
         std::string text;
         bool verbatim;  // exempt from the byte alphabet
     };
-    Speller(VocabularyPtr vocabulary, std::map<u32, Added> added, const std::vector<u32>& special, std::vector<Edit> edits);
+    Speller(VocabularyPtr vocabulary, std::map<u32, Added> added, const std::vector<u32>& special,
+            std::vector<Edit> edits);
 
-    bool skips(u32 id, bool skip_special) const { return id >= entries_.size() || entries_[id].state > (skip_special ? kPlain : kSpecial); }
+    bool skips(u32 id, bool skip_special) const {
+        return id >= entries_.size() || entries_[id].state > (skip_special ? kPlain : kSpecial);
+    }
     std::string spell(u32 id, bool first, bool last) const;
     void decode(std::span<const u32> ids, bool skip_special, Buffer<u8>& out) const;
 

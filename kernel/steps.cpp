@@ -53,16 +53,20 @@ struct Prefix final : Step {
     Prefix(std::u32string text, PrefixRule rule) : text(std::move(text)), rule(rule) {}
 
     bool depends_on_place() const override { return rule != PrefixRule::kEveryPiece; }
-    bool reads_spans(Place place) const override { return rule == PrefixRule::kTextStart && place == Place::kTextStart; }
+    bool reads_spans(Place place) const override {
+        return rule == PrefixRule::kTextStart && place == Place::kTextStart;
+    }
 
     bool wanted(const Work& work, Piece piece) const {
         if (rule == PrefixRule::kSegmentStart) return work.place != Place::kInside;
         if (work.chars[piece.begin] == text[0]) return false;
-        return rule == PrefixRule::kEveryPiece || (work.place == Place::kTextStart && work.spans[piece.begin].begin == 0);
+        return rule == PrefixRule::kEveryPiece ||
+               (work.place == Place::kTextStart && work.spans[piece.begin].begin == 0);
     }
 
     void apply(Work& work) const override {
-        if (std::none_of(work.pieces.begin(), work.pieces.end(), [&](Piece piece) { return wanted(work, piece); })) return;
+        if (std::none_of(work.pieces.begin(), work.pieces.end(), [&](Piece piece) { return wanted(work, piece); }))
+            return;
         work.rewrite([&](Piece piece) {
             if (wanted(work, piece)) work.emit(text, work.span(piece.begin));
             work.keep(piece.begin, piece.end);
@@ -142,7 +146,8 @@ struct Split final : Step {
 }  // namespace
 
 StepPtr map(CodeTable actions, Pool replacements) {
-    for (u32 action : actions.values()) require(action < kFirstString + replacements.size(), "a map names a missing string");
+    for (u32 action : actions.values())
+        require(action < kFirstString + replacements.size(), "a map names a missing string");
     return std::make_shared<Map>(std::move(actions), std::move(replacements));
 }
 
@@ -153,7 +158,9 @@ StepPtr bytes(std::u32string alphabet) {
 
 StepPtr prefix(std::u32string text, PrefixRule rule) { return std::make_shared<Prefix>(std::move(text), rule); }
 
-StepPtr strip(CodeTable spaces, bool left, bool right) { return std::make_shared<Strip>(std::move(spaces), left, right); }
+StepPtr strip(CodeTable spaces, bool left, bool right) {
+    return std::make_shared<Strip>(std::move(spaces), left, right);
+}
 
 StepPtr replace(AutomatonPtr pattern, std::u32string content) {
     return std::make_shared<Replace>(std::move(pattern), std::move(content));

@@ -18,7 +18,8 @@ u64 hash_of(std::string_view text) {
 }  // namespace
 
 void Vocabulary::add(std::string_view token, u32 id) {
-    require(id < kIdLimit && size() < kIdLimit && text_.size() + token.size() < (1 << 30), "the vocabulary is too large");
+    require(id < kIdLimit && size() < kIdLimit && text_.size() + token.size() < (1 << 30),
+            "the vocabulary is too large");
     text_ += token;
     starts_.push_back(text_.size());
     ids_.push_back(id);

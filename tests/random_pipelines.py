@@ -11,10 +11,11 @@ from tomak import AddedToken, Regex, decoders, models, normalizers, pre_tokenize
 from tomak._pretokenized import PreTokenizedString
 
 FRAGMENTS = [
-    *"aabbcAB  \n\t\r'.,-_<>#1278", "  ", "   ", "\r\n", "\n\n", "'s", "'re", "'LL", "ab", "abc", " a", " b", "<s>", "<m>",
-    "##", "▁", "Ġ", "é", "e\u0301", "\u0323", "\u0301", "\u0338", "ß", "ſ", "İ", "Σ", "ﬁ", "㎡", "²", "Ⅳ", "ª", "\xa0", "¨",
-    "\u3000", "\u200b", "\u200d", "\x00", "\x01", "\x0b", "\x85", "\ufffd", "\u0600", "한", "국", "가", "\u1100", "\u1161",
-    "\u11a8", "ㅋ", "中", "文", "か", "\u3099", "ｶﾞ", "。", "क्ष", "я", "🧭", "👩\u200d💻", "🇰🇷", "\U0002b820", "\u212b",
+    *"aabbcAB  \n\t\r'.,-_<>#1278", "  ", "   ", "\r\n", "\n\n", "'s", "'re", "'LL", "ab", "abc", " a",
+    " b", "<s>", "<m>", "##", "▁", "Ġ", "é", "e\u0301", "\u0323", "\u0301", "\u0338", "ß", "ſ", "İ", "Σ",
+    "ﬁ", "㎡", "²", "Ⅳ", "ª", "\xa0", "¨", "\u3000", "\u200b", "\u200d", "\x00", "\x01", "\x0b", "\x85",
+    "\ufffd", "\u0600", "한", "국", "가", "\u1100", "\u1161", "\u11a8", "ㅋ", "中", "文", "か", "\u3099", "ｶﾞ",
+    "。", "क्ष", "я", "🧭", "👩\u200d💻", "🇰🇷", "\U0002b820", "\u212b",
 ]  # fmt: skip
 CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
 UPPER, LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
@@ -25,15 +26,16 @@ O200K = (
     r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|" + SPACES
 )
 REGEXES = [
-    CL100K, O200K, r"\s+", " {2,}", r"\w+", r"\p{N}{1,3}", r"[^\s\p{L}]", r"a+?b", r"\s+$", r"^\s*a", r"\ba", r"(?<=a)b|c",
-    r"a(?!b)", r"\p{L}++", r"(?i)ss|k", r"(a)\1", r"(?<=ab)c", r"[\p{Han}&&[^中]]+", r"a|ab|abc", r".\z",
+    CL100K, O200K, r"\s+", " {2,}", r"\w+", r"\p{N}{1,3}", r"[^\s\p{L}]", r"a+?b", r"\s+$", r"^\s*a",
+    r"\ba", r"(?<=a)b|c", r"a(?!b)", r"\p{L}++", r"(?i)ss|k", r"(a)\1", r"(?<=ab)c", r"[\p{Han}&&[^中]]+",
+    r"a|ab|abc", r".\z",
 ]  # fmt: skip
 EMPTY_MATCHES = ["a*", r"\b", "^", "$", r"(?=\s)"]
 BEHAVIORS = ["removed", "isolated", "merged_with_previous", "merged_with_next", "contiguous"]
 
 
 def random_text(rng, most=24):
-    return "".join(rng.choices(rng.sample(FRAGMENTS, 14) + [" ", "a"], k=rng.randrange(most)))
+    return "".join(rng.choices([*rng.sample(FRAGMENTS, 14), " ", "a"], k=rng.randrange(most)))
 
 
 @cache
@@ -125,7 +127,10 @@ def random_model(rng, words, whole_alphabet):
             tokens = [prefix + part for part in alphabet + parts for prefix in ("", "##") if rng.random() < 0.9]
             return models.WordPiece(_numbered(["[UNK]", *tokens]), max_input_chars_per_word=rng.choice([4, 100]))
         case "unigram":
-            vocab = [(token, -rng.choice([1.0, 2.0, 0.1, 9 * rng.random()])) for token in ["<unk>", *fallback, *alphabet, *parts]]
+            vocab = [
+                (token, -rng.choice([1.0, 2.0, 0.1, 9 * rng.random()]))
+                for token in ["<unk>", *fallback, *alphabet, *parts]
+            ]
             return models.Unigram(vocab, 0, bool(fallback))
     return models.WordLevel(_numbered(["<unk>", *rng.choices(words, k=40)]))
 

@@ -88,7 +88,7 @@ def test_tomak_equals_the_reference(seed):
         pair = random_text(rng) if rng.random() < 0.3 else None
         arguments = (random_text(rng), pair, False, rng.random() < 0.7)
         if rng.random() < 0.2:
-            arguments = (arguments[0].split("a"), pair and pair.split(" ") or None, True, arguments[3])
+            arguments = (arguments[0].split("a"), (pair and pair.split(" ")) or None, True, arguments[3])
         if (expected := unless_it_panics(theirs.encode, *arguments)) is None:
             continue
         encoding = ours.encode(*arguments)
@@ -106,7 +106,12 @@ def test_truncation_and_padding_equal_the_reference(seed):
     ours = tomak.Tokenizer(tomak.models.WordLevel({char: id for id, char in enumerate("abcdefghij", 5)}, "a"))
     ours.pre_tokenizer, ours.post_processor = tomak.pre_tokenizers.Whitespace(), random_processor(rng)
     side = ["left", "right"]
-    ours.enable_truncation(rng.randint(6, 14), rng.randrange(3), rng.choice(["longest_first", "only_first", "only_second"]), rng.choice(side))
+    ours.enable_truncation(
+        rng.randint(6, 14),
+        rng.randrange(3),
+        rng.choice(["longest_first", "only_first", "only_second"]),
+        rng.choice(side),
+    )
     if rng.random() < 0.6:
         ours.enable_padding(rng.choice(side), 4, rng.randrange(2), "-", rng.choice([None, 9]), rng.choice([None, 4]))
     theirs = tokenizers.Tokenizer.from_str(ours.to_str())
@@ -128,8 +133,12 @@ def test_truncation_and_padding_equal_the_reference(seed):
         for got, wanted in zip(ours.encode_batch(batch, False, special), expected, strict=True):
             assert got.ids == wanted.ids
             for a, b in zip([got, *got.overflowing], [wanted, *wanted.overflowing], strict=True):
-                assert (layout(a), columns(a), a.n_sequences) == (layout(b), columns(b), b.n_sequences)
-            for lookup, at, sequence in product(["char_to_token", "char_to_word", "word_to_tokens", "word_to_chars"], range(5), (0, 1)):
+                assert (layout(a)[:4], columns(a)) == (layout(b)[:4], columns(b))
+                if a is got or ours.post_processor is not None:  # else the reference loses the sequence ids
+                    assert (a.sequence_ids, a.n_sequences) == (b.sequence_ids, b.n_sequences)
+            for lookup, at, sequence in product(
+                ["char_to_token", "char_to_word", "word_to_tokens", "word_to_chars"], range(5), (0, 1)
+            ):
                 assert getattr(got, lookup)(at, sequence) == getattr(wanted, lookup)(at, sequence)
             for lookup, at in product(["token_to_chars", "token_to_word", "token_to_sequence"], range(len(got))):
                 assert getattr(got, lookup)(at) == getattr(wanted, lookup)(at)

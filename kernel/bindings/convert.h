@@ -32,7 +32,8 @@ template <class T>
 nb::ndarray<nb::numpy, T> to_array(Buffer<T> values, std::initializer_list<size_t> shape) {
     if (!values.data()) values.set_capacity(1);
     auto* owned = new Buffer<T>(std::move(values));
-    return {owned->data(), shape, nb::capsule(owned, [](void* gone) noexcept { delete static_cast<Buffer<T>*>(gone); })};
+    return {owned->data(), shape,
+            nb::capsule(owned, [](void* gone) noexcept { delete static_cast<Buffer<T>*>(gone); })};
 }
 
 inline nb::object checked(PyObject* object) {
@@ -47,11 +48,13 @@ inline nb::object checked(PyObject* object) {
 inline Text to_text(nb::handle string) {
     PyObject* object = string.ptr();
     if (!PyUnicode_Check(object))
-        raise("InvalidTypeError", nb::str("A text must be a str, not {}: {!r:.60}").format(string.type().attr("__name__"), string));
+        raise("InvalidTypeError",
+              nb::str("A text must be a str, not {}: {!r:.60}").format(string.type().attr("__name__"), string));
 #if PY_VERSION_HEX < 0x030C0000
     if (PyUnicode_READY(object) < 0) throw nb::python_error();
 #endif
-    return {PyUnicode_DATA(object), size_t(PyUnicode_GET_LENGTH(object)), u8(PyUnicode_KIND(object)), bool(PyUnicode_IS_ASCII(object))};
+    return {PyUnicode_DATA(object), size_t(PyUnicode_GET_LENGTH(object)), u8(PyUnicode_KIND(object)),
+            bool(PyUnicode_IS_ASCII(object))};
 }
 
 std::u32string to_chars(nb::handle string);

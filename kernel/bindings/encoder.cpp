@@ -1,5 +1,6 @@
 #include "../batch.h"
 #include "convert.h"
+#include "pool.h"
 
 namespace tomak::bindings {
 namespace {
@@ -8,38 +9,6 @@ using namespace nb::literals;
 
 // Below this many characters, handing the GIL over costs more than the work.
 constexpr size_t kWorthReleasing = 1024;
-size_t cache_budget = 64 << 20;
-
-// An encoder with its idle workers. The GIL guards the pool, so a fork never finds it locked.
-struct PooledEncoder {
-    Encoder encoder;
-    std::vector<std::shared_ptr<Worker>> idle;
-};
-
-class Loan {
-  public:
-    explicit Loan(PooledEncoder& pool) : pool_(pool) {
-        if (pool.idle.empty()) pool.idle.push_back(std::make_shared<Worker>());
-        worker_ = std::move(pool.idle.back());
-        pool.idle.pop_back();
-        worker_->id_cache.set_budget(cache_budget);
-        worker_->trace_cache.set_budget(cache_budget / 4);
-    }
-    Loan(Loan&&) = default;
-    ~Loan() {
-        if (!worker_) return;
-        worker_->shed_large_buffers();
-        try {
-            pool_.idle.push_back(std::move(worker_));
-        } catch (const std::bad_alloc&) {  // losing a cache is harmless
-        }
-    }
-    Worker& operator*() const { return *worker_; }
-
-  private:
-    PooledEncoder& pool_;
-    std::shared_ptr<Worker> worker_;
-};
 
 nb::object encode_one(PooledEncoder& self, nb::handle string, const Rows& around) {
     Text text = to_text(string);
@@ -58,8 +27,9 @@ nb::object encode_one(PooledEncoder& self, nb::handle string, const Rows& around
 }
 
 // A tuple keeps its strings alive, whatever other threads do meanwhile.
-Rows encode_many(PooledEncoder& self, nb::tuple strings, nb::callable count_threads, int detail, std::optional<size_t> longest,
-                 bool keep_ids, std::vector<u32> before, std::vector<u32> after, u64 seed) {
+Rows encode_many(PooledEncoder& self, nb::tuple strings, nb::callable count_threads, int detail,
+                 std::optional<size_t> longest, bool keep_ids, std::vector<u32> before, std::vector<u32> after,
+                 u64 seed) {
     require(detail >= 0 && detail <= int(Detail::kSpelledTrace), "there is no such level of detail");
     std::vector<Text> texts;
     texts.reserve(strings.size());
@@ -71,7 +41,8 @@ Rows encode_many(PooledEncoder& self, nb::tuple strings, nb::callable count_thre
     std::vector<Loan> loans;
     std::vector<Worker*> workers;
     while (workers.size() < threads) workers.push_back(&*loans.emplace_back(self));
-    BatchOptions options{Detail(detail), longest.value_or(SIZE_MAX), keep_ids, std::move(before), std::move(after), seed};
+    BatchOptions options{Detail(detail),    longest.value_or(SIZE_MAX), keep_ids,
+                         std::move(before), std::move(after),           seed};
     std::optional<nb::gil_scoped_release> released;
     if (chars >= kWorthReleasing || threads > 1) released.emplace();
     return encode_batch(self.encoder, texts, options, workers, signal_poller());
@@ -84,18 +55,19 @@ void bind_encoder(nb::module_& module) {
     nb::class_<PooledEncoder>(module, "Encoder")
         .def(
             "__init__",
-            [](PooledEncoder* self, std::shared_ptr<const AddedTokens> raw_tokens, std::vector<steps::StepPtr> steps, ModelPtr model,
-               CodeTable cuts, bool cuts_part_words, bool repeatable) {
+            [](PooledEncoder* self, std::shared_ptr<const AddedTokens> raw_tokens, std::vector<steps::StepPtr> steps,
+               ModelPtr model, CodeTable cuts, bool cuts_part_words, bool repeatable) {
                 for (const auto& step : steps) require(step != nullptr, "a step is missing");
-                new (self) PooledEncoder{Encoder({std::move(raw_tokens), std::move(steps), std::move(model), Cutter(std::move(cuts)),
-                                                  cuts_part_words, repeatable}),
+                new (self) PooledEncoder{Encoder({std::move(raw_tokens), std::move(steps), std::move(model),
+                                                  Cutter(std::move(cuts)), cuts_part_words, repeatable}),
                                          {}};
             },
             "raw_tokens"_a.none(), "steps"_a, "model"_a, "cuts"_a, "cuts_part_words"_a, "repeatable"_a)
         .def("encode_one", &encode_one)
-        .def("encode_many", &encode_many, "texts"_a, "count_threads"_a, "detail"_a, "longest"_a.none(), "keep_ids"_a, "before"_a,
-             "after"_a, "seed"_a)
-        .def("next_break", [](PooledEncoder& self, nb::str text, size_t at) { return self.encoder.next_break(to_text(text), at); });
+        .def("encode_many", &encode_many, "texts"_a, "count_threads"_a, "detail"_a, "longest"_a.none(), "keep_ids"_a,
+             "before"_a, "after"_a, "seed"_a)
+        .def("next_break",
+             [](PooledEncoder& self, nb::str text, size_t at) { return self.encoder.next_break(to_text(text), at); });
 }
 
 }  // namespace tomak::bindings

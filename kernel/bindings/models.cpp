@@ -24,7 +24,9 @@ bool append_utf8(nb::handle string, Buffer<u8>& to) {
 
 std::string_view as_view(const Buffer<u8>& bytes) { return {reinterpret_cast<char*>(bytes.data()), bytes.size()}; }
 
-[[noreturn]] void refuse(const char* format, auto... values) { raise("InvalidValueError", nb::str(format).format(values...)); }
+[[noreturn]] void refuse(const char* format, auto... values) {
+    raise("InvalidValueError", nb::str(format).format(values...));
+}
 
 Vocabulary make_vocabulary(nb::list tokens, std::optional<nb::list> ids) {
     require(!ids || ids->size() == tokens.size(), "every token needs one id");
@@ -36,7 +38,8 @@ Vocabulary make_vocabulary(nb::list tokens, std::optional<nb::list> ids) {
         if (!append_utf8(token, bytes)) refuse("vocab: the token {!r:.60} is not valid text", token);
         u32 id = entry;
         if (ids && (!nb::try_cast((*ids)[entry], id) || id >= kIdLimit))
-            refuse("vocab: the id of {!r:.60} is {!r:.60}; ids are whole numbers from 0 to {:,}", token, (*ids)[entry], kIdLimit - 1);
+            refuse("vocab: the id of {!r:.60} is {!r:.60}; ids are whole numbers from 0 to {:,}", token, (*ids)[entry],
+                   kIdLimit - 1);
         vocabulary.add(as_view(bytes), id);
     }
     vocabulary.index();
@@ -58,8 +61,10 @@ auto resolve_merges(const Vocabulary& vocabulary, nb::list merges, size_t prefix
             refuse("merges[{}] is {!r:.80}; a merge is a pair of tokens", rank, nb::handle(merge));
         std::string_view left = as_view(bytes).substr(0, middle), right = as_view(bytes).substr(middle);
         if (prefix_bytes > right.size() || (prefix_bytes < right.size() && utf8::is_continuation(right[prefix_bytes])))
-            refuse("merges[{}] is {!r:.80}, whose second token lacks the continuing_subword_prefix", rank, nb::handle(merge));
-        std::string_view result = prefix_bytes ? joined.assign(left).append(right.substr(prefix_bytes)) : as_view(bytes);
+            refuse("merges[{}] is {!r:.80}, whose second token lacks the continuing_subword_prefix", rank,
+                   nb::handle(merge));
+        std::string_view result =
+            prefix_bytes ? joined.assign(left).append(right.substr(prefix_bytes)) : as_view(bytes);
         for (std::string_view token : {left, right, result}) {
             ids.push(vocabulary.find(token));
             if (ids.back() == kNone)
@@ -70,7 +75,9 @@ auto resolve_merges(const Vocabulary& vocabulary, nb::list merges, size_t prefix
     return to_array(std::move(ids), {count, 3});
 }
 
-std::span<const Merge> as_merges(const Array<u32>& ids) { return {reinterpret_cast<const Merge*>(ids.data()), ids.size() / 3}; }
+std::span<const Merge> as_merges(const Array<u32>& ids) {
+    return {reinterpret_cast<const Merge*>(ids.data()), ids.size() / 3};
+}
 
 // Reads each number's shortest digits as a whole number, and scales that by a power of ten: two roundings.
 auto round_twice(const Array<double>& numbers) {
@@ -98,8 +105,10 @@ struct PythonModel final : Model {
 
     void encode(Chars piece, Tokens& tokens) const override {
         nb::gil_scoped_acquire gil;
-        for (auto& [id, text, begin, end] : nb::cast<std::vector<std::tuple<u32, nb::str, u32, u32>>>(function(to_str(piece)))) {
-            require(id < kIdLimit && begin < end && end <= piece.size(), "a model gave a token with an impossible id or offsets");
+        for (auto& [id, text, begin, end] :
+             nb::cast<std::vector<std::tuple<u32, nb::str, u32, u32>>>(function(to_str(piece)))) {
+            require(id < kIdLimit && begin < end && end <= piece.size(),
+                    "a model gave a token with an impossible id or offsets");
             tokens.push(id, begin, end);
             tokens.spell_last(to_chars(text));
         }
@@ -110,27 +119,34 @@ struct PythonModel final : Model {
 
 void bind_models(nb::module_& module) {
     nb::class_<Vocabulary>(module, "Vocabulary")
-        .def("__init__", [](Vocabulary* self, nb::list tokens, std::optional<nb::list> ids) { new (self) Vocabulary(make_vocabulary(tokens, ids)); },
-             "tokens"_a, "ids"_a = nb::none())
+        .def(
+            "__init__",
+            [](Vocabulary* self, nb::list tokens, std::optional<nb::list> ids) {
+                new (self) Vocabulary(make_vocabulary(tokens, ids));
+            },
+            "tokens"_a, "ids"_a = nb::none())
         .def("__len__", &Vocabulary::size)
         .def_prop_ro("id_limit", &Vocabulary::id_limit)
         .def_prop_ro("ids_are_unique", &Vocabulary::ids_are_unique)
-        .def("id", [](const Vocabulary& self, nb::str token) -> std::optional<u32> {
-            Buffer<u8> bytes;
-            u32 id = append_utf8(token, bytes) ? self.find(as_view(bytes)) : kNone;
-            return id == kNone ? std::nullopt : std::optional(id);
-        })
+        .def("id",
+             [](const Vocabulary& self, nb::str token) -> std::optional<u32> {
+                 Buffer<u8> bytes;
+                 u32 id = append_utf8(token, bytes) ? self.find(as_view(bytes)) : kNone;
+                 return id == kNone ? std::nullopt : std::optional(id);
+             })
         .def("token", &Vocabulary::token)
-        .def("tokens", [](const Vocabulary& self) {
-            nb::list tokens;
-            for (size_t entry = 0; entry < self.size(); ++entry) tokens.append(self.token_at(entry));
-            return tokens;
-        })
-        .def("ids", [](const Vocabulary& self) {
-            nb::list ids;
-            for (size_t entry = 0; entry < self.size(); ++entry) ids.append(self.id_at(entry));
-            return ids;
-        })
+        .def("tokens",
+             [](const Vocabulary& self) {
+                 nb::list tokens;
+                 for (size_t entry = 0; entry < self.size(); ++entry) tokens.append(self.token_at(entry));
+                 return tokens;
+             })
+        .def("ids",
+             [](const Vocabulary& self) {
+                 nb::list ids;
+                 for (size_t entry = 0; entry < self.size(); ++entry) ids.append(self.id_at(entry));
+                 return ids;
+             })
         .def("resolve_merges", &resolve_merges)
         .def("junctions", [](const Vocabulary& self, const Array<u32>& merges) {
             std::vector<u32> pairs = junctions(self, as_merges(merges));
@@ -140,37 +156,47 @@ void bind_models(nb::module_& module) {
         });
     module.def("round_twice", &round_twice);
 
-    nb::class_<Unknown>(module, "Unknown").def("__init__", [](Unknown* self, std::optional<u32> id, std::string problem) {
-        require(id.value_or(0) < kIdLimit, "the unknown token's id is too large");
-        new (self) Unknown{id.value_or(kNone), std::move(problem)};
-    }, "id"_a.none(), "problem"_a);
-    nb::class_<ByteTokens>(module, "ByteTokens").def("__init__", [](ByteTokens* self, std::vector<std::optional<u32>> given) {
-        std::vector<u32> ids;
-        for (auto id : given) ids.push_back(id && *id < kIdLimit ? *id : kNone);
-        new (self) ByteTokens(std::move(ids));
-    });
+    nb::class_<Unknown>(module, "Unknown")
+        .def(
+            "__init__",
+            [](Unknown* self, std::optional<u32> id, std::string problem) {
+                require(id.value_or(0) < kIdLimit, "the unknown token's id is too large");
+                new (self) Unknown{id.value_or(kNone), std::move(problem)};
+            },
+            "id"_a.none(), "problem"_a);
+    nb::class_<ByteTokens>(module, "ByteTokens")
+        .def("__init__", [](ByteTokens* self, std::vector<std::optional<u32>> given) {
+            std::vector<u32> ids;
+            for (auto id : given) ids.push_back(id && *id < kIdLimit ? *id : kNone);
+            new (self) ByteTokens(std::move(ids));
+        });
 
     nb::class_<Model>(module, "Model");
     module.attr("BPE_ID_LIMIT") = Merges::kIdLimit;
     module.def("word_level", &word_level);
-    module.def("word_piece", [](const Vocabulary& vocabulary, Unknown unknown, nb::str prefix, size_t longest_word, std::vector<u32> banned) {
+    module.def("word_piece", [](const Vocabulary& vocabulary, Unknown unknown, nb::str prefix, size_t longest_word,
+                                std::vector<u32> banned) {
         return word_piece(vocabulary, std::move(unknown), to_chars(prefix), longest_word, std::move(banned));
     });
-    module.def("unigram", [](const Vocabulary& vocabulary, const Array<double>& scores, double unknown_score, Unknown unknown,
-                             ByteTokens fallback, std::vector<u32> banned) {
-        return unigram(vocabulary, view(scores), unknown_score, std::move(unknown), std::move(fallback), std::move(banned));
+    module.def("unigram", [](const Vocabulary& vocabulary, const Array<double>& scores, double unknown_score,
+                             Unknown unknown, ByteTokens fallback, std::vector<u32> banned) {
+        return unigram(vocabulary, view(scores), unknown_score, std::move(unknown), std::move(fallback),
+                       std::move(banned));
     });
     module.def(
         "bpe",
-        [](VocabularyPtr vocabulary, const Array<u32>& merges, std::optional<Unknown> unknown, bool fuse_unknown, ByteTokens fallback,
-           std::string prefix, std::string suffix, bool whole_words, double dropout, nb::str alphabet, std::vector<u32> banned) {
-            return bpe(std::move(vocabulary), as_merges(merges),
-                       {unknown.value_or(Unknown{}), unknown.has_value(), fuse_unknown, std::move(fallback), std::move(prefix),
-                        std::move(suffix), whole_words, dropout, to_chars(alphabet), std::move(banned)});
+        [](VocabularyPtr vocabulary, const Array<u32>& merges, std::optional<Unknown> unknown, bool fuse_unknown,
+           ByteTokens fallback, std::string prefix, std::string suffix, bool whole_words, double dropout,
+           nb::str alphabet, std::vector<u32> banned) {
+            return bpe(
+                std::move(vocabulary), as_merges(merges),
+                {unknown.value_or(Unknown{}), unknown.has_value(), fuse_unknown, std::move(fallback), std::move(prefix),
+                 std::move(suffix), whole_words, dropout, to_chars(alphabet), std::move(banned)});
         },
-        "vocabulary"_a, "merges"_a, "unknown"_a.none(), "fuse_unknown"_a, "fallback"_a, "prefix"_a, "suffix"_a, "whole_words"_a,
-        "dropout"_a, "alphabet"_a, "banned"_a);
-    module.def("python_model", [](nb::callable function) -> ModelPtr { return std::make_shared<PythonModel>(function); });
+        "vocabulary"_a, "merges"_a, "unknown"_a.none(), "fuse_unknown"_a, "fallback"_a, "prefix"_a, "suffix"_a,
+        "whole_words"_a, "dropout"_a, "alphabet"_a, "banned"_a);
+    module.def("python_model",
+               [](nb::callable function) -> ModelPtr { return std::make_shared<PythonModel>(function); });
 }
 
 }  // namespace tomak::bindings

@@ -14,7 +14,8 @@ void raise(const char* error, nb::handle message) {
 std::u32string to_chars(nb::handle string) {
     Text text = to_text(string);
     std::u32string chars(text.size, 0);
-    for (size_t at = 0; at < text.size; ++at) require(utf8::is_scalar(chars[at] = text[at]), "a string holds a lone surrogate");
+    for (size_t at = 0; at < text.size; ++at)
+        require(utf8::is_scalar(chars[at] = text[at]), "a string holds a lone surrogate");
     return chars;
 }
 

@@ -33,7 +33,8 @@ nb::dict spellings_of(const Rows& rows, size_t row) {
     nb::dict found;
     size_t first = rows.starts[row];
     auto at = std::ranges::lower_bound(rows.spellings, first, {}, &Spellings::value_type::first);
-    for (; at != rows.spellings.end() && at->first < first + rows.length(row); ++at) found[nb::int_(at->first - first)] = to_str(at->second);
+    for (; at != rows.spellings.end() && at->first < first + rows.length(row); ++at)
+        found[nb::int_(at->first - first)] = to_str(at->second);
     return found;
 }
 
@@ -75,18 +76,21 @@ void bind_rows(nb::module_& module) {
                  new (self) Rows(std::move(rows));
              })
         .def("__len__", &Rows::size)
-        .def("ids", [](const Rows& self, size_t row) {
-            const u32* ids = checked_row(self, row);
-            return to_list(ids, self.length(row), self.width);
-        })
-        .def("words", [](const Rows& self, size_t row) {
-            const u32* tokens = checked_row(self, row, kTraceWidth);
-            return to_list(tokens + 3, self.length(row), kTraceWidth);
-        })
-        .def("length", [](const Rows& self, size_t row) {
-            require(row < self.size(), "there is no such row");
-            return self.length(row);
-        })
+        .def("ids",
+             [](const Rows& self, size_t row) {
+                 const u32* ids = checked_row(self, row);
+                 return to_list(ids, self.length(row), self.width);
+             })
+        .def("words",
+             [](const Rows& self, size_t row) {
+                 const u32* tokens = checked_row(self, row, kTraceWidth);
+                 return to_list(tokens + 3, self.length(row), kTraceWidth);
+             })
+        .def("length",
+             [](const Rows& self, size_t row) {
+                 require(row < self.size(), "there is no such row");
+                 return self.length(row);
+             })
         .def("offsets", &offsets_of)
         .def("spellings", &spellings_of)
         .def("group", [](Rows& self, std::vector<u32> sizes) { self.group(sizes); })
@@ -118,23 +122,26 @@ void bind_rows(nb::module_& module) {
             "length"_a.none(), "multiple"_a, "left"_a, "id"_a, "type_id"_a);
 
     nb::class_<Framed>(module, "Framed")
-        .def(nb::init<const Frame&, const Rows&, const Rows*>(), "frame"_a, "first"_a, "second"_a.none(), nb::keep_alive<1, 2>(),
-             nb::keep_alive<1, 3>(), nb::keep_alive<1, 4>())
+        .def(nb::init<const Frame&, const Rows&, const Rows*>(), "frame"_a, "first"_a, "second"_a.none(),
+             nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>(), nb::keep_alive<1, 4>())
         .def_ro("refused_row", &Framed::refused_row)
-        .def("length", [](const Framed& self, size_t row) {
-            require(row < self.size(), "there is no such row");
-            return self.length(row);
-        })
-        .def("row", [](const Framed& self, size_t row, size_t column) {
-            Buffer<u32> space;
-            return framed_row(self, row, column, space);
-        })
-        .def("lists", [](const Framed& self, size_t column) {
-            Buffer<u32> space;
-            nb::list lists;
-            for (size_t row = 0; row < self.size(); ++row) lists.append(framed_row(self, row, column, space));
-            return lists;
-        })
+        .def("length",
+             [](const Framed& self, size_t row) {
+                 require(row < self.size(), "there is no such row");
+                 return self.length(row);
+             })
+        .def("row",
+             [](const Framed& self, size_t row, size_t column) {
+                 Buffer<u32> space;
+                 return framed_row(self, row, column, space);
+             })
+        .def("lists",
+             [](const Framed& self, size_t column) {
+                 Buffer<u32> space;
+                 nb::list lists;
+                 for (size_t row = 0; row < self.size(); ++row) lists.append(framed_row(self, row, column, space));
+                 return lists;
+             })
         .def("matrix", &matrix_of);
 }
 

@@ -7,13 +7,16 @@ namespace {
 
 u32 to_id(nb::handle item) {
     if (!PyIndex_Check(item.ptr()))
-        raise("InvalidTypeError", nb::str("A token id must be an int, not {}: {!r:.60}").format(item.type().attr("__name__"), item));
+        raise("InvalidTypeError",
+              nb::str("A token id must be an int, not {}: {!r:.60}").format(item.type().attr("__name__"), item));
     int overflow = 0;
     long long id = PyLong_AsLongLongAndOverflow(item.ptr(), &overflow);
     if (id == -1 && PyErr_Occurred()) throw nb::python_error();
     if (id < 0 || id > kNone)
-        raise("IdOverflowError",
-              nb::str("{!r:.60} is not a token id: ids run from 0 to 4294967295. Remove label masks such as -100 first.").format(item));
+        raise(
+            "IdOverflowError",
+            nb::str("{!r:.60} is not a token id: ids run from 0 to 4294967295. Remove label masks such as -100 first.")
+                .format(item));
     return id;
 }
 
@@ -35,7 +38,8 @@ void read_ids(nb::handle given, Buffer<u32>& ids) {
     ids.clear();
     nb::object items = nb::borrow(given);
     if (!PyList_Check(given.ptr()) && !PyTuple_Check(given.ptr())) {
-        if (Array<u32> array; nb::try_cast(given, array, false) && array.ndim() == 1) return ids.append(array.data(), array.size());
+        if (Array<u32> array; nb::try_cast(given, array, false) && array.ndim() == 1)
+            return ids.append(array.data(), array.size());
         if (nb::hasattr(given, "tolist")) items = given.attr("tolist")();
         if (PyUnicode_Check(items.ptr()) || !nb::isinstance<nb::iterable>(items))
             raise("InvalidTypeError", nb::str("Token ids must come as a sequence of ints, not {!r:.60}").format(given));
@@ -71,15 +75,18 @@ struct Decoding {
 }  // namespace
 
 void bind_speller(nb::module_& module) {
-    module.def("read_ids", [](nb::handle given) {
-        Buffer<u32> ids;
-        read_ids(given, ids);
-        return to_list(ids.data(), ids.size());
-    }, nb::arg().none());
+    module.def(
+        "read_ids",
+        [](nb::handle given) {
+            Buffer<u32> ids;
+            read_ids(given, ids);
+            return to_list(ids.data(), ids.size());
+        },
+        nb::arg().none());
     nb::class_<Speller>(module, "Speller")
         .def("__init__",
-             [](Speller* self, VocabularyPtr vocabulary, std::vector<std::tuple<u32, std::string, bool>> added, std::vector<u32> special,
-                std::vector<std::tuple<int, u32, std::string, std::string>> edits) {
+             [](Speller* self, VocabularyPtr vocabulary, std::vector<std::tuple<u32, std::string, bool>> added,
+                std::vector<u32> special, std::vector<std::tuple<int, u32, std::string, std::string>> edits) {
                  std::map<u32, Speller::Added> by_id;
                  for (auto& [id, text, verbatim] : added) by_id[id] = {text, verbatim};
                  std::vector<Edit> steps;
@@ -87,15 +94,19 @@ void bind_speller(nb::module_& module) {
                  new (self) Speller(std::move(vocabulary), std::move(by_id), special, std::move(steps));
              })
         .def("skips", &Speller::skips)
-        .def("spell", [](const Speller& self, u32 id, bool first) {
-            std::string token = self.spell(id, first, false);
-            return nb::bytes(token.data(), token.size());
-        })
-        .def("bytes", [](const Speller& self, nb::handle ids, bool skip_special) {
-            Decoding decoding;
-            const char* data = decoding.run(self, ids, skip_special);
-            return nb::bytes(data, decoding.bytes.size());
-        }, nb::arg().none(), nb::arg())
+        .def("spell",
+             [](const Speller& self, u32 id, bool first) {
+                 std::string token = self.spell(id, first, false);
+                 return nb::bytes(token.data(), token.size());
+             })
+        .def(
+            "bytes",
+            [](const Speller& self, nb::handle ids, bool skip_special) {
+                Decoding decoding;
+                const char* data = decoding.run(self, ids, skip_special);
+                return nb::bytes(data, decoding.bytes.size());
+            },
+            nb::arg().none(), nb::arg())
         .def("texts", [](const Speller& self, nb::tuple rows, bool skip_special, const char* errors) {
             Decoding decoding;
             nb::list texts;

@@ -17,7 +17,8 @@ struct PythonStep final : Step {
         nb::list pieces;
         for (Piece piece : work.pieces) {
             nb::list spans;
-            for (size_t at = piece.begin; at < piece.end; ++at) spans.append(nb::make_tuple(work.spans[at].begin, work.spans[at].end));
+            for (size_t at = piece.begin; at < piece.end; ++at)
+                spans.append(nb::make_tuple(work.spans[at].begin, work.spans[at].end));
             pieces.append(nb::make_tuple(to_str(work.text(piece)), spans, piece.added));
         }
         using Result = std::tuple<nb::str, std::vector<std::pair<u32, u32>>, u32>;
@@ -27,7 +28,8 @@ struct PythonStep final : Step {
         work.new_pieces.clear();
         for (auto& [string, spans, added] : results) {
             std::u32string text = to_chars(string);
-            require(text.size() == spans.size() && (added == kNone || added < kIdLimit), "a Python step gave a malformed piece");
+            require(text.size() == spans.size() && (added == kNone || added < kIdLimit),
+                    "a Python step gave a malformed piece");
             for (size_t at = 0; at < text.size(); ++at) work.emit(text[at], {spans[at].first, spans[at].second});
             work.add_piece(work.new_chars.size() - text.size(), work.new_chars.size(), added);
         }
@@ -46,11 +48,13 @@ void bind_steps(nb::module_& module) {
     nb::class_<CodeTable>(module, "CodeTable").def("__init__", [](CodeTable* self, Numbers starts, Numbers values) {
         new (self) CodeTable(view(starts), view(values));
     });
-    nb::class_<Automaton>(module, "Automaton").def("__init__", [](Automaton* self, CodeTable classes, Numbers moves, Numbers starts) {
-        new (self) Automaton(std::move(classes), view(moves), view(starts));
-    });
+    nb::class_<Automaton>(module, "Automaton")
+        .def("__init__", [](Automaton* self, CodeTable classes, Numbers moves, Numbers starts) {
+            new (self) Automaton(std::move(classes), view(moves), view(starts));
+        });
     nb::class_<Charsmap>(module, "Charsmap")
-        .def("__init__", [](Charsmap* self, Numbers cells, std::string replacements) { new (self) Charsmap(view(cells), std::move(replacements)); })
+        .def("__init__", [](Charsmap* self, Numbers cells,
+                            std::string replacements) { new (self) Charsmap(view(cells), std::move(replacements)); })
         .def("keys", [](const Charsmap& self, size_t max_bytes) {
             nb::dict keys;
             for (auto& [key, replacement] : self.keys(max_bytes))
@@ -65,14 +69,15 @@ void bind_steps(nb::module_& module) {
     module.def("prefix_step", [](nb::str text, int rule) { return prefix(to_chars(text), PrefixRule(rule)); });
     module.def("bytes_step", [](nb::str alphabet) { return bytes(to_chars(alphabet)); });
     module.def("strip_step", &strip);
-    module.def("replace_step", [](AutomatonPtr pattern, nb::str content) { return replace(std::move(pattern), to_chars(content)); });
+    module.def("replace_step",
+               [](AutomatonPtr pattern, nb::str content) { return replace(std::move(pattern), to_chars(content)); });
     module.def("split_step", [](AutomatonPtr pattern, int behavior, bool invert) {
         return split(std::move(pattern), Behavior(behavior), invert);
     });
-    module.def("normal_form_step", [](CodeTable unstable, Numbers marks, Numbers classes, Numbers sources, Numbers lengths,
-                                      Numbers chars, Numbers compositions) {
-        return normal_form(std::move(unstable), view(marks), view(classes), view(sources), Pool(view(lengths), view(chars)),
-                           view(compositions));
+    module.def("normal_form_step", [](CodeTable unstable, Numbers marks, Numbers classes, Numbers sources,
+                                      Numbers lengths, Numbers chars, Numbers compositions) {
+        return normal_form(std::move(unstable), view(marks), view(classes), view(sources),
+                           Pool(view(lengths), view(chars)), view(compositions));
     });
     module.def("grapheme_map_step", &map_graphemes);
     module.def("python_step", [](nb::callable function) -> StepPtr { return std::make_shared<PythonStep>(function); });

@@ -76,7 +76,13 @@ def round_twice(numbers: _F64, /) -> _F64: ...
 def word_level(vocabulary: Vocabulary, unknown: Unknown, banned: list[int], /) -> Model: ...
 def word_piece(vocabulary: Vocabulary, unknown: Unknown, prefix: str, longest: int, banned: list[int], /) -> Model: ...
 def unigram(
-    vocabulary: Vocabulary, scores: _F64, unknown_score: float, unknown: Unknown, fallback: ByteTokens, banned: list[int], /
+    vocabulary: Vocabulary,
+    scores: _F64,
+    unknown_score: float,
+    unknown: Unknown,
+    fallback: ByteTokens,
+    banned: list[int],
+    /,
 ) -> Model: ...
 def bpe(
     vocabulary: Vocabulary,

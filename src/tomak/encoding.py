@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -137,6 +138,9 @@ class Encoding:
     def __repr__(self) -> str:
         attributes = "ids, type_ids, tokens, offsets, attention_mask, special_tokens_mask, overflowing"
         return f"Encoding(num_tokens={len(self)}, attributes=[{attributes}])"
+
+    def _repr_html_(self) -> str:
+        return str(importlib.import_module("tomak._explain.html").encoding_html(self))
 
     def _range(self, sequence: int) -> range:
         return range(*dict(self._content.sequences).get(sequence, (0, len(self))))

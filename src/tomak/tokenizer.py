@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,10 @@ from tomak.models import Model
 from tomak.normalizers import Normalizer
 from tomak.pre_tokenizers import PreTokenizer
 from tomak.processors import PostProcessor
+
+if TYPE_CHECKING:
+    from tomak._explain import Explanation
+    from tomak.trainers import Trainer
 
 InputSequence = str | Sequence[str]
 EncodeInput = InputSequence | tuple[InputSequence, InputSequence]
@@ -88,14 +92,20 @@ class Tokenizer:
         compiled, now = self._compiled, clock.now
         if compiled is None or compiled.seen_at != now:
             blocks = (self.model, self.normalizer, self.pre_tokenizer, self.post_processor, self.decoder)
-            stamp = (self._changed_at, self._added._changed_at, *(block._stamp() for block in blocks if block is not None))
+            stamp = (
+                self._changed_at,
+                self._added._changed_at,
+                *(block._stamp() for block in blocks if block is not None),
+            )
             if compiled is None or compiled.stamp != stamp:
                 compiled = self._compiled = Compiled(self._pipeline(), stamp)
             compiled.seen_at = now
         return compiled
 
     def _program(self, encode_special_tokens: bool | None = None) -> Program:
-        return self._current().program(self._encode_special_tokens if encode_special_tokens is None else encode_special_tokens)
+        return self._current().program(
+            self._encode_special_tokens if encode_special_tokens is None else encode_special_tokens
+        )
 
     def _decoding(self) -> Decoding:
         return self._current().decoding
@@ -124,9 +134,25 @@ class Tokenizer:
         return Tokenizer._of(_tokenizer_json.read(bytes(buffer), "the buffer"))
 
     @staticmethod
-    def from_pretrained(identifier: PathLike, revision: str = "main", token: str | None = None, **options: Any) -> Tokenizer:
+    def from_pretrained(
+        identifier: PathLike, revision: str = "main", token: str | None = None, **options: Any
+    ) -> Tokenizer:
         """Load from the Hub or from a folder. `options` are those of `tomak.load`."""
         return load(identifier, revision=revision, token=token, **options)
+
+    @staticmethod
+    def from_sentencepiece(path: PathLike) -> Tokenizer:
+        """Read a SentencePiece `.model`, with that library's exact ids."""
+        from tomak.formats import _sentencepiece
+
+        return Tokenizer._of(_sentencepiece.read(read_bytes(path), path), path)
+
+    @staticmethod
+    def from_tiktoken(path: PathLike, pattern: str, special_tokens: Mapping[str, int] | None = None) -> Tokenizer:
+        """Read a tiktoken rank file. `pattern` is a regex in tiktoken's dialect, or a name such as "cl100k"."""
+        from tomak.formats import _tiktoken
+
+        return Tokenizer._of(_tiktoken.read(read_bytes(path), path, pattern, special_tokens), path)
 
     def to_str(self, pretty: bool = False) -> str:
         return _tokenizer_json.write(self._pipeline(), pretty=pretty).decode()
@@ -135,9 +161,23 @@ class Tokenizer:
         """Write a tokenizer.json."""
         write_file(path, _tokenizer_json.write(self._pipeline(), pretty=pretty))
 
+    def save_sentencepiece(self, path: PathLike) -> None:
+        """Write a SentencePiece `.model`, if that format can hold this tokenizer."""
+        from tomak.formats import _sentencepiece
+
+        write_file(path, _sentencepiece.write(self._pipeline()))
+
+    def save_tiktoken(self, path: PathLike) -> None:
+        """Write the rank file of a byte-level BPE tokenizer."""
+        from tomak.formats import _tiktoken
+
+        write_file(path, _tiktoken.write(self._pipeline()))
+
     def __getstate__(self) -> dict[str, Any]:
         pipeline = self._pipeline()
-        plain = {name: value and tuple(value) for name in ("truncation", "padding") for value in [getattr(pipeline, name)]}
+        plain = {
+            name: value and tuple(value) for name in ("truncation", "padding") for value in [getattr(pipeline, name)]
+        }
         return {"version": PICKLE_VERSION} | pipeline._asdict() | plain | {"added": list(map(tuple, pipeline.added))}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -288,7 +328,7 @@ class Tokenizer:
     def encode_ids(
         self, texts: str | Iterable[str], *, add_special_tokens: bool = True, max_length: int | None = None
     ) -> Ragged:
-        """The ids of many texts in one flat array: the fastest way. The truncation and padding defaults play no part."""
+        """The ids of many texts in one flat array: the fastest way. Default truncation and padding do not apply."""
         program, given = self._program(), _as_texts(texts)
         truncation = None if max_length is None else Truncation.checked(max_length)
         if (around := program.around[bool(add_special_tokens)]) is None:
@@ -310,13 +350,37 @@ class Tokenizer:
             _, starts = program.rows(_as_texts(texts), keep_ids=False, around=around).take_arrays()
         return int(starts[1]) if isinstance(texts, str) else np.diff(starts)
 
-    def post_process(self, encoding: Encoding, pair: Encoding | None = None, add_special_tokens: bool = True) -> Encoding:
+    def post_process(
+        self, encoding: Encoding, pair: Encoding | None = None, add_special_tokens: bool = True
+    ) -> Encoding:
         """Truncate, apply the post-processor, and pad."""
         sides = [Encoding.merge([side]) for side in ([encoding] if pair is None else [encoding, pair])]
         result = arrange(sides, self.post_processor, self._shape(add_special_tokens))
         if self._padding:
             self._padding.apply_to_batch([result])
         return result
+
+    def explain(self, text: str, *, add_special_tokens: bool = True) -> Explanation:
+        """Each stage's output for a text, down to the model's own steps."""
+        from tomak._explain import explain
+
+        return explain(self._pipeline(), text, add_special_tokens=add_special_tokens)
+
+    # Training
+
+    def train(self, files: Iterable[PathLike], trainer: Trainer | None = None, **reading: Any) -> None:
+        """Learn a new vocabulary from files, by default line by line. `reading` goes to the corpus reader."""
+        from tomak.trainers._training import train_on_files
+
+        self._become(train_on_files(self._pipeline(), files, trainer, **reading))
+
+    def train_from_iterator(
+        self, iterator: Iterable[str | Iterable[str]], trainer: Trainer | None = None, length: int | None = None
+    ) -> None:
+        """Learn a new vocabulary from texts or batches of texts. `length` is for the progress bar."""
+        from tomak.trainers._training import train_on_texts
+
+        self._become(train_on_texts(self._pipeline(), iterator, trainer, length))
 
     # Decoding
 
@@ -353,7 +417,9 @@ class Tokenizer:
 
     async_encode_batch_fast = async_encode_batch
 
-    async def async_decode_batch(self, sequences: Iterable[Iterable[int]], skip_special_tokens: bool = True) -> list[str]:
+    async def async_decode_batch(
+        self, sequences: Iterable[Iterable[int]], skip_special_tokens: bool = True
+    ) -> list[str]:
         import asyncio
 
         return await asyncio.to_thread(self.decode_batch, sequences, skip_special_tokens)
@@ -375,4 +441,6 @@ def load(
     """Load a tokenizer from a file, a folder or a name on the Hugging Face Hub. Cached files need no network."""
     from tomak.formats._sources import read_source
 
-    return Tokenizer._of(read_source(Repository(source, revision, token, subfolder, cache_dir, local_files_only)), source)
+    return Tokenizer._of(
+        read_source(Repository(source, revision, token, subfolder, cache_dir, local_files_only)), source
+    )

@@ -119,7 +119,9 @@ class AddedVocabulary:
                 free = entry.id >= 0 and entry.id not in taken and entry.id not in self.by_id
                 id = entry.id if free and vocabulary.token(entry.id) is None else limit
             if id >= _kernel.ID_LIMIT:
-                raise InvalidValueError(f"The token {entry.content!r:.80} has the id {id:,}; ids end at {_kernel.ID_LIMIT - 1:,}")
+                raise InvalidValueError(
+                    f"The token {entry.content!r:.80} has the id {id:,}; ids end at {_kernel.ID_LIMIT - 1:,}"
+                )
             if entry.content and (entry := Entry(id, *entry[1:])) != known:
                 changes[entry.content] = entry
                 taken.add(id)

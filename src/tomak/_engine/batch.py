@@ -169,7 +169,9 @@ def encode_inputs(program: Program, shape: Shape, inputs: Any, pre_split: bool) 
     if len(pairs) == len(items):
         return Batch(program, shape, *zip(*pairs, strict=True), pre_split=pre_split).encodings()
     singles = [item for item in items if not _is_pair(item, pre_split)]
-    groups = [iter(encode_inputs(program, shape._replace(padding=None), group, pre_split)) for group in (singles, pairs)]
+    groups = [
+        iter(encode_inputs(program, shape._replace(padding=None), group, pre_split)) for group in (singles, pairs)
+    ]
     encodings = [next(groups[_is_pair(item, pre_split)]) for item in items]
     if shape.padding:
         shape.padding.apply_to_batch(encodings)

@@ -20,7 +20,9 @@ class Compiled:
     def program(self, encode_special_tokens: bool) -> Program:
         if encode_special_tokens not in self._programs:
             pipeline = self.compiler.pipeline._replace(encode_special_tokens=True)
-            self._programs[encode_special_tokens] = Program(Compiler(pipeline) if encode_special_tokens else self.compiler)
+            self._programs[encode_special_tokens] = Program(
+                Compiler(pipeline) if encode_special_tokens else self.compiler
+            )
         return self._programs[encode_special_tokens]
 
     @cached_property

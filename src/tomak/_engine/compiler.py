@@ -159,12 +159,16 @@ class Compiler:
     @cached_property
     def model_stage(self) -> Stage:
         model = self.pipeline.model
-        return Stage._of("model", model, "" if self._native_model(reading_bytes=True) or self._native_model() else PYTHON_CODE)
+        return Stage._of(
+            "model", model, "" if self._native_model(reading_bytes=True) or self._native_model() else PYTHON_CODE
+        )
 
     def _native_model(self, *, reading_bytes: bool = False) -> _kernel.Model | None:
         model, banned = self.pipeline.model, self.pipeline.banned
         steps = self.splitting[0]
-        if model._overrides("_native", "tokenize") or (reading_bytes and not (steps and isinstance(steps[-1], _steps.ToBytes))):
+        if model._overrides("_native", "tokenize") or (
+            reading_bytes and not (steps and isinstance(steps[-1], _steps.ToBytes))
+        ):
             return None
         alphabet = ALPHABET if reading_bytes else ""
         return model._remember(("native", banned, alphabet), lambda: model._native(banned, alphabet))
@@ -196,7 +200,11 @@ class Compiler:
             later.pop()
         model = model or self._native_model() or _kernel.python_model(lambda word: own._run(word, banned))
         rules = cuts.best(MOST_RULES)
-        table = code_table([(side, 1 << bit << 8 * right) for bit, rule in enumerate(rules) for right, side in enumerate(rule)])
+        table = code_table(
+            [(side, 1 << bit << 8 * right) for bit, rule in enumerate(rules) for right, side in enumerate(rule)]
+        )
         steps = self._native_normalizing + [step.native() for step in later]
-        native = _kernel.Encoder(raw_tokens and raw_tokens.native(), steps, model, table, part_words, repeatable)
+        native = _kernel.Encoder(
+            raw_tokens.native() if raw_tokens else None, steps, model, table, part_words, repeatable
+        )
         return native, Cuts(rules)

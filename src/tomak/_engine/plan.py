@@ -52,7 +52,11 @@ class Program:
         self.count_threads = resources.thread_count if all(stage.native for stage in self.stages) else lambda: 1
         # Details can wait until they are asked for only if a second run gives the same tokens.
         self.repeatable = not self.random and all(stage.native for stage in self.stages)
-        self.irregular_ids = pipeline.model._irregular_ids() | {e.id for e in pipeline.added if e.lstrip or e.rstrip}
+        self.irregular_ids = pipeline.model._irregular_ids() | {
+            entry.id
+            for entry in pipeline.added
+            if entry.lstrip or entry.rstrip or self.token(entry.id) != self.spellings[entry.id]
+        }
 
         processor = pipeline.post_processor
         blocks = [] if processor is None else list(processor._leaves())
@@ -81,7 +85,9 @@ class Program:
         if self.surrogates == "replace":
             return tuple(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for text in texts)
         try:
-            return tuple(_checks.text(text, f"Text {at}" if len(texts) > 1 else "The text") for at, text in enumerate(texts))
+            return tuple(
+                _checks.text(text, f"Text {at}" if len(texts) > 1 else "The text") for at, text in enumerate(texts)
+            )
         except InvalidTypeError as error:
             raise InvalidTypeError(f'{error}. Set tokenizer.surrogates = "replace" to read it as U+FFFD.') from None
 
@@ -122,4 +128,4 @@ class Program:
         return frame, enough
 
     def token(self, id: int) -> str:
-        return self.spellings[id] if id in self.spellings else self.vocabulary.token(id) or ""
+        return self.vocabulary.token(id) or self.spellings.get(id, "")

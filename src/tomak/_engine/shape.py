@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from tomak import _checks
 from tomak.encoding import _LONGEST_PADDING, Encoding
 from tomak.errors import InvalidValueError
-from tomak.processors import PostProcessor
+from tomak.processors._base import PostProcessor, numbered
 
 STRATEGIES = ("longest_first", "only_first", "only_second")
 _strategy, _direction = _checks.one_of(*STRATEGIES), _checks.one_of("left", "right")
@@ -21,7 +21,9 @@ class Truncation(NamedTuple):
     direction: str = "right"
 
     @staticmethod
-    def checked(max_length: Any, stride: Any = 0, strategy: Any = "longest_first", direction: Any = "right") -> Truncation:
+    def checked(
+        max_length: Any, stride: Any = 0, strategy: Any = "longest_first", direction: Any = "right"
+    ) -> Truncation:
         return Truncation(
             _checks.whole(0, 2**128)(max_length, "max_length"),
             _checks.count(stride, "stride"),
@@ -53,7 +55,8 @@ class Truncation(NamedTuple):
             if kept[1 - cut] >= budget:
                 raise InvalidValueError(
                     f"Truncation with {self.strategy} leaves no room: {budget} tokens fit, and the "
-                    f"{('first', 'second')[1 - cut]} text alone has {kept[1 - cut]}. Raise max_length or use longest_first."
+                    f"{('first', 'second')[1 - cut]} text alone has {kept[1 - cut]}. "
+                    "Raise max_length or use longest_first."
                 )
             kept[cut] = budget - kept[1 - cut]
         for side, length in zip(sides, kept, strict=False):
@@ -102,11 +105,15 @@ class Shape(NamedTuple):
 def arrange(sides: list[Encoding], processor: PostProcessor | None, shape: Shape) -> Encoding:
     """Truncate a text or a pair, and set it in the template. Padding is left to whoever knows the batch."""
     if shape.truncation:
-        special = processor.num_special_tokens_to_add(len(sides) == 2) if processor is not None and shape.add_special_tokens else 0
+        special = (
+            processor.num_special_tokens_to_add(len(sides) == 2)
+            if processor is not None and shape.add_special_tokens
+            else 0
+        )
         sides = [side.__copy__() for side in sides]
         shape.truncation.apply(sides, shape.truncation.budget(special))
     if processor is not None:
         return processor.process(sides[0], sides[1] if len(sides) == 2 else None, shape.add_special_tokens)
     if len(sides) == 1:
         return sides[0].__copy__()
-    return sides[0]._as_sequence(0)._followed_by(sides[1]._as_sequence(1))
+    return numbered(sides[0], 0)._followed_by(numbered(sides[1], 1))

@@ -66,7 +66,7 @@ class WindowStream:
     def _add(self, decoding: Decoding, id: int) -> str:
         pending = (*self.pending, id)
         text = decoding.text(self.context + pending, self.skip_special)
-        gained = text[len(commonprefix([text, self.shown])) :]
+        gained = text[len(commonprefix([text, self.shown])) :]  # noqa: RUF071
         if len(pending) < self.LONGEST_WAIT and (not gained or gained.endswith("\ufffd")):
             self.pending, self.held = pending, gained
             return ""

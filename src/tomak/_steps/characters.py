@@ -33,7 +33,8 @@ class Substitute(Step):
         sources, firsts, lasts = self.changes.edges()
         deleted = CharSet.of(self.changes.sources[self.changes.lengths == 0])
         return later.mapped(
-            lambda left: becoming(left, sources, lasts, deleted), lambda right: becoming(right, sources, firsts, deleted)
+            lambda left: becoming(left, sources, lasts, deleted),
+            lambda right: becoming(right, sources, firsts, deleted),
         )
 
 

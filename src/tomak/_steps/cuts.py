@@ -41,8 +41,11 @@ class Cuts:
         """The rules that together allow the most cuts in typical text."""
         if len(self.rules) <= count:
             return self.rules
-        allowed = np.array([np.outer(left.holds(_TYPICAL), right.holds(_TYPICAL)).ravel() for left, right in self.rules])
-        remaining, chosen = list(range(len(self.rules))), []
+        allowed = np.array(
+            [np.outer(left.holds(_TYPICAL), right.holds(_TYPICAL)).ravel() for left, right in self.rules]
+        )
+        remaining = list(range(len(self.rules)))
+        chosen: list[int] = []
         while len(chosen) < count:
             chosen.append(remaining.pop(allowed[remaining].sum(axis=1).argmax()))
             allowed &= ~allowed[chosen[-1]]

@@ -55,6 +55,8 @@ class NormalForm(Step):
 
         def left_side(chars: CharSet) -> CharSet:
             ending = becoming(chars - self.attaching, sources, lasts)
-            return ending | (chars & self.restored) if self.compose else if_all_in(ending, _VOWELS_AND_TAILS, _SYLLABLES)
+            return (
+                ending | (chars & self.restored) if self.compose else if_all_in(ending, _VOWELS_AND_TAILS, _SYLLABLES)
+            )
 
         return later.mapped(left_side, right_side)

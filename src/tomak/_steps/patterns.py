@@ -25,8 +25,8 @@ class _Search(Step):
         # By pair of classes: whether searching the two sides apart finds the same matches.
         self.apart: Flags = np.array([like_end[states].all(axis=0) for states in targets.T])
         self.apart &= (starts[:-1] == starts[-1])[:, None] & ~matches[starts].any()
-        self.always_matched: Flags = matches.all(axis=1)[targets[starts]].all(axis=0)
-        self.never_matched: Flags = (targets == DEAD).all(axis=0)
+        self.always_matched: Flags = np.asarray(matches[targets[starts]].all(axis=(0, 2)))
+        self.never_matched: Flags = np.asarray((targets == DEAD).all(axis=0))
 
     def _as_cuts(self, pairs: Flags) -> Cuts:
         rows = {row.tobytes(): row for row in pairs if row.any()}.values()

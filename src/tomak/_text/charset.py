@@ -118,7 +118,9 @@ class CharMap:
 
     @staticmethod
     def of(changes: dict[str, str]) -> CharMap:
-        return CharMap(codes_of("".join(changes)), list(map(len, changes.values())), codes_of("".join(changes.values())))
+        return CharMap(
+            codes_of("".join(changes)), list(map(len, changes.values())), codes_of("".join(changes.values()))
+        )
 
     @cached_property
     def changes(self) -> dict[str, str]:

@@ -22,7 +22,9 @@ class Charsmap:
     def __init__(self, data: bytes) -> None:
         size = int.from_bytes(data[:4], "little")
         if size % 4 or not 0 < size <= len(data) - 4:
-            raise InvalidValueError(f"the charsmap is damaged: it has {len(data):,} bytes, and claims a trie of {size:,}")
+            raise InvalidValueError(
+                f"the charsmap is damaged: it has {len(data):,} bytes, and claims a trie of {size:,}"
+            )
         self.cells: Codes = np.frombuffer(data, "<u4", size // 4, 4).astype(np.uint32)
         self._bytes = data[4 + size :] + b"\0"
         try:

@@ -20,7 +20,9 @@ class Decoder(Block):
         return [self.decode(tokens)]
 
     def decode(self, tokens: Iterable[str]) -> str:
-        return "".join(self.decode_chain([_checks.text(token, "each token") for token in _checks.items(tokens, "tokens")]))
+        return "".join(
+            self.decode_chain([_checks.text(token, "each token") for token in _checks.items(tokens, "tokens")])
+        )
 
     @staticmethod
     def custom(decoder: Any) -> Decoder:

@@ -35,7 +35,9 @@ class Recipe:
     @property
     def looks_ahead(self) -> bool:
         """Whether a token's text depends on more tokens following it."""
-        return any(places in (LAST, NOT_LAST) for _, places, _, _ in self.edits) or any(stop for *_, stop in self.strips)
+        return any(places in (LAST, NOT_LAST) for _, places, _, _ in self.edits) or any(
+            stop for *_, stop in self.strips
+        )
 
 
 def strip(text: str, content: str, start: int, stop: int) -> str:

@@ -34,7 +34,9 @@ class WordPiece(Decoder, name="WordPiece"):
         self.prefix, self.cleanup = prefix, cleanup
 
     def decode_chain(self, tokens: list[str]) -> list[str]:
-        later = [token.removeprefix(self.prefix) if token.startswith(self.prefix) else f" {token}" for token in tokens[1:]]
+        later = [
+            token.removeprefix(self.prefix) if token.startswith(self.prefix) else f" {token}" for token in tokens[1:]
+        ]
         return [_cleaned(token) if self.cleanup else token for token in tokens[:1] + later]
 
     def _extend(self, recipe: Recipe) -> bool:

@@ -59,12 +59,15 @@ class Repository(NamedTuple):
         except errors.EntryNotFoundError:
             return None
         except errors.GatedRepoError as error:
-            raise HubError(f"{repository} is gated. Ask for access on its Hub page, and pass token= or set HF_TOKEN.") from error
+            raise HubError(
+                f"{repository} is gated. Ask for access on its Hub page, and pass token= or set HF_TOKEN."
+            ) from error
         except errors.RevisionNotFoundError as error:
             raise MissingFileError(f"{repository} has no revision {self.revision!r}.") from error
         except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
             raise MissingFileError(
-                f"{repository} is neither a local path nor a model on the Hub. If it is private, pass token= or set HF_TOKEN."
+                f"{repository} is neither a local path nor a model on the Hub. "
+                "If it is private, pass token= or set HF_TOKEN."
             ) from error
         except errors.HfHubHTTPError as error:
             raise HubError(f"The Hub refused {name} of {repository}: {str(error).strip().splitlines()[0]}") from error

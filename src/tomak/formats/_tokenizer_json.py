@@ -105,7 +105,9 @@ def to_document(pipeline: Pipeline) -> Spec:
     document["added_tokens"] = [entry._asdict() for entry in pipeline.added]
     for name in _BLOCKS:
         document[name] = None if (block := getattr(pipeline, name)) is None else block._to_spec()
-    if extras := {name: value for name in _EXTRAS if (value := getattr(pipeline, name)) != Pipeline._field_defaults[name]}:
+    if extras := {
+        name: value for name in _EXTRAS if (value := getattr(pipeline, name)) != Pipeline._field_defaults[name]
+    }:
         document["model"]["tomak"] = {"version": EXTRAS_VERSION} | extras
     return document
 

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import importlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -35,6 +36,10 @@ class Model(Block):
 
     def id_to_token(self, id: int) -> str | None:
         return self._vocabulary.token(_checks.count(id, "id"))
+
+    def get_trainer(self) -> Any:
+        """A trainer with default settings for this kind of model."""
+        return importlib.import_module("tomak.trainers._training").default_trainer(self)
 
     def _remember(self, key: object, make: Callable[[], T]) -> T:
         """Keep what `make` returns until a setting changes."""
@@ -139,7 +144,9 @@ class TableModel(Model):
 
     def save(self, folder: PathLike, prefix: str | None = None) -> list[str]:
         """Write the model's own files, such as vocab.json and merges.txt, and return their paths."""
-        contents = {as_path(folder) / f"{f'{prefix}-' if prefix else ''}{name}": data for name, data in self._files().items()}
+        contents = {
+            as_path(folder) / f"{f'{prefix}-' if prefix else ''}{name}": data for name, data in self._files().items()
+        }
         write_files(contents)
         return list(map(str, contents))
 

@@ -82,7 +82,9 @@ class BPE(TableModel, name="BPE"):
     def _load_tables(self, spec: Spec) -> None:
         vocabulary, merges = make_vocabulary(spec.get("vocab")), _checks.items(spec.get("merges"), "merges")
         if vocabulary.id_limit > _kernel.BPE_ID_LIMIT:
-            raise InvalidValueError(f"vocab has the id {vocabulary.id_limit - 1:,}; BPE ids end at {_kernel.BPE_ID_LIMIT - 1:,}")
+            raise InvalidValueError(
+                f"vocab has the id {vocabulary.id_limit - 1:,}; BPE ids end at {_kernel.BPE_ID_LIMIT - 1:,}"
+            )
         if merges and isinstance(merges[0], str):
             merges = _split_merges(merges)
         self._merges = vocabulary.resolve_merges(merges, len((self.continuing_subword_prefix or "").encode()))
@@ -130,7 +132,11 @@ class BPE(TableModel, name="BPE"):
         following, preceding = {at: at + 1 for at in symbols}, {at: at - 1 for at in symbols}
 
         def candidates(*places: int) -> list[tuple[int, int]]:
-            pairs = [(at, symbols[at].id, symbols[following[at]].id) for at in places if at in symbols and following[at] in symbols]
+            pairs = [
+                (at, symbols[at].id, symbols[following[at]].id)
+                for at in places
+                if at in symbols and following[at] in symbols
+            ]
             found = [(ranks[left, right], at) for at, left, right in pairs if (left, right) in ranks]
             return [(rank, at) for rank, at in found if self._merges.item(rank, 2) not in banned]
 
@@ -199,7 +205,12 @@ class BPE(TableModel, name="BPE"):
     def _cuts(self, banned: Banned) -> Cuts:
         """Between two characters that no merge joins, each of which is a token or falls back to inert bytes."""
         vocabulary = self._vocabulary
-        if self.continuing_subword_prefix or self.end_of_word_suffix or self.ignore_merges or not vocabulary.ids_are_unique:
+        if (
+            self.continuing_subword_prefix
+            or self.end_of_word_suffix
+            or self.ignore_merges
+            or not vocabulary.ids_are_unique
+        ):
             return Cuts()
         byte_ids = [id for id in map(vocabulary.id, BYTE_TOKENS) if id is not None]
         merging = np.zeros(vocabulary.id_limit, bool)
@@ -224,5 +235,7 @@ def _split_merges(lines: list[Any]) -> list[tuple[str, str]]:
                 left, right = line.split(" ")
                 pairs.append((left, right))
         except (AttributeError, ValueError):
-            raise InvalidValueError(f"line {number} of the merges is {line!r:.80}; write two tokens and one space") from None
+            raise InvalidValueError(
+                f"line {number} of the merges is {line!r:.80}; write two tokens and one space"
+            ) from None
     return pairs

@@ -51,7 +51,9 @@ class Unigram(TableModel, name="Unigram"):
         except (TypeError, ValueError, OverflowError):
             raise InvalidValueError("vocab must be a list of (token, score) pairs") from None
         if (wild := ~(abs(scores) < 1e100)).any():
-            raise InvalidValueError(f"vocab has the entry {entries[wild.argmax()]!r:.80}; a score must be a finite number")
+            raise InvalidValueError(
+                f"vocab has the entry {entries[wild.argmax()]!r:.80}; a score must be a finite number"
+            )
         unk_id = _checks.optional(_checks.count)(spec.get("unk_id"), "unk_id")
         if unk_id is not None and unk_id >= len(tokens):
             raise InvalidValueError(f"unk_id is {unk_id}, but vocab has {len(tokens)} entries")

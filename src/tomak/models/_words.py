@@ -40,7 +40,9 @@ class WordLevel(TableModel, name="WordLevel"):
         return [CharToken(id, word, 0, len(word))]
 
     def _native(self, banned: Banned, alphabet: str = "") -> _kernel.Model | None:
-        return None if alphabet else _kernel.word_level(self._vocabulary, self._native_unknown(self.unk_token), [*banned])
+        return (
+            None if alphabet else _kernel.word_level(self._vocabulary, self._native_unknown(self.unk_token), [*banned])
+        )
 
 
 class WordPiece(TableModel, name="WordPiece"):

@@ -4,7 +4,7 @@ import binascii
 from collections.abc import Iterator
 from typing import Any
 
-from tomak import _checks, _steps
+from tomak import _steps
 from tomak._block import Setting
 from tomak._text import unicode
 from tomak._text.charset import CharMap
@@ -53,10 +53,16 @@ class Precompiled(Normalizer, name="Precompiled", required=1):
 
         def replaced(start: int, end: int) -> Iterator[tuple[str, Span]]:
             if (result := charsmap.for_grapheme(text[start:end])) is not None:
-                # Results pair with the grapheme's characters, and the last covers whatever is left.
+                # Results pair with the grapheme's characters, and the last covers any marks that are left.
                 for at, char in enumerate(result):
                     first = min(start + at, end - 1)
-                    yield char, (spans[first][0], spans[end - 1 if at == len(result) - 1 else first][1])
+                    yield (
+                        char,
+                        (
+                            spans[first][0],
+                            spans[end - 1 if at == len(result) - 1 and text[start] != "\r" else first][1],
+                        ),
+                    )
             elif end - start == 1:
                 yield text[start], spans[start]
             else:

@@ -26,7 +26,9 @@ class PostProcessor(Block):
 
     def _arrange(self, parts: list[Encoding], add_special_tokens: bool) -> list[Encoding]:
         """The parts of the result, in order."""
-        raise NotImplementedError(f"{type(self).__name__} must define process(self, encoding, pair, add_special_tokens)")
+        raise NotImplementedError(
+            f"{type(self).__name__} must define process(self, encoding, pair, add_special_tokens)"
+        )
 
     @classmethod
     def _type_in(cls, spec: Spec) -> Any:

@@ -39,7 +39,9 @@ class BertProcessing(PostProcessor, name="BertProcessing", required=2):
     def _arrange(self, parts: list[Encoding], add_special_tokens: bool) -> list[Encoding]:
         if not add_special_tokens:
             return parts
-        return [_between(None if index else self.cls, part, self.sep, min(index, 1)) for index, part in enumerate(parts)]
+        return [
+            _between(None if index else self.cls, part, self.sep, min(index, 1)) for index, part in enumerate(parts)
+        ]
 
 
 class RobertaProcessing(PostProcessor, name="RobertaProcessing", required=2):

@@ -27,11 +27,15 @@ def _slot(value: Any, name: str) -> Slot:
             letter, number, token, type_id = found.groups()
             type_id = int(type_id or number or 0)
             return Slot("SpecialToken", token, type_id) if token else Slot("Sequence", (letter or "A").upper(), type_id)
-    raise InvalidValueError(f"{name} has the part {value!r:.80}; write $A, $B or a special token, with an optional :type_id")
+    raise InvalidValueError(
+        f"{name} has the part {value!r:.80}; write $A, $B or a special token, with an optional :type_id"
+    )
 
 
 def _template(value: Any, name: str) -> tuple[Slot, ...]:
-    slots = tuple(_slot(part, name) for part in (value.split() if isinstance(value, str) else _checks.items(value, name)))
+    slots = tuple(
+        _slot(part, name) for part in (value.split() if isinstance(value, str) else _checks.items(value, name))
+    )
     used = {slot.id for slot in slots if slot.kind == "Sequence"}
     if name == "single" and "B" in used:
         raise InvalidValueError("The template for a single text cannot use $B")
@@ -92,7 +96,9 @@ class TemplateProcessing(PostProcessor, name="TemplateProcessing"):
 
     def _arrange(self, parts: list[Encoding], add_special_tokens: bool) -> list[Encoding]:
         if len(parts) not in (1, 2):
-            raise InvalidValueError(f"A template takes one or two sequences, but got {len(parts)}. Use one template only.")
+            raise InvalidValueError(
+                f"A template takes one or two sequences, but got {len(parts)}. Use one template only."
+            )
         arranged = []
         for slot in self.single if len(parts) == 1 else self.pair:
             if slot.kind == "Sequence":  # further windows keep their type ids, as in `tokenizers`

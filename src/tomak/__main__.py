@@ -1,0 +1,3 @@
+from tomak.cli import main
+
+main()
