@@ -31,7 +31,7 @@ class Bpe : public Model {
     Bpe(VocabularyPtr vocabulary, std::span<const Merge> merges, BpeOptions options)
         : vocabulary_(std::move(vocabulary)),
           options_(std::move(options)),
-          merges_(merges, options_.banned),
+          merges_(merges, options_.ranks, options_.banned),
           edges_(edges_by_id(*vocabulary_, merges)),
           joinable_(kFilterBits, !merges_concatenate()) {
         for (Merge merge : merges) joinable_[filter_bit(merge.left, merge.right)] = true;
@@ -244,11 +244,15 @@ class ByteBpe final : public Bpe {
 
         theft_.assign(kPlane, kLate);
         std::vector<u32> first_use(vocabulary_->id_limit(), kLate);
-        for (u32 rank = merges.size(); rank--;) {
-            auto [left, right, result] = merges[rank];
+        for (u32 index = 0; index < merges.size(); ++index) {
+            auto [left, right, result] = merges[index];
+            auto lower = [rank = options_.ranks.empty() ? index : options_.ranks[index]](u32& least) {
+                least = std::min(least, rank);
+            };
             if (partial[left] & kTail || partial[right] & kHead)
-                theft_[byte_of[edges_[left].end] << 8 | byte_of[edges_[right].begin]] = rank;
-            first_use[left] = first_use[right] = rank;
+                lower(theft_[byte_of[edges_[left].end] << 8 | byte_of[edges_[right].begin]]);
+            lower(first_use[left]);
+            lower(first_use[right]);
         }
         characters_.resize(kPlane);
         for (char32_t c = 0x80; c < kPlane; ++c) characters_[c] = merge_alone(c, first_use);
@@ -265,8 +269,9 @@ class ByteBpe final : public Bpe {
             u32 first = merges_.rank(ids[0], ids[1]), second = count > 2 ? merges_.rank(ids[1], ids[2]) : kLate;
             u32 rank = std::min(first, second);
             if (rank == kLate) break;
-            if (first == rank) ids[1] = ids[2];
-            ids[first != rank] = merges_.result(rank);
+            size_t at = first != rank;
+            ids[at] = merges_.result(rank, ids[at], ids[at + 1]);
+            if (at == 0) ids[1] = ids[2];
             ids[--count] = kNone;
             merged.after = std::max(merged.after, rank + 1);
         }

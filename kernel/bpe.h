@@ -16,6 +16,7 @@ struct BpeOptions {
     // If not empty, the character that stands for each byte: the model then reads a piece's bytes.
     std::u32string alphabet;
     std::vector<u32> banned;
+    std::vector<u32> ranks = {};  // one for each merge and below their count; by default, their positions
 };
 
 ModelPtr bpe(VocabularyPtr vocabulary, std::span<const Merge> merges, BpeOptions options);

@@ -214,7 +214,9 @@ void Encoder::encode(Text text, size_t begin, size_t end, Detail detail, Worker&
     Position position;
     auto encode_up_to = [&](const u8* stop) {
         if (stop <= done) return;
-        Place place = done > start ? Place::kSegmentStart : begin ? Place::kInside : Place::kTextStart;
+        Place place = done > start              ? Place::kSegmentStart
+                      : begin || text.continued ? Place::kInside
+                                                : Place::kTextStart;
         if (!depends_on_place_) place = Place::kInside;
         if (detail == Detail::kIds) return encode_segment(done, stop - done, place, worker);
         trace_segment(done, stop - done, place, detail == Detail::kSpelledTrace, position, worker);

@@ -17,6 +17,7 @@ struct Text {
     size_t size;
     u8 width;
     bool ascii;
+    bool continued = false;  // it goes on from an earlier text, after a break
 
     char32_t operator[](size_t at) const {
         if (width == 1) return static_cast<const u8*>(data)[at];

@@ -5,22 +5,30 @@
 
 namespace tomak {
 
-Merges::Merges(std::span<const Merge> merges, const std::vector<u32>& banned)
+Merges::Merges(std::span<const Merge> merges, std::span<const u32> ranks, const std::vector<u32>& banned)
     : buckets_(std::bit_ceil(merges.size() * 7 / 12 + 2), 0xFF), shift_(std::countl_zero(u64{buckets_.size()}) + 1) {
     require(merges.size() < kNoRank, "there are too many merges");
-    results_.reserve(merges.size());
-    for (auto [left, right, result] : merges) {
-        require(std::max({left, right, result}) < kIdLimit, "a merge has too large an id");
-        results_.push_back(result);
+    require(ranks.empty() || ranks.size() == merges.size(), "every merge needs one rank");
+    auto rank_at = [&](size_t index) -> u32 { return ranks.empty() ? index : ranks[index]; };
+    results_.assign(merges.size(), kNone);
+    for (size_t index = 0; index < merges.size(); ++index) {
+        auto [left, right, result] = merges[index];
+        u32 rank = rank_at(index);
+        require(std::max({left, right, result}) < kIdLimit && rank < merges.size(),
+                "a merge has too large an id or rank");
+        results_[rank] = results_[rank] == kNone || results_[rank] == result ? result : kTied;
         if (std::binary_search(banned.begin(), banned.end(), result)) continue;
         u64 pair = key(left, right);
         for (size_t at = 4 * home(pair);; ++at) {
             u64& slot = buckets_[at / 4 & (buckets_.size() - 1)].slots[at % 4];
             if (slot != kEmpty && (slot ^ pair) > kNoRank) continue;
-            slot = pair | (results_.size() - 1);
+            slot = pair | rank;
             break;
         }
     }
+    for (size_t index = 0; index < merges.size(); ++index)
+        if (results_[rank_at(index)] == kTied)
+            tied_results_[key(merges[index].left, merges[index].right)] = merges[index].result;
 }
 
 u64 Merges::apply_short(u32* ids, size_t count) const {
@@ -36,8 +44,9 @@ u64 Merges::apply_short(u32* ids, size_t count) const {
             best = std::min(best, std::min(std::min(four[0], four[1]), std::min(four[2], four[3])));
         if (best >= kNothing) return alive;
 
-        u32 at = best & 63, id = ids[at] = results_[best >> 6];
+        u32 at = best & 63;
         u64 later = alive & ~u64{1} << at, earlier = alive & ~(~u64{0} << at);
+        u32 id = ids[at] = result(best >> 6, ids[at], ids[std::countr_zero(later)]);
         candidates[std::countr_zero(later)] = kNothing;
         alive ^= later & -later;
         later &= later - 1;
@@ -82,7 +91,7 @@ void Merges::apply_long(u32* ids, size_t count, double dropout, Tokens& space) c
         }
         for (u64 again : skipped) enqueue(again);
         skipped.clear();
-        ids[at] = results_[candidate >> 32];
+        ids[at] = result(candidate >> 32, ids[at], ids[next[at]]);
         ids[next[at]] = kNone;
         if ((next[at] = next[next[at]]) < count) previous[next[at]] = at;
         offer(previous[at]);

@@ -1,6 +1,8 @@
 // A BPE merge list, and the loops that apply it: one merge at a time, lowest rank first, then leftmost.
 #pragma once
 
+#include <unordered_map>
+
 #include "model.h"
 
 namespace tomak {
@@ -16,7 +18,8 @@ class Merges {
     static constexpr u32 kIdLimit = (1 << kIdBits) - 1, kNoRank = (1 << kRankBits) - 1;
     static constexpr size_t kShort = 64;
 
-    Merges(std::span<const Merge> merges, const std::vector<u32>& banned);
+    // `ranks` is empty if each merge's rank is its position. Otherwise merges may share a rank.
+    Merges(std::span<const Merge> merges, std::span<const u32> ranks, const std::vector<u32>& banned);
 
     // Buckets of four are compared without a branch, and few are full.
     u32 rank(u32 left, u32 right) const {
@@ -28,7 +31,11 @@ class Merges {
                 return std::min<u64>(found, kNoRank);
         }
     }
-    u32 result(u32 rank) const { return results_[rank]; }
+    u32 result(u32 rank, u32 left, u32 right) const {
+        if (results_[rank] != kTied) [[likely]]
+            return results_[rank];
+        return tied_results_.at(key(left, right));
+    }
 
     // Merges up to kShort symbols in place. Returns a bit for each position where a token begins.
     u64 apply_short(u32* ids, size_t count) const;
@@ -45,7 +52,9 @@ class Merges {
 
     Slots<Bucket> buckets_;
     int shift_;
+    static constexpr u32 kTied = kNone - 1;  // the merges of this rank differ in their results
     std::vector<u32> results_;
+    std::unordered_map<u64, u32> tied_results_;
 };
 
 }  // namespace tomak

@@ -29,12 +29,13 @@ nb::object encode_one(PooledEncoder& self, nb::handle string, const Rows& around
 // A tuple keeps its strings alive, whatever other threads do meanwhile.
 Rows encode_many(PooledEncoder& self, nb::tuple strings, nb::callable count_threads, int detail,
                  std::optional<size_t> longest, bool keep_ids, std::vector<u32> before, std::vector<u32> after,
-                 u64 seed) {
+                 u64 seed, bool continued) {
     require(detail >= 0 && detail <= int(Detail::kSpelledTrace), "there is no such level of detail");
     std::vector<Text> texts;
     texts.reserve(strings.size());
     size_t chars = 0;
     for (nb::handle string : strings) chars += texts.emplace_back(to_text(string)).size;
+    if (continued && !texts.empty()) texts[0].continued = true;
     size_t threads = threads_worth_starting(texts);
     if (threads > 1) threads = std::clamp<size_t>(nb::cast<size_t>(count_threads()), 1, threads);
 
@@ -65,7 +66,7 @@ void bind_encoder(nb::module_& module) {
             "raw_tokens"_a.none(), "steps"_a, "model"_a, "cuts"_a, "cuts_part_words"_a, "repeatable"_a)
         .def("encode_one", &encode_one)
         .def("encode_many", &encode_many, "texts"_a, "count_threads"_a, "detail"_a, "longest"_a.none(), "keep_ids"_a,
-             "before"_a, "after"_a, "seed"_a)
+             "before"_a, "after"_a, "seed"_a, "continued"_a)
         .def("next_break",
              [](PooledEncoder& self, nb::str text, size_t at) { return self.encoder.next_break(to_text(text), at); });
 }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tomak import _checks, _kernel
 from tomak._engine import resources
@@ -73,13 +73,16 @@ class Program:
         longest: int | None = None,
         keep_ids: bool = True,
         around: tuple[Sequence[int], Sequence[int]] = ((), ()),
+        continued: bool = False,
     ) -> _kernel.Rows:
+        """With `continued`, the first text is the rest of one that was parted at `encoder.next_break`."""
         seed = self.model._next_seed() if self.random else 0
+        options: Any = (self.count_threads, detail, longest, keep_ids, *around, seed, continued)
         try:
-            return self.encoder.encode_many(texts, self.count_threads, detail, longest, keep_ids, *around, seed)
+            return self.encoder.encode_many(texts, *options)
         except _kernel.SurrogateFound:
             pass
-        return self.rows(self.without_surrogates(texts), detail, longest=longest, keep_ids=keep_ids, around=around)
+        return self.encoder.encode_many(self.without_surrogates(texts), *options)
 
     def without_surrogates(self, texts: tuple[str, ...]) -> tuple[str, ...]:
         if self.surrogates == "replace":
