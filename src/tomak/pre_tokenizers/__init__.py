@@ -13,8 +13,10 @@ from tomak.pre_tokenizers._splitters import (
     Whitespace,
     WhitespaceSplit,
 )
+from tomak.pre_tokenizers._units import Characters, Morphemes, NGram
 
 __all__ = [
-    "BertPreTokenizer", "ByteLevel", "CharDelimiterSplit", "Digits", "FixedLength", "Metaspace", "PreTokenizer",
-    "Punctuation", "Sequence", "Split", "UnicodeScripts", "Whitespace", "WhitespaceSplit",
+    "BertPreTokenizer", "ByteLevel", "CharDelimiterSplit", "Characters", "Digits", "FixedLength", "Metaspace",
+    "Morphemes", "NGram", "PreTokenizer", "Punctuation", "Sequence", "Split", "UnicodeScripts", "Whitespace",
+    "WhitespaceSplit",
 ]  # fmt: skip
