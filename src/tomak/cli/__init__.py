@@ -41,6 +41,10 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         try:
             _app()(arguments, prog_name="tomak")
+        except SystemExit as exit:  # typer turns a broken pipe into a plain failure
+            if isinstance(exit.__context__, BrokenPipeError):
+                raise exit.__context__ from None
+            raise
         finally:
             sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has had enough
