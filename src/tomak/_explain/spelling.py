@@ -1,0 +1,42 @@
+"""Tokens as a person reads them."""
+
+from collections.abc import Callable
+
+from tomak import normalizers, pre_tokenizers
+from tomak._engine.pipeline import Pipeline
+from tomak._text.byte_alphabet import from_alphabet
+
+Spell = Callable[[str], str]
+_BLANKS = {" ": "·", "\t": "→", "\n": "↵"}
+
+
+def writes_bytes(block: object) -> bool:
+    """Whether the text is in the byte alphabet after this block."""
+    return isinstance(block, normalizers.ByteLevel | pre_tokenizers.ByteLevel)
+
+
+def is_byte_level(pipeline: Pipeline) -> bool:
+    blocks = (pipeline.normalizer, pipeline.pre_tokenizer)
+    return any(writes_bytes(leaf) for block in blocks if block is not None for leaf in block._leaves())
+
+
+def bytes_as_text(data: bytes) -> str:
+    r"""The bytes of half a character are written as in Python.
+
+    >>> bytes_as_text("a한".encode()[:3])
+    'a\\xed\\x95'
+    """
+    return data.decode(errors="backslashreplace")
+
+
+def alphabet_as_text(token: str) -> str:
+    return bytes_as_text(from_alphabet(token))
+
+
+def visible(text: str) -> str:
+    r"""Give blanks a sign, and escape whatever else has no shape or could drive a terminal.
+
+    >>> visible("a b\n\x1b")
+    'a·b↵\\x1b'
+    """
+    return "".join(_BLANKS.get(char) or (char if char.isprintable() else ascii(char)[1:-1]) for char in text)

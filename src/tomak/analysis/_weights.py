@@ -1,0 +1,56 @@
+"""Finds the input-embedding matrix among a model's weights."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tomak._files import as_path, read_json
+from tomak.analysis._safetensors import TensorFile
+from tomak.errors import FormatError, InvalidValueError, MissingFileError
+from tomak.formats._hub import Repository
+
+_WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
+# What architectures call the layer. Of tied weights a file keeps only one name.
+_LAYERS = (
+    "shared", "encoder.embed_tokens", "embed_tokens", "word_embeddings", "word_embedding", "wte", "embed_in",
+    "tok_embeddings", "token_embedding", "tokens_embed", "embeddings", "embedding",
+)  # fmt: skip
+
+
+def read_matrix(repository: Repository, tensor: str | None) -> NDArray[np.float32]:
+    if (path := as_path(repository.source)).is_file():
+        file = TensorFile.at(path)
+    elif (index := repository.find(_INDEX)) is not None:
+        shards = _shards(index)
+        tensor = _choose(shards, tensor, repository)
+        file = TensorFile.at(repository.get(shards[tensor]))
+    elif (single := repository.find(_WEIGHTS)) is not None:
+        file = TensorFile.at(single)
+    else:
+        raise MissingFileError(f"{repository.source} has neither {_WEIGHTS} nor {_INDEX}. Only safetensors are read.")
+    return file.matrix(_choose(file.header, tensor, repository))
+
+
+def _shards(index: Path) -> dict[str, str]:
+    """The file that holds each tensor."""
+    match read_json(index):
+        case {"weight_map": dict(shards)} if all(
+            isinstance(file, str) and Path(file).name == file for file in shards.values()
+        ):
+            return shards
+    raise FormatError(f"{index} needs a weight_map from tensors to the names of files beside it.")
+
+
+def _choose(names: Collection[str], tensor: str | None, repository: Repository) -> str:
+    if tensor is not None and tensor in names:
+        return tensor
+    for layer in _LAYERS if tensor is None else ():
+        if len(found := [name for name in names if f".{name}".endswith(f".{layer}.weight")]) == 1:
+            return found[0]
+        if found:
+            raise InvalidValueError(f"{repository.source} has several embeddings. Choose a tensor from {found!r:.400}.")
+    problem = "no tensor that is known as an input embedding" if tensor is None else f"no tensor {tensor!r}"
+    likely = sorted(names, key=lambda name: "emb" not in name)[:5]
+    raise InvalidValueError(f"{repository.source} has {problem}. Name the tensor; its first are {likely!r:.400}.")
