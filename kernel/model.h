@@ -35,6 +35,11 @@ struct Tokens {
     size_t history_stride = 1;
     u64 text_number = 0;  // changes with every new text
     bool provisional = false;
+    struct {  // how far such a model has read which text, and the sum of the scores up to there
+        u64 text_number = 0;
+        size_t count = 0;
+        float sum = 0;
+    } tally;
 
     Random random;
     Buffer<u8> bytes;
@@ -56,6 +61,8 @@ class Model {
     virtual ~Model() = default;
     virtual void encode(Chars piece, Tokens& tokens) const = 0;
     virtual bool reads_history() const { return false; }
+    // A model that reads history may leave notes for itself in place of ids. This turns a segment's notes into ids.
+    virtual void finish(std::span<u32> /*ids*/, size_t /*stride*/) const {}
 };
 
 using ModelPtr = std::shared_ptr<const Model>;

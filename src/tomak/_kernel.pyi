@@ -133,6 +133,7 @@ class Encoder:
         before: Sequence[int],
         after: Sequence[int],
         seed: int,
+        continued: bool,
     ) -> Rows: ...
     def next_break(self, text: str, at: int, /) -> int: ...
 
