@@ -1,0 +1,106 @@
+"""Telling a file's format, and reading it that way."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+
+from tomak._files import _file_error
+from tomak._reader import compression
+from tomak._reader.columnar import ARROW_MAGIC, PARQUET_MAGIC, read_columnar
+from tomak._reader.fields import named_field
+from tomak._reader.json_records import first_record, read_json_lines, read_json_values
+from tomak._reader.options import ReadOptions
+from tomak._reader.plain import read_plain
+from tomak._reader.stream import Block, Part, Stream
+from tomak._reader.tables import read_csv, read_tsv
+from tomak._reader.tally import BAD_FILES, BINARY_FILES, Tally
+from tomak.errors import FileError, FormatError, TomakError
+
+_BY_SUFFIX = {
+    **{f".{name}": name for name in ("jsonl", "json", "csv", "tsv", "parquet", "arrow")},
+    ".ndjson": "jsonl",
+    ".jsonlines": "jsonl",
+    ".pq": "parquet",
+    ".feather": "arrow",
+}
+_READERS = {"text": read_plain, "jsonl": read_json_lines, "json": read_json_values, "csv": read_csv, "tsv": read_tsv}
+_NOT_ONE_A_LINE = re.compile(rb"\s*(\[|\{\s*[\r\n])")
+
+
+def _suffix(path: str) -> str:
+    name = path.partition("::")[0].partition("?")[0] if "://" in path else path
+    stem, suffix = os.path.splitext(name.lower())
+    return os.path.splitext(stem)[1] if suffix in compression.SUFFIXES else suffix
+
+
+def _by_content(stream: Stream, suffix: str) -> str:
+    """Text, unless the user asks for a field, or an input with no suffix, such as a pipe, is plainly records."""
+    head, wanted = stream.head, stream.options.field
+    if suffix and not (wanted and stream.source.named):
+        return "text"
+    if head.startswith((PARQUET_MAGIC + b"\x15", ARROW_MAGIC + b"\0")):
+        return "parquet" if head.startswith(PARQUET_MAGIC) else "arrow"
+    if wanted and stream.source.named:
+        return "jsonl" if head.lstrip().startswith((b"{", b"[")) else "csv"
+    record = first_record(stream)
+    return "jsonl" if isinstance(record, dict) and named_field(record, wanted) else "text"
+
+
+def format_of(stream: Stream) -> str:
+    format = stream.options.format
+    if format == "auto":
+        suffix = _suffix(stream.source.path)
+        format = _BY_SUFFIX.get(suffix) or _by_content(stream, suffix)
+    if format in ("json", "jsonl"):  # each is often saved under the other's name
+        if _NOT_ONE_A_LINE.match(stream.head):
+            return "json"
+        return "jsonl" if format == "jsonl" or first_record(stream) is not None else "json"
+    return format
+
+
+def _read(stream: Stream) -> Iterator[Block]:
+    source, part, options = stream.source, stream.part, stream.options
+    if stream.head.startswith(b"version https://git-lfs") and not part.start:
+        raise FormatError(f"{source} is a Git LFS pointer, not the file itself. Run `git lfs pull` to get it.")
+    format = part.format or format_of(stream)
+    if format in ("parquet", "arrow"):
+        return read_columnar(stream, format)
+    if not part.format and not (source.named and (options.encoding or stream.marked)) and stream.is_binary():
+        if source.named or format != "text":
+            raise FormatError(
+                f"{source}, line 1: this is not text, or it is UTF-16 with no byte-order mark. If it is text, name its "
+                "encoding, as in --encoding utf-16-le or --encoding utf-8 (encoding= in Python)."
+            )
+        stream.tally.skip(BINARY_FILES, str(source))
+        return iter(())
+    return _READERS[format](stream)
+
+
+def _folded(blocks: Iterator[Block]) -> Iterator[Block]:
+    """CR LF and CR become LF, also where a block ends between the two."""
+    after_return = False
+    for texts, unfinished in blocks:
+        if after_return:
+            texts[0] = texts[0].removeprefix("\n")
+        after_return = unfinished and texts[-1].endswith("\r")
+        yield Block([text.replace("\r\n", "\n").replace("\r", "\n") for text in texts], unfinished)
+
+
+def read_blocks(parts: Iterable[Part], options: ReadOptions, tally: Tally) -> Iterator[Block]:
+    for part in parts:
+        unfinished = False
+        try:
+            try:
+                with part.source.open() as file:
+                    blocks = _read(Stream(file, part, options, tally))
+                    for block in _folded(blocks) if options.fold_newlines else blocks:
+                        unfinished = block.unfinished
+                        yield block
+            except OSError as error:
+                if isinstance(error, TomakError):
+                    raise
+                raise _file_error("read", str(part.source), error) from error
+        except (FormatError, FileError) as error:
+            if options.on_error != "skip" or unfinished:
+                raise
+            tally.skip(BAD_FILES, str(error))

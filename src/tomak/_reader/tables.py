@@ -1,0 +1,100 @@
+"""CSV and TSV, as spreadsheets save them."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from tomak._reader.fields import named_field, no_field
+from tomak._reader.stream import Block, Stream, in_blocks, is_unicode
+
+_HEADER_WITHIN = 30  # lines: a title and notes may come first
+
+
+class _Header(NamedTuple):
+    cells: list[str]
+    delimiter: str
+    line: int
+
+
+def _rows(lines: Iterable[str], delimiter: str, stream: Stream, strict: bool = True) -> Any:
+    quoting: Any = csv.QUOTE_MINIMAL if stream.options.quotes else csv.QUOTE_NONE
+    return csv.reader(lines, delimiter=delimiter, quoting=quoting, strict=strict)
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    while cells and not cells[-1].strip():
+        cells = cells[:-1]
+    return cells
+
+
+def _find_header(lines: list[str], delimiters: str, stream: Stream) -> _Header:
+    """The first of the widest rows that name the text column, under any delimiter."""
+    rows = []
+    for delimiter in delimiters:
+        reader = _rows(lines, delimiter, stream, strict=False)
+        with suppress(csv.Error):
+            for cells in reader:
+                rows.append(_Header(_trimmed(cells), delimiter, reader.line_num))
+    rows.sort(key=lambda row: (-len(row.cells), row.line))
+    wanted = stream.options.field
+    for row in rows:
+        if named_field(row.cells, wanted):
+            return row
+    if not all(map(is_unicode, lines)):
+        raise stream.error(1 + list(map(is_unicode, lines)).index(False), stream.undecodable)
+    # A header's cells are short, where a wrong delimiter cuts prose into long ones.
+    likely = min(rows, key=lambda row: (len(row.cells) < 2, row.line, -len(row.cells)), default=_Header([], "", 1))
+    raise stream.error(likely.line, no_field(likely.cells, wanted) + " (a table needs a header row)")
+
+
+def _lines(stream: Stream) -> Iterator[str]:
+    """With their endings, which belong to the text when they are inside quotes."""
+    ending, errors = stream.newline.decode(), stream.errors
+    return (line.decode("utf-8", errors) + ending for _, lines in stream.lines() for line in lines)
+
+
+def _texts(stream: Stream, usual_delimiter: str) -> Iterator[str]:
+    options, lines = stream.options, _lines(stream)
+    csv.field_size_limit(max(csv.field_size_limit(), options.max_record))
+    first = list(islice(lines, _HEADER_WITHIN))
+    if not any(map(str.strip, first)):
+        return
+    declared = first[0][4:5] if first[0].startswith("sep=") and len(first[0].rstrip("\r\n")) == 5 else None
+    header = _find_header(first, options.delimiter or declared or usual_delimiter + ",;\t|", stream)
+    width, column = len(header.cells), header.cells.index(named_field(header.cells, options.field) or "")
+    reader = _rows(chain(first[header.line :], lines), header.delimiter, stream)
+    while True:
+        line = header.line + reader.line_num + 1
+        try:
+            cells = next(reader, None)
+        except csv.Error as error:
+            if "field limit" in str(error):
+                raise stream.error(line, options.too_long) from None
+            stream.reject(line, f"the quotes or line endings are wrong ({error}). If quotes are text, pass --no-quotes")
+            continue
+        if cells is None:
+            return
+        if not (filled := _trimmed(cells)) or filled == header.cells:  # files joined by `cat` repeat the header
+            continue
+        if len(cells) < width or len(filled) > width:
+            stream.reject(
+                line,
+                f"the row has {len(cells)} cells and the header has {width}. "
+                f"Check the quotes, or pass --delimiter if it is not {header.delimiter!r}",
+            )
+        elif len(cells[column]) > options.max_record:
+            stream.reject(line, options.too_long)
+        elif is_unicode(cells[column]):
+            yield cells[column]
+        else:
+            stream.reject(line, stream.undecodable)
+
+
+def read_csv(stream: Stream) -> Iterator[Block]:
+    return in_blocks(_texts(stream, ","))
+
+
+def read_tsv(stream: Stream) -> Iterator[Block]:
+    return in_blocks(_texts(stream, "\t"))

@@ -1,0 +1,45 @@
+"""What the reader has been through, and what it left out."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+BINARY_FILES, BAD_FILES, BAD_RECORDS = "binary_files", "bad_files", "bad_records"
+_MOST_EXAMPLES = 5
+
+
+@dataclass
+class Tally:
+    size: int = 0
+    """Bytes of input, as stored."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    examples: list[str] = field(default_factory=list)
+
+    def skip(self, kind: str, example: str) -> None:
+        self.skipped[kind] += 1
+        if self.skipped[kind] <= _MOST_EXAMPLES:
+            self.examples.append(example)
+
+    def add(self, other: Tally) -> None:
+        self.size += other.size
+        if any(self.skipped[kind] < _MOST_EXAMPLES for kind in other.skipped):
+            self.examples += other.examples
+        self.skipped += other.skipped
+
+    def take(self) -> Tally:
+        """Everything since the last call."""
+        taken = Tally(self.size, self.skipped, self.examples)
+        self.size, self.skipped, self.examples = 0, Counter(), []
+        return taken
+
+    def warn(self) -> None:
+        import warnings
+
+        if self.skipped:
+            counts = " and ".join(
+                f"{count:,} {kind.replace('_', ' ')[: -1 if count == 1 else None]}"
+                for kind, count in sorted(self.skipped.items())
+            )
+            more = "; ..." if self.skipped.total() > len(self.examples) else ""
+            warnings.warn(f"Skipped {counts}: {'; '.join(self.examples)}{more}", stacklevel=3)
