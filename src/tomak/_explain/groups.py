@@ -8,7 +8,7 @@ from tomak import _checks
 from tomak._runs import Run, Span
 from tomak.encoding import Encoding
 
-_SPACE_SIGNS = ("▁", "Ġ", " ")
+SPACE_SIGNS = ("▁", "Ġ", " ")
 
 
 class TokenGroup(NamedTuple):
@@ -55,7 +55,7 @@ def _laid_over(text: str, tokens: list[tuple[int, str, Span]], done: int, last: 
         if start > done:
             groups.append(TokenGroup("dropped", text[done:start], (done, start), [], []))
             done = start
-        if token in _SPACE_SIGNS and at < len(tokens) and done == start == tokens[at][2][0]:
+        if token in SPACE_SIGNS and at < len(tokens) and done == start == tokens[at][2][0]:
             groups.append(TokenGroup("text", "", (start, start), [id], [token]))
         elif start < done and groups and groups[-1].ids:
             _, _, (start, _), ids, spellings = groups[-1]

@@ -1,11 +1,12 @@
 """Finds tokens by what they say."""
 
 import heapq
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from tomak import _checks
 from tomak._explain.spelling import bytes_as_text
+from tomak.analysis._tokenizers import as_tokenizer
 from tomak.tokenizer import Tokenizer
 
 
@@ -18,14 +19,6 @@ class VocabularyEntry(NamedTuple):
 
 
 _listings: WeakKeyDictionary[object, list[VocabularyEntry]] = WeakKeyDictionary()
-
-
-def as_tokenizer(value: Any, name: str = "tokenizer") -> Tokenizer:
-    """Also takes an AutoTokenizer's result, or a ready-made implementation."""
-    for each in (value, getattr(value, "backend_tokenizer", None), getattr(value, "_tokenizer", None)):
-        if isinstance(each, Tokenizer):
-            return each
-    raise _checks.wrong_type(value, name, "a tomak tokenizer")
 
 
 def entry(tokenizer: Tokenizer, id: int, token: str) -> VocabularyEntry:

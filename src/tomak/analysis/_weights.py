@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tomak._files import as_path, read_json
+from tomak.analysis._ranges import fetch_matrix
 from tomak.analysis._safetensors import TensorFile
 from tomak.errors import FormatError, InvalidValueError, MissingFileError
 from tomak.formats._hub import Repository
@@ -22,15 +23,21 @@ _LAYERS = (
 def read_matrix(repository: Repository, tensor: str | None) -> NDArray[np.float32]:
     if (path := as_path(repository.source)).is_file():
         file = TensorFile.at(path)
-    elif (index := repository.find(_INDEX)) is not None:
+        return file.matrix(_choose(file.header, tensor, repository))
+    name = _WEIGHTS
+    if (index := repository.find(_INDEX)) is not None:
         shards = _shards(index)
         tensor = _choose(shards, tensor, repository)
-        file = TensorFile.at(repository.get(shards[tensor]))
-    elif (single := repository.find(_WEIGHTS)) is not None:
-        file = TensorFile.at(single)
-    else:
-        raise MissingFileError(f"{repository.source} has neither {_WEIGHTS} nor {_INDEX}. Only safetensors are read.")
-    return file.matrix(_choose(file.header, tensor, repository))
+        name = shards[tensor]
+
+    def extract(file: TensorFile) -> NDArray[np.float32]:
+        return file.matrix(_choose(file.header, tensor, repository))
+
+    if not path.is_dir() and (matrix := fetch_matrix(repository, name, tensor, extract)) is not None:
+        return matrix
+    if (whole := repository.find(name)) is None:
+        raise MissingFileError(f"{repository.source} has no {name}. Only weights in the safetensors format are read.")
+    return extract(TensorFile.at(whole))
 
 
 def _shards(index: Path) -> dict[str, str]:

@@ -1,0 +1,56 @@
+"""An explanation as labelled rows of boxes, which the terminal and the notebook each draw in their own way."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tomak._explain.explanation import Explanation, Step, Word
+from tomak._explain.groups import TokenGroup
+from tomak._explain.spelling import visible
+
+COLORS = ("#cfe2ff", "#ffe3b3", "#cdeccf", "#f8d0dc", "#e0d4f7")  # pale, for dark text on any background
+INK = "#1b1f24"
+
+
+class Row(NamedTuple):
+    label: str
+    boxes: list[str]
+    focus: int | None = None
+    ids: Sequence[int] = ()
+    omitted: tuple[int, int] = (0, 0)
+
+
+class Section(NamedTuple):
+    title: str
+    rows: list[Row]
+
+
+def sections(explanation: Explanation) -> list[Section]:
+    before = [Row("text", [visible(explanation.text)])]
+    for stage in explanation.stages:
+        before.append(Row(_label(stage.role, stage.block), [visible(piece.readable) for piece in stage.pieces]))
+    after = [
+        Row(_label(each.role, each.block), list(map(visible, each.readable)), ids=each.ids)
+        for each in explanation.finish
+    ]
+    # A word that comes again with the same tokens would teach nothing new.
+    words = {(word.text, *word.ids): word for word in explanation.words if word.steps}
+    model = explanation.finish[0].block
+    return [Section("Before the model", before), *(_word(word, model) for word in words.values()), Section("Result", after)]
+
+
+def _label(role: str, block: str) -> str:
+    return f"{role.replace('added_', 'added ').replace('_', '-')} {block}".strip()
+
+
+def _word(word: Word, model: str) -> Section:
+    text = word.readable if len(word.readable) <= 60 else word.readable[:59] + "…"
+    return Section(f"{model}: {visible(text)}", list(map(_row, word.steps)))
+
+
+def _row(step: Step) -> Row:
+    return Row(step.note, list(map(visible, step.readable)), step.focus, omitted=step.omitted)
+
+
+def face(group: TokenGroup) -> str:
+    """What a group's box says: its characters, or its token if it has none."""
+    return visible(group.text or "".join(group.tokens))

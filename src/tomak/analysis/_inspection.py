@@ -1,0 +1,89 @@
+"""A description of a tokenizer."""
+
+from __future__ import annotations
+
+import textwrap
+from dataclasses import dataclass
+from typing import Any
+
+from tomak._engine.added_tokens import FLAGS, AddedToken
+from tomak._engine.plan import Plan
+from tomak.analysis._faults import Finding, find_faults
+from tomak.analysis._table import one_line, table
+from tomak.analysis._tokenizers import as_tokenizer
+from tomak.models import BPE
+from tomak.tokenizer import Tokenizer
+
+_ROLES = ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder")
+_LISTED_TOKENS, _LISTED_EXAMPLES, _WIDTH = 12, 6, 100
+
+
+@dataclass(frozen=True, repr=False)
+class Inspection:
+    """What `inspect_tokenizer` found. Printing it shortens the long lists, and `to_dict` does not."""
+
+    vocab_size: int
+    merges: int | None
+    pipeline: list[tuple[str, str]]  # each block's role and settings
+    plan: Plan
+    added_tokens: dict[int, AddedToken]
+    warnings: list[Finding]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The same as plain data, ready for JSON."""
+        return {
+            "vocab_size": self.vocab_size,
+            "merges": self.merges,
+            "pipeline": [{"role": role, "block": block} for role, block in self.pipeline],
+            "plan": {"stages": [stage._asdict() for stage in self.plan.stages], "cached": self.plan.cached},
+            "added_tokens": [{"id": id} | token.__getstate__() for id, token in self.added_tokens.items()],
+            "warnings": [finding._asdict() for finding in self.warnings],
+        }
+
+    def __str__(self) -> str:
+        merges = "" if self.merges is None else f", {self.merges:,} merges"
+        blocks = [_wrapped(f"{role:15}{one_line(block)}", 15) for role, block in self.pipeline]
+        sections = {
+            "Vocabulary": f"{self.vocab_size:,} tokens{merges}",
+            "Pipeline": "\n".join(blocks),
+            "Plan": str(self.plan),
+            "Special tokens": self._tokens(special=True),
+            "Other added tokens": self._tokens(special=False),
+            "Warnings": "\n".join(map(_warning, self.warnings)) or "none",
+        }
+        return "\n\n".join(f"{title}\n{textwrap.indent(body, '  ')}" for title, body in sections.items() if body)
+
+    __repr__ = __str__
+
+    def _tokens(self, special: bool) -> str:
+        rows = [
+            [str(id), repr(token.content), " ".join(flag for flag in FLAGS[:-1] if getattr(token, flag))]
+            for id, token in self.added_tokens.items()
+            if token.special == special
+        ]
+        more = len(rows) - _LISTED_TOKENS
+        return table(rows[:_LISTED_TOKENS], "><<") + f"\nand {more:,} more" * (more > 0)
+
+
+def _wrapped(text: str, indent: int) -> str:
+    return textwrap.fill(text, _WIDTH - 2, subsequent_indent=" " * indent, break_on_hyphens=False)
+
+
+def _warning(finding: Finding) -> str:
+    examples = [f"    {one_line(example):.200}" for example in finding.examples[:_LISTED_EXAMPLES]]
+    more = len(finding.examples) - len(examples)
+    return "\n".join([_wrapped(f"- {one_line(finding.message)}", 2), *examples, *[f"    and {more:,} more"] * (more > 0)])
+
+
+def inspect_tokenizer(tokenizer: Tokenizer) -> Inspection:
+    """A tokenizer's pipeline, plan and added tokens, with warnings about what could damage a text or a model."""
+    tokenizer = as_tokenizer(tokenizer)
+    blocks = [(role, getattr(tokenizer, role)) for role in _ROLES]
+    return Inspection(
+        tokenizer.get_vocab_size(),
+        len(tokenizer.model._merges) if isinstance(tokenizer.model, BPE) else None,
+        [(role, repr(leaf)) for role, block in blocks if block is not None for leaf in block._leaves()],
+        tokenizer.plan,
+        tokenizer.get_added_tokens_decoder(),
+        find_faults(tokenizer),
+    )

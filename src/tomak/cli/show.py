@@ -1,0 +1,28 @@
+from typing import Annotated
+
+import typer
+
+from tomak.cli import _display, _input
+from tomak.cli._shared import printable
+
+
+def command(
+    sources: _display.Sources,
+    text: _display.Text = None,
+    file: _display.File = None,
+    ids: Annotated[bool, typer.Option(help="Print each token's id under it.")] = True,
+    special_tokens: _display.SpecialTokens = True,
+    encoding: _input.TextEncoding = "utf-8",
+) -> None:
+    """Show a text as coloured tokens, with their ids."""
+    from tomak._explain.groups import group_tokens
+    from tomak._explain.terminal import token_lines
+
+    tokenizers, console = list(map(_display.load_whole, sources)), _display.console()
+    text = _display.one_text(text, file, encoding)
+    for at, (source, tokenizer) in enumerate(zip(sources, tokenizers, strict=True)):
+        result = tokenizer.encode(text, add_special_tokens=special_tokens)
+        counts = f"{len(result):,} token{'s' * (len(result) != 1)}, {len(text):,} character{'s' * (len(text) != 1)}"
+        console.print("\n" * bool(at) + f"{printable(source)}: {counts}", style="bold")
+        for line in token_lines(group_tokens(result), console.width, color=bool(console.color_system), ids=ids):
+            console.print(line)
