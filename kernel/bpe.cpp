@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 
+#include "batch_model.h"
 #include "code_table.h"
 
 namespace tomak {
@@ -26,7 +27,7 @@ std::vector<Span> edges_by_id(const Vocabulary& vocabulary, std::span<const Merg
 }
 
 // Merging and reporting, for either way of finding a piece's first symbols.
-class Bpe : public Model {
+class Bpe : public BatchModel {
   public:
     Bpe(VocabularyPtr vocabulary, std::span<const Merge> merges, BpeOptions options)
         : vocabulary_(std::move(vocabulary)),
@@ -34,48 +35,36 @@ class Bpe : public Model {
           merges_(merges, options_.ranks, options_.banned),
           edges_(edges_by_id(*vocabulary_, merges)),
           joinable_(kFilterBits, !merges_concatenate()) {
+        for (size_t entry = 0; entry < vocabulary_->size(); ++entry)
+            longest_ = std::max(longest_, vocabulary_->token_at(entry).size());
         for (Merge merge : merges) joinable_[filter_bit(merge.left, merge.right)] = true;
     }
 
+    void encode_all(Chars chars, std::span<u32> ends, Tokens& tokens) const override {
+        if (options_.whole_words) find_whole_words(chars, ends, tokens);
+        size_t first = tokens.ids.size();
+        for (size_t word = 0, begin = 0; word < ends.size(); ++word) {
+            Chars piece = chars.subspan(begin, ends[word] - begin);
+            u32 id = options_.whole_words ? tokens.numbers[word] : kNone;
+            if (id != kNone && !std::binary_search(options_.banned.begin(), options_.banned.end(), id))
+                tokens.push(id, 0, piece.size());
+            else
+                push_symbols(piece, tokens);
+            begin = std::exchange(ends[word], tokens.ids.size());
+        }
+        merge(first, ends, tokens);
+        close_gaps(first, ends, tokens);
+    }
+
   protected:
+    virtual void push_symbols(Chars piece, Tokens& tokens) const = 0;
+    // Writes a piece as the vocabulary spells it, in at most 16 bytes a character.
+    virtual u8* spell(Chars piece, u8* to) const {
+        for (char32_t c : piece) to = utf8::write(to, c);
+        return to;
+    }
     // The shortcuts reason about token texts, so an id must have one text, and a merge must join two.
     bool merges_concatenate() const { return options_.prefix.empty() && vocabulary_->ids_are_unique(); }
-
-    bool push_whole(std::string_view text, size_t size, Tokens& tokens) const {
-        u32 id = vocabulary_->find(text);
-        if (id == kNone || std::binary_search(options_.banned.begin(), options_.banned.end(), id)) return false;
-        tokens.push(id, 0, size);
-        return true;
-    }
-
-    // Merges the last `count` tokens in place.
-    void merge_last(size_t count, Tokens& tokens) const {
-        u32* ids = tokens.ids.end() - count;
-        Span* spans = tokens.tracked ? tokens.spans.end() - count : nullptr;
-        size_t kept = 0;
-        auto keep = [&](size_t first, size_t end) {
-            if (spans) spans[kept] = {spans[first].begin, std::max(spans[first].end, spans[end - 1].end)};
-            ids[kept++] = ids[first];
-        };
-        for (size_t begin = 0, end; begin < count; begin = end) {
-            end = options_.dropout > 0 ? count : end_of_stretch(ids, begin, count);
-            if (end - begin <= Merges::kShort && options_.dropout == 0) {
-                for (u64 starts = merges_.apply_short(ids + begin, end - begin); starts;) {
-                    size_t first = begin + std::countr_zero(starts);
-                    starts &= starts - 1;
-                    keep(first, starts ? begin + std::countr_zero(starts) : end);
-                }
-                continue;
-            }
-            merges_.apply_long(ids + begin, end - begin, options_.dropout, tokens);
-            for (size_t first = begin, next; first < end; first = next) {
-                for (next = first + 1; next < end && ids[next] == kNone;) ++next;
-                keep(first, next);
-            }
-        }
-        tokens.ids.end_at(ids + kept);
-        if (spans) tokens.spans.end_at(spans + kept);
-    }
 
     VocabularyPtr vocabulary_;
     BpeOptions options_;
@@ -83,7 +72,7 @@ class Bpe : public Model {
     std::vector<Span> edges_;
 
   private:
-    static constexpr size_t kFilterBits = 1 << 20, kStretch = 12;
+    static constexpr size_t kFilterBits = 1 << 20, kStretch = 24;
 
     size_t filter_bit(u32 left, u32 right) const {
         return (u64{edges_[left].end} << 21 | edges_[right].begin) * kGolden >> 44;
@@ -97,7 +86,57 @@ class Bpe : public Model {
         return end;
     }
 
+    void find_whole_words(Chars chars, std::span<const u32> ends, Tokens& tokens) const {
+        tokens.bytes.clear();
+        tokens.numbers.clear();
+        for (size_t begin = 0; u32 end : ends) {
+            size_t size = std::min(end - begin, longest_ + 1);  // that much already matches no token
+            tokens.bytes.end_at(
+                spell(chars.subspan(std::exchange(begin, end), size), tokens.bytes.room(16 * size + 4)));
+            tokens.numbers.push(tokens.bytes.size());
+        }
+        vocabulary_->find_all(reinterpret_cast<const char*>(tokens.bytes.data()), {tokens.numbers.data(), ends.size()});
+    }
+
+    void merge(size_t begin, std::span<const u32> ends, Tokens& tokens) const {
+        u32* ids = tokens.ids.data();
+        std::span<u32> group[Merges::kGroup];
+        size_t waiting = 0;
+        for (size_t word_end : ends)
+            for (size_t end; begin < word_end; begin = end) {
+                end = options_.dropout > 0 ? word_end : end_of_stretch(ids, begin, word_end);
+                if (end - begin > Merges::kShort || options_.dropout > 0) {
+                    merges_.apply_long(ids + begin, end - begin, options_.dropout, tokens);
+                    continue;
+                }
+                group[waiting] = {ids + begin, ids + end};
+                if ((waiting += end - begin > 1) == Merges::kGroup)
+                    merges_.apply_short({group, std::exchange(waiting, 0)});
+            }
+        merges_.apply_short({group, waiting});
+    }
+
+    static void close_gaps(size_t at, std::span<u32> ends, Tokens& tokens) {
+        u32* ids = tokens.ids.data();
+        size_t kept = at;
+        if (tokens.tracked) {
+            Span* to = tokens.spans.data() + at;
+            for (size_t i = at; i < tokens.ids.size(); ++i)
+                if (ids[i] != kNone)
+                    *to++ = tokens.spans[i];
+                else
+                    to[-1].end = std::max(to[-1].end, tokens.spans[i].end);
+            tokens.spans.end_at(to);
+        }
+        for (u32& end : ends) {
+            for (size_t stop = end; at < stop; ++at) kept += (ids[kept] = ids[at]) != kNone;
+            end = kept;
+        }
+        tokens.ids.resize(kept);
+    }
+
     std::vector<bool> joinable_;
+    size_t longest_ = 0;
 };
 
 class CharBpe final : public Bpe {
@@ -118,9 +157,7 @@ class CharBpe final : public Bpe {
             }
     }
 
-    void encode(Chars piece, Tokens& tokens) const override {
-        if (options_.whole_words && push_whole(utf8::encode(piece, tokens.bytes), piece.size(), tokens)) return;
-        size_t first = tokens.ids.size();
+    void push_symbols(Chars piece, Tokens& tokens) const override {
         Span unknown{0, 0};  // written only at the next known character, so fallback bytes overtake it
         auto flush_unknown = [&] {
             if (unknown.end) tokens.push(options_.unknown.get(), unknown.begin, std::exchange(unknown.end, 0));
@@ -136,7 +173,6 @@ class CharBpe final : public Bpe {
             }
         }
         flush_unknown();
-        merge_last(tokens.ids.size() - first, tokens);
     }
 
   private:
@@ -165,19 +201,18 @@ class ByteBpe final : public Bpe {
     ByteBpe(VocabularyPtr vocabulary, std::span<const Merge> merges, BpeOptions options)
         : Bpe(std::move(vocabulary), merges, std::move(options)) {
         require(options_.alphabet.size() == 256, "a byte alphabet has 256 characters");
-        Buffer<u8> space;
-        for (int byte = 0; byte < 256; ++byte)
-            byte_ids_[byte] = vocabulary_->find(utf8::encode({&options_.alphabet[byte], 1}, space));
+        for (int byte = 0; byte < 256; ++byte) {
+            auto& [bytes, size] = letters_[byte];
+            size = utf8::write(bytes, options_.alphabet[byte]) - bytes;
+            byte_ids_[byte] = vocabulary_->find({reinterpret_cast<const char*>(bytes), size});
+        }
         // A dropped byte would bring other neighbours together than those that were checked.
         for (int byte = 0; byte < 256; ++byte)
             complete_ &= byte_ids_[byte] != kNone || byte == 0xC0 || byte == 0xC1 || byte > 0xF4;
         if (merges_concatenate() && options_.dropout == 0) prepare_characters(merges);
     }
 
-    void encode(Chars piece, Tokens& tokens) const override {
-        if (options_.whole_words && piece.size() <= longest_ &&
-            push_whole(in_alphabet(piece, tokens.bytes), piece.size(), tokens))
-            return;
+    void push_symbols(Chars piece, Tokens& tokens) const override {
         const u8* at = utf8::bytes(utf8::encode(piece, tokens.bytes));
         bool shortcut = !characters_.empty() && (complete_ || all_known(at, piece));
         u32* to = tokens.ids.room(4 * piece.size() + 3);
@@ -196,9 +231,7 @@ class ByteBpe final : public Bpe {
             if (tokens.tracked)
                 for (; from < to; ++from) tokens.spans.push({i, i + 1});
         }
-        size_t count = to - tokens.ids.end();
         tokens.ids.end_at(to);
-        merge_last(count, tokens);
     }
 
   private:
@@ -215,13 +248,11 @@ class ByteBpe final : public Bpe {
         return true;
     }
 
-    std::string_view in_alphabet(Chars piece, Buffer<u8>& space) const {
-        space.clear();
-        u8* to = space.room(16 * piece.size());
+    u8* spell(Chars piece, u8* to) const override {
         for (char32_t c : piece)
-            for (u8 bytes[4], *at = bytes, *end = utf8::write(bytes, c); at < end; ++at)
-                to = utf8::write(to, options_.alphabet[*at]);
-        return {reinterpret_cast<char*>(space.data()), size_t(to - space.data())};
+            for (u8 bytes[4], *at = bytes, *end = utf8::write(bytes, c); at < end; to += letters_[*at++].size)
+                std::memcpy(to, letters_[*at].bytes, 4);
+        return to;
     }
 
     void prepare_characters(std::span<const Merge> merges) {
@@ -230,10 +261,8 @@ class ByteBpe final : public Bpe {
         enum : u8 { kHead = 1, kTail = 2 };  // a token that is only the start, or only the end, of a character
         std::vector<u8> partial(vocabulary_->id_limit());
         std::u32string token;
-        longest_ = 0;
         for (size_t entry = 0; entry < vocabulary_->size(); ++entry) {
             std::string_view text = vocabulary_->token_at(entry);
-            longest_ = std::max(longest_, text.size());
             if (text.empty() || text.size() > 12) continue;
             utf8::decode(text, token);
             bool tail =
@@ -282,7 +311,10 @@ class ByteBpe final : public Bpe {
 
     std::array<u32, 256> byte_ids_;
     bool complete_ = true;
-    size_t longest_ = kNone;
+    struct Letter {
+        u8 bytes[4], size;
+    };
+    std::array<Letter, 256> letters_{};  // the alphabet in UTF-8
     std::vector<Character> characters_;
     std::vector<u32> theft_;  // by pair of bytes: the first merge there that takes part of a character
 };

@@ -55,21 +55,24 @@ class Cache {
         budget_ = bytes;
     }
 
-    // The result may be read up to 16 values past its end. Null data means that the chunk is absent.
-    std::span<const u32> find(Key key, u64 hash, const u8* chunk, size_t size) {
-        size_t home = 2 * (hash >> shift_);
-        for (size_t probe = 0; probe < kProbes; ++probe) {
-            const Entry& entry = entries_[home + probe];
-            if (!entry.key.high) break;
-            if (entry.distance(key)) continue;
-            if (entry.count() <= kInline) {
-                std::memcpy(unpacked_, entry.value, sizeof entry.value);
-                unpacked_[kInline - 1] &= kIdLimit - 1;
-                return {unpacked_, entry.count()};
-            }
-            const u32* values = arena_.data() + entry.value[0];
-            if (size <= kLongestKey || (entry.value[2] == size && !std::memcmp(values + entry.value[1], chunk, size)))
-                return {values, entry.value[1]};
+    // Starts to fetch what `find` will read beyond the entry's own line.
+    void prepare(Key key, u64 hash) const {
+        const Entry* entry = view().line(hash);
+        entry += entry->distance(key) != 0;
+        __builtin_prefetch(entry->distance(key) ? static_cast<const void*>(entry + 1)
+                                                : arena_.data() + entry->value[0]);
+    }
+
+    // Null data means that the chunk is absent. The result holds until the next `insert`; it may be read 16
+    // values past its end, and only the low 24 bits of a value count.
+    std::span<const u32> find(Key key, u64 hash, const u8* chunk, size_t size) const {
+        const Entry* entry = view().line(hash);
+        for (const Entry* end = entry + kProbes; entry < end && entry->key.high; ++entry) {
+            if (entry->distance(key)) continue;
+            if (entry->count() <= kInline) return {entry->value, entry->count()};
+            const u32* values = arena_.data() + entry->value[0];
+            if (size <= kLongestKey || (entry->value[2] == size && !std::memcmp(values + entry->value[1], chunk, size)))
+                return {values, entry->value[1]};
         }
         return {};
     }
@@ -94,7 +97,7 @@ class Cache {
 
   private:
     // Text chosen to collide costs misses, never long searches.
-    static constexpr size_t kProbes = 12, kFirstSize = 1 << 10;
+    static constexpr size_t kProbes = 12, kSlack = kProbes + 2, kFirstSize = 1 << 10;
 
     void place(const Entry& entry, u64 hash) {
         Entry* slot = &entries_[2 * (hash >> shift_)];
@@ -105,14 +108,14 @@ class Cache {
 
     // Grows within half the budget, and starts afresh when the table or the arena is full.
     [[gnu::noinline]] void make_room() {
-        size_t size = entries_.size() - kProbes, larger = size * (size < (1 << 18) ? 4 : 2);
+        size_t size = entries_.size() - kSlack, larger = size * (size < (1 << 18) ? 4 : 2);
         if (4 * arena_.size() > budget_ / 4 || larger * sizeof(Entry) > budget_ / 2) {
             std::fill(entries_.begin(), entries_.end(), Entry{});
             arena_.clear();
             used_ = 0;
             return;
         }
-        Slots<Entry> old = std::exchange(entries_, Slots<Entry>(larger + kProbes));
+        Slots<Entry> old = std::exchange(entries_, Slots<Entry>(larger + kSlack));
         shift_ = shift_for(larger);
         used_ = 0;
         for (const Entry& entry : old)
@@ -120,11 +123,10 @@ class Cache {
     }
     static int shift_for(u64 size) { return std::countl_zero(size) + 2; }
 
-    Slots<Entry> entries_{kFirstSize + kProbes};
+    Slots<Entry> entries_{kFirstSize + kSlack};
     int shift_ = shift_for(kFirstSize);
     size_t used_ = 0, budget_ = 0;
     Buffer<u32> arena_;
-    u32 unpacked_[kInline + 16]{};
 };
 
 }  // namespace tomak

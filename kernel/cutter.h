@@ -44,6 +44,22 @@ class Cutter {
         return loops.overlaps(ending, starting, size, begin, out);
     }
 
+    // Calls visit(bounds, count) with the bounds of the next `count` chunks.
+    template <class Visit>
+    void for_each_window(const u8* segment, size_t size, Visit visit) const {
+        u32 bounds[kWindow + simd::kOverrun + 2];
+        bounds[0] = 0;
+        u8 before = 0;
+        for (size_t begin = 0, end; begin < size; begin = end) {
+            end = std::min(size, begin + kWindow);
+            while (end < size && utf8::is_continuation(segment[end])) --end;
+            u32* last = list(segment, begin, end, before, bounds + 1) - 1;
+            if (end == size) *++last = size;
+            visit(bounds, last - bounds);
+            bounds[0] = *last;
+        }
+    }
+
   private:
     CodeTable rules_;
     std::array<u8, 256> ascii_;

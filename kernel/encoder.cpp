@@ -1,5 +1,7 @@
 #include "encoder.h"
 
+#include "id_pass.h"
+
 namespace tomak {
 namespace {
 
@@ -39,13 +41,16 @@ void Worker::start_chunk(Detail detail) {
 
 void Worker::shed_large_buffers() {
     constexpr size_t kLarge = 1 << 20;
-    if (std::max(work.chars.capacity(), work.new_chars.capacity()) > kLarge / 4)
-        work = Work(), tokens = Tokens(), traced = {};
+    if (std::max(work.chars.capacity(), work.new_chars.capacity()) > kLarge / 4) work = Work(), traced = {};
+    if (tokens.ids.capacity() > kLarge / 4)
+        tokens.text_number = std::exchange(tokens, Tokens()).text_number, word_chars = {}, fresh_ids = {};
     if (utf8.capacity() > kLarge) utf8 = {};
     if (out.capacity() > kLarge) out = {};
 }
 
-Encoder::Encoder(Parts parts) : parts_(std::move(parts)) {
+Encoder::Encoder(Parts parts)
+    : parts_(std::move(parts)),
+      batch_model_(parts_.model->reads_history() ? nullptr : dynamic_cast<const BatchModel*>(parts_.model.get())) {
     for (const auto& step : parts_.steps) {
         depends_on_place_ |= step->depends_on_place();
         for (int place = 0; place < 3; ++place) reads_spans_[place] |= step->reads_spans(Place(place));
@@ -65,75 +70,6 @@ size_t Encoder::next_break(Text text, size_t at) const {
 void Encoder::run_steps(const u8* chunk, size_t size, Place place, bool tracked, Work& work) const {
     work.start(chunk, size, place, tracked || reads_spans_[int(place)]);
     for (const auto& step : parts_.steps) step->apply(work);
-}
-
-// Calls visit(bounds, count) with the bounds of the next `count` chunks.
-template <class Visit>
-void Encoder::for_each_window(const u8* segment, size_t size, Visit visit) const {
-    u32 bounds[Cutter::kWindow + simd::kOverrun + 2];
-    bounds[0] = 0;
-    u8 before = 0;
-    for (size_t begin = 0, end; begin < size; begin = end) {
-        end = std::min(size, begin + Cutter::kWindow);
-        while (end < size && utf8::is_continuation(segment[end])) --end;
-        u32* last = parts_.cutter.list(segment, begin, end, before, bounds + 1) - 1;
-        if (end == size) *++last = size;
-        visit(bounds, last - bounds);
-        bounds[0] = *last;
-    }
-}
-
-[[gnu::noinline]] void Encoder::encode_chunk(const u8* chunk, size_t size, Place place, Cache::Key key, u64 hash,
-                                             Worker& worker) const {
-    std::span<const u32> ids = worker.id_cache.find(key, hash, chunk, size);
-    if (!ids.data()) {
-        Tokens& tokens = worker.tokens;
-        run_steps(chunk, size, place, false, worker.work);
-        worker.start_chunk(Detail::kIds);
-        for (Piece piece : worker.work.pieces)
-            piece.added == kNone ? parts_.model->encode(worker.work.text(piece), tokens) : tokens.ids.push(piece.added);
-        tokens.ids.room(16);
-        ids = {tokens.ids.data(), tokens.ids.size()};
-        if (parts_.repeatable && !tokens.provisional) worker.id_cache.insert(key, hash, chunk, size, ids);
-    }
-    u32* to = worker.out.room(ids.size() + 16);
-    for (size_t at = 0; at < ids.size(); at += 16) std::memcpy(to + at, ids.data() + at, 64);
-    worker.out.end_at(to + ids.size());
-}
-
-// Two counted loops, so that the cache lines arrive while the keys are still being made.
-void Encoder::encode_segment(const u8* segment, size_t size, Place place, Worker& worker) const {
-    for_each_window(segment, size, [&](const u32* bounds, size_t count) {
-        Cache::Key keys[Cutter::kWindow + 1];
-        u64 hashes[Cutter::kWindow + 1];
-        Cache::View cache = worker.id_cache.view();
-        for (size_t i = 0; i < count; ++i) {
-            keys[i] = Cache::key_of(segment + bounds[i], bounds[i + 1] - bounds[i]);
-            __builtin_prefetch(cache.line(hashes[i] = Cache::hash_of(keys[i])));
-        }
-        if (count && !bounds[0] && place != Place::kInside) {
-            Cache::mark(keys[0], place);
-            hashes[0] = Cache::hash_of(keys[0]);
-        }
-        u32* to = worker.out.room(Cache::kInline * count);
-        for (size_t i = 0; i < count; ++i) {
-            const Cache::Entry* entry = cache.line(hashes[i]);
-            entry += entry->distance(keys[i]) != 0;
-            if (!entry->distance(keys[i]) && entry->count() <= Cache::kInline) [[likely]] {
-                u32 found = entry->count(), last = entry->value[3] & (kIdLimit - 1);
-                std::memcpy(to, entry->value, sizeof entry->value);
-                to[3] = last;
-                to += found;
-                continue;
-            }
-            worker.out.end_at(to);
-            encode_chunk(segment + bounds[i], bounds[i + 1] - bounds[i], bounds[i] ? Place::kInside : place, keys[i],
-                         hashes[i], worker);
-            to = worker.out.room(Cache::kInline * (count - i));
-            cache = worker.id_cache.view();
-        }
-        worker.out.end_at(to);
-    });
 }
 
 struct Encoder::Position {
@@ -174,7 +110,7 @@ void Encoder::trace_chunk(const u8* chunk, size_t size, Place place, bool spelle
 
 void Encoder::trace_segment(const u8* segment, size_t size, Place place, bool spelled, Position& position,
                             Worker& worker) const {
-    for_each_window(segment, size, [&](const u32* bounds, size_t count) {
+    parts_.cutter.for_each_window(segment, size, [&](const u32* bounds, size_t count) {
         for (size_t i = 0; i < count; ++i) {
             const u8* chunk = segment + bounds[i];
             size_t length = bounds[i + 1] - bounds[i];
@@ -201,7 +137,7 @@ void Encoder::trace_segment(const u8* segment, size_t size, Place place, bool sp
             worker.out.end_at(to);
             position.chars += trace[kChars];
             position.words += trace[kWords];
-            if (trace[kWords]) position.in_word = trace[kEndsInText];
+            if (trace[kWords]) position.in_word = trace[kEndsInText] & 1;
         }
     });
 }
@@ -218,7 +154,7 @@ void Encoder::encode(Text text, size_t begin, size_t end, Detail detail, Worker&
                       : begin || text.continued ? Place::kInside
                                                 : Place::kTextStart;
         if (!depends_on_place_) place = Place::kInside;
-        if (detail == Detail::kIds) return encode_segment(done, stop - done, place, worker);
+        if (detail == Detail::kIds) return IdPass(*this, worker).run(done, stop - done, place);
         trace_segment(done, stop - done, place, detail == Detail::kSpelledTrace, position, worker);
     };
     auto add_token = [&](const u8* left, const u8* right, u32 id) {

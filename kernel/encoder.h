@@ -4,9 +4,9 @@
 #include <optional>
 
 #include "added_tokens.h"
+#include "batch_model.h"
 #include "cache.h"
 #include "cutter.h"
-#include "model.h"
 #include "steps.h"
 
 namespace tomak {
@@ -38,7 +38,8 @@ struct Worker {
     Buffer<u8> utf8;
     Work work;
     Tokens tokens;
-    Buffer<u32> traced;
+    Buffer<char32_t> word_chars;  // the pieces of several chunks, for a BatchModel
+    Buffer<u32> word_ends, fresh_ids, traced;
     Buffer<u32> out;
     size_t text_start = 0;  // in `out`
     Spellings spellings;    // by the token's position in `out`
@@ -67,18 +68,16 @@ class Encoder {
     void run_steps(const u8* chunk, size_t size, Place place, bool tracked, Work& work) const;
 
     const Parts& parts() const { return parts_; }
+    const BatchModel* batch_model() const { return batch_model_; }  // null if the model is not one
 
   private:
     struct Position;
-    template <class Visit>
-    void for_each_window(const u8* segment, size_t size, Visit visit) const;
-    void encode_segment(const u8* segment, size_t size, Place place, Worker& worker) const;
-    void encode_chunk(const u8* chunk, size_t size, Place place, Cache::Key key, u64 hash, Worker& worker) const;
     void trace_segment(const u8* segment, size_t size, Place place, bool spelled, Position& position,
                        Worker& worker) const;
     void trace_chunk(const u8* chunk, size_t size, Place place, bool spelled, Worker& worker) const;
 
     Parts parts_;
+    const BatchModel* batch_model_;
     bool depends_on_place_ = false, reads_spans_[3] = {};
 };
 

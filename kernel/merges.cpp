@@ -31,30 +31,75 @@ Merges::Merges(std::span<const Merge> merges, std::span<const u32> ranks, const 
             tied_results_[key(merges[index].left, merges[index].right)] = merges[index].result;
 }
 
-u64 Merges::apply_short(u32* ids, size_t count) const {
-    // A candidate is its rank and then its position, so the least one is the next to apply.
-    constexpr u32 kNothing = kNoRank << 6;
-    u32 candidates[kShort + 4];
-    for (size_t at = 0; at + 1 < count; ++at) candidates[at] = rank(ids[at], ids[at + 1]) << 6 | at;
-    std::fill_n(candidates + count - 1, 4, kNothing);
-    u64 alive = ~u64{0} >> (64 - count);
-    for (;;) {
-        u32 best = kNothing;
-        for (const u32* four = candidates; four + 1 < candidates + count; four += 4)
-            best = std::min(best, std::min(std::min(four[0], four[1]), std::min(four[2], four[3])));
-        if (best >= kNothing) return alive;
+namespace {
 
-        u32 at = best & 63;
-        u64 later = alive & ~u64{1} << at, earlier = alive & ~(~u64{0} << at);
-        u32 id = ids[at] = result(best >> 6, ids[at], ids[std::countr_zero(later)]);
-        candidates[std::countr_zero(later)] = kNothing;
-        alive ^= later & -later;
-        later &= later - 1;
-        // At either end the look-up is done on a harmless position and thrown away, to save a branch.
-        u32 before = 63 - std::countl_zero(earlier | 1), after = std::countr_zero(later | u64{1} << (count - 1));
-        u32 left = rank(ids[before], id), right = rank(id, ids[after]);
-        candidates[before] = left << 6 | before;
-        candidates[at] = right << 6 | at | (later ? 0 : kNothing);
+// A candidate is its rank and then its position, so the least one is the next to apply.
+constexpr u32 kNothing = Merges::kNoRank << 6, kBlock = 16;
+
+struct Stretch {
+    u32 candidates[Merges::kShort];
+    u32* ids;
+    u64 alive;
+    u32 count, best, before, at, after;
+
+    u32 least_candidate() const {
+        using Four = int __attribute__((vector_size(16)));
+        auto lower = [](Four a, Four b) { return a < b ? a : b; };
+        Four least = Four{} + int{kNothing};
+        for (const u32* block = candidates; block + 1 < candidates + count; block += kBlock)
+            least = lower(least, lower(lower(load<Four>(block), load<Four>(block + 4)),
+                                       lower(load<Four>(block + 8), load<Four>(block + 12))));
+        return std::min({least[0], least[1], least[2], least[3]});
+    }
+};
+
+}  // namespace
+
+// Each round makes one merge in every stretch. Its loops ask for memory that only the next one reads.
+void Merges::apply_short(std::span<const std::span<u32>> given) const {
+    Stretch stretches[kGroup], *active[kGroup];
+    size_t count = 0;
+    for (std::span<u32> ids : given) {
+        Stretch& stretch = *(active[count] = &stretches[count]);
+        ++count;
+        stretch.ids = ids.data();
+        stretch.count = ids.size();
+        stretch.alive = ~u64{0} >> (64 - ids.size());
+        for (size_t block = 0; block < ids.size(); block += kBlock)
+            std::fill_n(stretch.candidates + block, kBlock, kNothing);
+        for (size_t at = 0; at + 1 < ids.size(); ++at) prefetch(ids[at], ids[at + 1]);
+    }
+    for (Stretch* stretch : std::span(active, count))
+        for (size_t at = 0, last = stretch->count - 1; at < last; ++at)
+            stretch->candidates[at] = rank(stretch->ids[at], stretch->ids[at + 1]) << 6 | at;
+
+    while (count) {
+        for (Stretch* stretch : std::span(active, std::exchange(count, 0))) {
+            bool merges = (stretch->best = stretch->least_candidate()) < kNothing;
+            __builtin_prefetch(results_.data() + merges * (stretch->best >> 6));
+            active[count] = stretch;
+            count += merges;
+        }
+        for (Stretch* stretch : std::span(active, count)) {
+            u32 at = stretch->at = stretch->best & 63, *ids = stretch->ids;
+            u64 later = stretch->alive & ~u64{1} << at, earlier = stretch->alive & ~(~u64{0} << at);
+            u32 absorbed = std::countr_zero(later);
+            stretch->alive ^= later & -later;
+            later &= later - 1;
+            ids[at] = result(stretch->best >> 6, ids[at], std::exchange(ids[absorbed], kNone));
+            stretch->candidates[absorbed] = kNothing;
+            // With no neighbour the symbol stands in for it, and that look-up is thrown away: it saves a branch.
+            stretch->before = 63 - std::countl_zero(earlier | 1);
+            stretch->after = std::countr_zero(later | u64{later == 0} << at);
+            prefetch(ids[stretch->before], ids[at]);
+            prefetch(ids[at], ids[stretch->after]);
+        }
+        for (Stretch* stretch : std::span(active, count)) {
+            u32 before = stretch->before, at = stretch->at, after = stretch->after, *ids = stretch->ids;
+            u32 left = rank(ids[before], ids[at]), right = rank(ids[at], ids[after]);
+            stretch->candidates[before] = left << 6 | before;
+            stretch->candidates[at] = right << 6 | at | (after == at) * kNothing;
+        }
     }
 }
 

@@ -16,7 +16,7 @@ class Merges {
     // A pair and its rank share 64 bits.
     static constexpr u32 kIdBits = 21, kRankBits = 22;
     static constexpr u32 kIdLimit = (1 << kIdBits) - 1, kNoRank = (1 << kRankBits) - 1;
-    static constexpr size_t kShort = 64;
+    static constexpr size_t kShort = 64, kGroup = 32;
 
     // `ranks` is empty if each merge's rank is its position. Otherwise merges may share a rank.
     Merges(std::span<const Merge> merges, std::span<const u32> ranks, const std::vector<u32>& banned);
@@ -37,9 +37,10 @@ class Merges {
         return tied_results_.at(key(left, right));
     }
 
-    // Merges up to kShort symbols in place. Returns a bit for each position where a token begins.
-    u64 apply_short(u32* ids, size_t count) const;
-    // Merges any number in place, skipping a merge with the given probability. Absorbed symbols become kNone.
+    // Both merge in place, and leave kNone where a symbol was absorbed.
+    // Up to kGroup stretches of 2 to kShort symbols each, in lockstep.
+    void apply_short(std::span<const std::span<u32>> stretches) const;
+    // Any number of symbols, skipping each merge with the given probability.
     void apply_long(u32* ids, size_t count, double dropout, Tokens& space) const;
 
   private:
@@ -49,6 +50,8 @@ class Merges {
     };
     static u64 key(u32 left, u32 right) { return (u64{left} << kIdBits | right) << kRankBits; }
     size_t home(u64 key) const { return (key >> kRankBits) * kGolden >> shift_; }
+
+    void prefetch(u32 left, u32 right) const { __builtin_prefetch(&buckets_[home(key(left, right))]); }
 
     Slots<Bucket> buckets_;
     int shift_;
