@@ -34,7 +34,7 @@ void Worker::start_chunk(Detail detail) {
     tokens.spellings.clear();
     tokens.tracked = detail != Detail::kIds;
     tokens.spelled = detail == Detail::kSpelledTrace;
-    tokens.history = {out.data() + text_start, out.end()};
+    tokens.history = {out.data() + std::min(history_start, out.size()), out.end()};
     tokens.history_stride = tokens.tracked ? kTraceWidth : 1;
     tokens.provisional = false;
 }
@@ -145,8 +145,6 @@ void Encoder::trace_segment(const u8* segment, size_t size, Place place, bool sp
 void Encoder::encode(Text text, size_t begin, size_t end, Detail detail, Worker& worker) const {
     std::span<const u8> bytes = to_utf8(text, begin, end, worker.utf8);
     const u8 *start = bytes.data(), *done = start;
-    worker.text_start = worker.out.size();
-    ++worker.tokens.text_number;
     Position position;
     auto encode_up_to = [&](const u8* stop) {
         if (stop <= done) return;
@@ -154,8 +152,14 @@ void Encoder::encode(Text text, size_t begin, size_t end, Detail detail, Worker&
                       : begin || text.continued ? Place::kInside
                                                 : Place::kTextStart;
         if (!depends_on_place_) place = Place::kInside;
-        if (detail == Detail::kIds) return IdPass(*this, worker).run(done, stop - done, place);
-        trace_segment(done, stop - done, place, detail == Detail::kSpelledTrace, position, worker);
+        size_t first = worker.out.size();
+        worker.history_start = parts_.cuts_part_words ? SIZE_MAX : first;
+        ++worker.tokens.text_number;
+        if (detail == Detail::kIds)
+            IdPass(*this, worker).run(done, stop - done, place);
+        else
+            trace_segment(done, stop - done, place, detail == Detail::kSpelledTrace, position, worker);
+        parts_.model->finish({worker.out.data() + first, worker.out.end()}, detail == Detail::kIds ? 1 : kTraceWidth);
     };
     auto add_token = [&](const u8* left, const u8* right, u32 id) {
         encode_up_to(left);

@@ -41,8 +41,8 @@ struct Worker {
     Buffer<char32_t> word_chars;  // the pieces of several chunks, for a BatchModel
     Buffer<u32> word_ends, fresh_ids, traced;
     Buffer<u32> out;
-    size_t text_start = 0;  // in `out`
-    Spellings spellings;    // by the token's position in `out`
+    size_t history_start = 0;  // in `out`; past its end if every word starts afresh
+    Spellings spellings;       // by the token's position in `out`
 
     void start_chunk(Detail detail);
     void shed_large_buffers();

@@ -14,6 +14,7 @@ from ._explain import Explanation as Explanation
 from ._pretokenized import OffsetReferential as OffsetReferential
 from ._pretokenized import OffsetType as OffsetType
 from ._pretokenized import PreTokenizedString as PreTokenizedString
+from ._recipes import train_recipe as train_recipe
 from ._text.normalized import NormalizedString as NormalizedString
 from ._text.normalized import SplitDelimiterBehavior as SplitDelimiterBehavior
 from ._text.pattern import Regex as Regex
