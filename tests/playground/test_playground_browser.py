@@ -100,11 +100,11 @@ def test_hovering_lights_every_occurrence(page, expect):
 
 
 def test_a_split_character_shows_whole_with_its_ids(page, expect):
-    visit(page, "gpt2", text="한🌈")
-    expect(page.locator(".pieces .split")).to_have_text(["한3", "🌈3"])
+    visit(page, "gpt2", text="늘🌈")
+    expect(page.locator(".pieces .split")).to_have_text(["늘3", "🌈3"])
     page.locator(".pieces .split").first.click()
-    expect(page.locator("#tip td:first-child")).to_have_text([str(id) for id in reference("gpt2").encode("한").ids])
-    expect(page.locator(".stages")).to_contain_text(r"\xed")
+    expect(page.locator("#tip td:first-child")).to_have_text([str(id) for id in reference("gpt2").encode("늘").ids])
+    expect(page.locator(".stages")).to_contain_text(r"\xeb")
     assert "\ufffd" not in page.content()
 
 

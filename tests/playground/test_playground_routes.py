@@ -55,9 +55,9 @@ def test_encode_gives_the_references_ids_and_pieces_that_add_up(ask, name, text)
 
 
 def test_a_split_character_is_one_piece_with_its_bytes(ask):
-    answer = ask("encode", text="한")
-    assert answer["pieces"] == [["한", 3]]
-    assert [answer["tokens"][str(id)]["bytes"] for id in answer["ids"]] == ["ed", "95", "9c"]
+    answer = ask("encode", text="늘")
+    assert answer["pieces"] == [["늘", 3]]
+    assert [answer["tokens"][str(id)]["bytes"] for id in answer["ids"]] == ["eb", "8a", "98"]
 
 
 def test_a_word_keeps_the_space_that_its_mark_stands_for(ask):
@@ -91,7 +91,7 @@ def test_a_word_is_explained_even_in_a_text_without_spaces(ask):
 
 def test_an_explanation_admits_when_the_word_alone_differs():
     tokenizer = tiny()
-    tokenizer.normalizer = tomak.normalizers.Replace("car car car car cat", "car car car car dog")
+    tokenizer.normalizer = tomak.normalizers.Replace(tomak.Regex("(?<=car car car )cat"), "dog")
     request = {"tokenizer": "a", "text": "car car car car cat", "token": 4}
     assert visit({"a": tokenizer}).post("/api/explain", json=request).json()["exact"] is False
 
