@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 import orjson
 
 from tomak import _checks
-from tomak._files import reading
+from tomak._files import parse_json, reading
 from tomak.errors import FormatError, InvalidValueError
 
 T = TypeVar("T")
@@ -149,7 +149,13 @@ class Block:
         if isinstance(value, cls):
             return value
         if type(value).__module__ == f"tokenizers.{cls._kind}":
-            return cls._parse(orjson.loads(value.__getstate__()))
+            try:
+                state = value.__getstate__()
+            except Exception:  # the only kind that library raises
+                raise InvalidValueError(
+                    f"{name} is a custom block of `tokenizers`; make it with tomak's `.custom`"
+                ) from None
+            return cls._parse(orjson.loads(state))
         raise _checks.wrong_type(value, name, f"a block from tomak.{cls._kind}")
 
     def __getstate__(self) -> Any:
@@ -157,6 +163,21 @@ class Block:
         if self._name:
             return orjson.dumps(self._to_spec())
         return {name: value for name, value in vars(self).items() if not name.startswith(("_cached", "_changed"))}
+
+    def __setstate__(self, state: Any) -> None:
+        """Takes a changed copy of that JSON too, which is how users of `tokenizers` reach some settings."""
+        if not isinstance(state, dict):
+            state = vars(self._from_spec(parse_json(state, "the state")))
+        vars(self).update(state)
+        clock.tick(self)
+
+    def _twin(self: B) -> B:
+        """A built-in block that can be changed apart from this one. Tables never change, so they are shared."""
+        if not self._name:
+            return self
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._name:
@@ -172,10 +193,24 @@ class BlockSequence(Block, Generic[B]):
     """Blocks that run one after another."""
 
     _member: ClassVar[type[Any]]
+    _opens_members: ClassVar[bool] = False  # whether a Sequence among the constructor's blocks gives its members
     _blocks: list[B]
 
     def __init__(self, blocks: Iterable[B]) -> None:
-        self._blocks = [self._checked(block) for block in _checks.items(blocks, self._key())]
+        self._blocks = []
+        for block in map(self._checked, _checks.items(blocks, self._key())):
+            opened = self._opens_members and block._name and isinstance(block, BlockSequence)
+            self._blocks += block if opened else [block]  # type: ignore[arg-type]
+
+    @classmethod
+    def _of(cls, blocks: list[Any]) -> Any:
+        """With exactly these members."""
+        sequence = cls([])
+        sequence._blocks = list(map(sequence._checked, blocks))
+        return sequence
+
+    def _twin(self) -> Any:
+        return self._of([block._twin() for block in self]) if self._name else self
 
     @classmethod
     def _key(cls) -> str:
@@ -229,7 +264,7 @@ class BlockSequence(Block, Generic[B]):
         for index, member in enumerate(_checks.items(spec.get(cls._key()), cls._key())):
             with reading(f"{cls._key()}[{index}]"):
                 blocks.append(cls._member._parse(member))
-        return cls(blocks)
+        return cls._of(blocks)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return (_restore, (PICKLE_VERSION, self._kind, self._blocks)) if self._name else super().__reduce__()
@@ -249,6 +284,6 @@ def _restore(version: int, kind: str, content: bytes | list[Block]) -> Block:
     importlib.import_module(f"tomak.{kind}")
     if isinstance(content, list):
         sequence: Any = _built_in[kind]["Sequence"]
-        return sequence(content)  # type: ignore[no-any-return]
+        return sequence._of(content)  # type: ignore[no-any-return]
     spec = orjson.loads(content)
     return _built_in[kind][spec["type"]]._from_spec(spec)

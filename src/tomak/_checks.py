@@ -3,6 +3,7 @@
 import importlib
 import numbers
 import operator
+import warnings
 from collections.abc import Callable, Iterable
 from types import ModuleType
 from typing import Any, TypeVar
@@ -43,9 +44,11 @@ def character(value: Any, name: str) -> str:
 
 def whole(least: int = 0, most: int = 2**32 - 1) -> Check[int]:
     def check(value: Any, name: str) -> int:
-        if not hasattr(value, "__index__"):
-            raise wrong_type(value, name, "an int")
-        if not least <= (number := operator.index(value)) <= most:
+        try:
+            number = operator.index(value)
+        except TypeError:
+            raise wrong_type(value, name, "an int") from None
+        if not least <= number <= most:
             raise InvalidValueError(f"{name} must be from {least:,} to {most:,}, not {number!r:.80}")
         return number
 
@@ -82,9 +85,17 @@ def one_of(*choices: str) -> Check[str]:
 
 def items(value: Any, name: str) -> list[Any]:
     """Any collection but a string, which would be taken apart into characters."""
-    if type(value) is not list and (isinstance(value, str | bytes) or not isinstance(value, Iterable)):
+    if type(value) is not list and (
+        isinstance(value, str | bytes) or not isinstance(value, Iterable) or getattr(value, "ndim", None) == 0
+    ):
         raise wrong_type(value, name, "a list")
     return list(value)
+
+
+def ignore(keywords: dict[str, Any], owner: str) -> None:
+    """Where `tokenizers` passes over unknown keywords, programs have come to rely on it."""
+    for name in keywords:
+        warnings.warn(f"{owner} has no option {name!r}, and ignores it", stacklevel=3)
 
 
 def extra(module: str, name: str) -> ModuleType:

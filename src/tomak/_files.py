@@ -20,7 +20,9 @@ LARGEST_FILE = 1 << 30
 def as_path(path: PathLike) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise wrong_type(path, "path", "a str or a Path")
-    return Path(path)
+    if "\0" in str(found := Path(path)):
+        raise InvalidValueError(f"The path {path!r:.80} has a NUL character")
+    return found
 
 
 def _file_error(action: str, path: PathLike, error: OSError) -> FileError:
@@ -87,10 +89,12 @@ def reading(source: object) -> Iterator[None]:
 
 def write_files(contents: dict[Path, bytes]) -> None:
     """Write every file under a temporary name, and only then rename them."""
-    drafts = {path: path.parent / f".{path.name}.{os.urandom(4).hex()}.tmp" for path in contents}
+    drafts = {}
     try:
-        for path, draft in drafts.items():
-            draft.write_bytes(contents[path])
+        for path, data in contents.items():
+            if path.is_file() or not path.exists():  # a pipe or a device must not be replaced
+                drafts[path] = path.parent / f".{path.name[:50]}.{os.urandom(4).hex()}.tmp"
+            drafts.get(path, path).write_bytes(data)
         for path, draft in drafts.items():
             draft.replace(path)
     except OSError as error:

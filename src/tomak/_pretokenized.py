@@ -29,6 +29,20 @@ class Piece(NamedTuple):
     tokens: list[CharToken] | None = None
 
 
+def _placed(part: NormalizedString, whole: NormalizedString, done: int) -> tuple[NormalizedString, int]:
+    """Give a part that was made afresh the offsets of its text's next occurrence, or else of the rest of `whole`."""
+    spans = whole._spans
+    if part._source and (at := whole.normalized.find(part._source, done)) >= 0:
+        found = [
+            (spans[at + min(start, end - 1)][0], spans[at + end - 1][1]) if end else spans[at]
+            for start, end in part._spans
+        ]
+        done = at + len(part._source)
+    else:
+        found = [(spans[min(done, len(spans) - 1)][0], spans[-1][1]) if spans else whole._extent] * len(part._spans)
+    return NormalizedString._within(whole._source, part.normalized, found), done
+
+
 class PreTokenizedString:
     """The pieces of a text. Every method leaves those that have their tokens alone, and drops empty ones.
 
@@ -43,15 +57,18 @@ class PreTokenizedString:
         self._pieces = [Piece(NormalizedString(sequence))]
 
     def split(self, func: Callable[[int, NormalizedString], Iterable[NormalizedString]]) -> None:
-        """Replace each piece by those that `func(index, piece)` returns."""
+        """Replace each piece by those that `func(index, piece)` returns: slices of it, or new NormalizedStrings."""
         pieces = []
         for index, piece in enumerate(self._pieces):
             if piece.tokens is not None:
                 pieces.append(piece)
                 continue
+            done = 0
             for part in _checks.items(func(index, piece.text), "the result of a split function"):
-                if not isinstance(part, NormalizedString) or part._source != piece.text._source:
-                    raise _checks.wrong_type(part, "each new piece", "a slice of the NormalizedString that was given")
+                if not isinstance(part, NormalizedString):
+                    raise _checks.wrong_type(part, "each new piece", "a NormalizedString")
+                if part._source is not piece.text._source:
+                    part, done = _placed(part, piece.text, done)
                 pieces += [Piece(part)] * bool(part.normalized)
         self._pieces = pieces
 

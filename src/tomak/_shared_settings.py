@@ -13,8 +13,13 @@ class ByteLevelSettings(Block):
     use_regex = Setting(_checks.flag)
 
     def __init__(
-        self, add_prefix_space: bool | None = True, trim_offsets: bool | None = True, use_regex: bool | None = True
+        self,
+        add_prefix_space: bool | None = True,
+        trim_offsets: bool | None = True,
+        use_regex: bool | None = True,
+        **unknown: Any,
     ) -> None:
+        _checks.ignore(unknown, "ByteLevel")
         given = (add_prefix_space, trim_offsets, use_regex)
         self.add_prefix_space, self.trim_offsets, self.use_regex = (True if each is None else each for each in given)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable, Iterable
-from functools import cache
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from tomak import _checks
@@ -34,16 +33,17 @@ class _Content(NamedTuple):
 class Encoding:
     """Token ids, with each token's text, offsets, word and masks. Only what is read gets computed."""
 
-    __slots__ = ("_key", "_origin", "_stored")
+    __slots__ = ("_key", "_known", "_origin", "_stored")
     _key: Any
     _origin: _Origin | None
     _stored: _Content
+    _known: dict[str, list[Any]]  # columns that were read, since users look up token after token
 
     def __init__(self) -> None:
         self._set(_Content())
 
     def _set(self, content: _Content) -> None:
-        self._stored = content
+        self._stored, self._known = content, {}
         self._origin = None
 
     @property
@@ -79,6 +79,20 @@ class Encoding:
             column += more
         return column
 
+    def _kept(self, name: str, make: Callable[[_Content], list[T]]) -> list[T]:
+        content = self._content
+        if (known := self._known.get(name)) is None:
+            known = self._known[name] = make(content)
+        return known
+
+    @property
+    def _offsets(self) -> list[Span]:
+        return self._kept("offsets", lambda _: self._column(Run.offsets))
+
+    @property
+    def _words(self) -> list[int | None]:
+        return self._kept("words", lambda _: self._column(lambda run: run.source.words[run.start : run.stop]))
+
     @property
     def ids(self) -> list[int]:
         if (origin := self._origin) is not None:
@@ -92,11 +106,11 @@ class Encoding:
     @property
     def offsets(self) -> list[tuple[int, int]]:
         """Each token's characters in the original text."""
-        return self._column(Run.offsets)
+        return self._offsets.copy()
 
     @property
     def word_ids(self) -> list[int | None]:
-        return self._column(lambda run: run.source.words[run.start : run.stop])
+        return self._words.copy()
 
     words = word_ids
 
@@ -127,8 +141,7 @@ class Encoding:
     @property
     def overflowing(self) -> list[Encoding]:
         """The further windows of a truncated text, built on first access."""
-        self._set(self._content._replace(overflow=cache(self._content.overflow)))
-        return [window.__copy__() for window in self._content.overflow()]
+        return [window.__copy__() for window in self._kept("windows", lambda content: content.overflow())]
 
     def __len__(self) -> int:
         if (origin := self._origin) is not None:
@@ -145,37 +158,28 @@ class Encoding:
     def _range(self, sequence: int) -> range:
         return range(*dict(self._content.sequences).get(sequence, (0, len(self))))
 
-    def _token(self, index: int) -> Run:
-        return self._window(index, index + 1)._content.runs[0]
-
     def token_to_sequence(self, token_index: int) -> int | None:
         _checks.count(token_index, "token_index")
         sequences = self._content.sequences or [(0, (0, len(self)))]
         return next((sequence for sequence, (start, stop) in sequences if start <= token_index < stop), None)
 
     def token_to_chars(self, token_index: int) -> tuple[int, int] | None:
-        if self.token_to_sequence(token_index) is None:
-            return None
-        token = self._token(token_index)
-        return self.offsets[token_index] if token.trims else token.offsets()[0]
+        return None if self.token_to_sequence(token_index) is None else self._offsets[token_index]
 
     def token_to_word(self, token_index: int) -> int | None:
-        if self.token_to_sequence(token_index) is None:
-            return None
-        token = self._token(token_index)
-        return token.source.words[token.start]
+        return None if self.token_to_sequence(token_index) is None else self._words[token_index]
 
     def word_to_tokens(self, word_index: int, sequence_index: int = 0) -> tuple[int, int] | None:
-        words = self.word_ids
+        words, word_index = self._words, _checks.count(word_index, "word_index")
         found = [at for at in self._range(sequence_index) if words[at] == word_index]
         return (found[0], found[-1] + 1) if found else None
 
     def word_to_chars(self, word_index: int, sequence_index: int = 0) -> tuple[int, int] | None:
-        tokens, offsets = self.word_to_tokens(word_index, sequence_index), self.offsets
+        tokens, offsets = self.word_to_tokens(word_index, sequence_index), self._offsets
         return None if tokens is None else (offsets[tokens[0]][0], offsets[tokens[1] - 1][1])
 
     def char_to_token(self, char_pos: int, sequence_index: int = 0) -> int | None:
-        offsets = self.offsets
+        offsets, char_pos = self._offsets, _checks.count(char_pos, "char_pos")
         return next((at for at in self._range(sequence_index) if offsets[at][0] <= char_pos < offsets[at][1]), None)
 
     def char_to_word(self, char_pos: int, sequence_index: int = 0) -> int | None:
@@ -198,6 +202,9 @@ class Encoding:
         sequences = dict(self._content.sequences) | {sequence: (0, len(self))}
         return self._from(self._content._replace(sequences=tuple(sequences.items())))
 
+    def _unnumbered(self) -> Encoding:
+        return self._from(self._content._replace(sequences=()))
+
     def _window(self, start: int, stop: int) -> Encoding:
         runs = []
         for run in self._content.runs:
@@ -207,28 +214,20 @@ class Encoding:
         return self._from(_Content(tuple(runs)))
 
     def _followed_by(self, other: Encoding) -> Encoding:
-        """The further windows are every pairing of the two sides' windows."""
-        first, second, size = self._content, other._content, len(self)
-        moved = {sequence: (start + size, stop + size) for sequence, (start, stop) in second.sequences}
-
-        def overflow() -> list[Encoding]:
-            heads, tails = [self._from(first), *first.overflow()], [self._from(second), *second.overflow()]
-            pairs = [(head, tail) for head in heads[1:] for tail in tails] + [(heads[0], tail) for tail in tails[1:]]
-            return [self._from(head._followed_by(tail)._content._replace(overflow=list)) for head, tail in pairs]
-
-        return self._from(_Content(first.runs + second.runs, tuple((dict(first.sequences) | moved).items()), overflow))
+        return self._from(_joined([self._content, other._content]))
 
     @staticmethod
     def merge(encodings: Iterable[Encoding], growing_offsets: bool = True) -> Encoding:
         """Join encodings. With `growing_offsets`, each one's offsets go on from the end of the last."""
-        merged = Encoding()
+        parts, end = [], 0
         for encoding in _checks.items(encodings, "encodings"):
             if not isinstance(encoding, Encoding):
                 raise _checks.wrong_type(encoding, "each of encodings", "an Encoding")
-            if growing_offsets and len(merged):
-                encoding = encoding._shifted(merged._token(len(merged) - 1).offsets()[0][1])
-            merged = merged._followed_by(encoding) if merged._content != _Content() else encoding.__copy__()
-        return merged
+            if growing_offsets:
+                encoding = encoding._shifted(end)
+                end = encoding._offsets[-1][1] if len(encoding) else end
+            parts.append(encoding._content)
+        return Encoding._from(_joined(parts))
 
     def _shifted(self, shift: int) -> Encoding:
         return self._everywhere(lambda window: window._with_runs(lambda run: run._replace(shift=run.shift + shift)))
@@ -260,9 +259,16 @@ class Encoding:
         self._set(window(0)._content._replace(overflow=overflow))
 
     def pad(
-        self, length: int, direction: str = "right", pad_id: int = 0, pad_type_id: int = 0, pad_token: str = "[PAD]"
+        self,
+        length: int,
+        direction: str = "right",
+        pad_id: int = 0,
+        pad_type_id: int = 0,
+        pad_token: str = "[PAD]",
+        **unknown: Any,
     ) -> None:
         """Pad this encoding and its further windows up to `length`."""
+        _checks.ignore(unknown, "pad")
         length = _checks.whole(0, _LONGEST_PADDING)(length, "length")
         on_left = _direction(direction, "direction") == "left"
         ids, tokens = [_checks.count(pad_id, "pad_id")], [_checks.text(pad_token, "pad_token")]
@@ -296,3 +302,23 @@ class Encoding:
             for ids, tokens, words, offsets, type_id, role in stored
         )
         self._set(_Content(runs, sequences, lambda: windows))
+
+
+def _joined(parts: list[_Content], *, with_overflow: bool = True) -> _Content:
+    """The further windows are every combination of the parts' windows, in the order that `tokenizers` has."""
+    runs: list[Run] = []
+    sequences: dict[int, Span] = {}
+    size = 0
+    for part in parts:
+        sequences |= {sequence: (start + size, stop + size) for sequence, (start, stop) in part.sequences}
+        runs += part.runs
+        size += sum(run.length for run in part.runs)
+
+    def overflow() -> list[Encoding]:
+        rows: list[list[_Content]] = []
+        for at, part in enumerate(parts):
+            later = [window._content for window in part.overflow()]
+            rows = [[*row, tail] for row in rows for tail in (part, *later)] + [[*parts[:at], tail] for tail in later]
+        return [Encoding._from(_joined(row, with_overflow=False)) for row in rows]
+
+    return _Content(tuple(runs), tuple(sequences.items()), overflow if with_overflow else list)

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+import orjson
+
 from tomak import _checks, _kernel
 from tomak._block import clock
 from tomak.errors import InvalidValueError
-from tomak.models import Model
 
 FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 
@@ -29,8 +30,10 @@ class AddedToken:
         rstrip: bool = False,
         normalized: bool | None = None,
         special: bool = False,
+        **unknown: Any,
     ) -> None:
-        self.content = _checks.text(content or "", "content")
+        _checks.ignore(unknown, "AddedToken")
+        self.content = _checks.text("" if content is None else content, "content")
         self.single_word, self.special = _checks.flag(single_word, "single_word"), _checks.flag(special, "special")
         self.lstrip, self.rstrip = _checks.flag(lstrip, "lstrip"), _checks.flag(rstrip, "rstrip")
         self._normalized = _checks.optional(_checks.flag)(normalized, "normalized")
@@ -52,6 +55,9 @@ class AddedToken:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, AddedToken) and self.__getstate__() == other.__getstate__()
 
+    def __lt__(self, other: AddedToken) -> bool:
+        return self.content < str(other)
+
     def __hash__(self) -> int:
         return hash(self.content)
 
@@ -59,7 +65,8 @@ class AddedToken:
         return self.content
 
     def __repr__(self) -> str:
-        return f"AddedToken({self.content!r}, {', '.join(f'{name}={getattr(self, name)}' for name in FLAGS)})"
+        flags = ", ".join(f"{name}={getattr(self, name)}" for name in (*FLAGS[2::-1], *FLAGS[3:]))
+        return f"AddedToken({orjson.dumps(self.content).decode()}, {flags})"
 
 
 AddedToken.__module__ = "tomak"  # pickles name the public path
@@ -95,27 +102,36 @@ class Entry(NamedTuple):
 class AddedVocabulary:
     _changed_at = 0
 
-    def __init__(self) -> None:
-        self.by_content: dict[str, Entry] = {}
-        self.by_id: dict[int, Entry] = {}
-        self._id_limit = 0
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        """`entries` are another's, and keep their ids whatever the model says."""
+        self.by_id = {entry.id: entry for entry in entries}
+        self.by_content = {entry.content: entry for entry in self.by_id.values()}
+        self._id_limit = max(self.by_id, default=-1) + 1
+        self._counted_for: _kernel.Vocabulary | None = None
+        self._beyond = 0
+
+    def count_beyond(self, vocabulary: _kernel.Vocabulary) -> int:
+        """How many of these tokens the vocabulary lacks. `add` keeps the count, for callers who ask after each."""
+        if self._counted_for is not vocabulary:
+            self._beyond = sum(vocabulary.id(content) is None for content in self.by_content)
+            self._counted_for = vocabulary
+        return self._beyond
 
     def entries(self) -> list[Entry]:
         return sorted(self.by_id.copy().values())
 
-    def add(self, entries: Iterable[Entry], model: Model) -> int:
+    def add(self, entries: Iterable[Entry], vocabulary: _kernel.Vocabulary) -> int:
         """Add all or none, and return how many were new or changed.
 
         A known token keeps its id. A new one gets the id that it states if that is free, or else the next.
         """
-        vocabulary = model._vocabulary
         changes: dict[str, Entry] = {}
         taken: set[int] = set()
         limit, count = max(self._id_limit, vocabulary.id_limit), 0
         for entry in entries:
             known = changes.get(entry.content) or self.by_content.get(entry.content)
             id = known.id if known else vocabulary.id(entry.content)
-            if id is None:
+            if id is None or (not known and (id in taken or id in self.by_id)):  # the latter after a change of model
                 free = entry.id >= 0 and entry.id not in taken and entry.id not in self.by_id
                 id = entry.id if free and vocabulary.token(entry.id) is None else limit
             if id >= _kernel.ID_LIMIT:
@@ -127,6 +143,8 @@ class AddedVocabulary:
                 taken.add(id)
                 limit, count = max(limit, id + 1), count + 1
         if changes:
+            if (counted := self._counted_for) is not None:
+                self._beyond += sum(new not in self.by_content and counted.id(new) is None for new in changes)
             self.by_content.update(changes)
             self.by_id.update({entry.id: entry for entry in changes.values()})
             self._id_limit = max(self._id_limit, max(taken) + 1)

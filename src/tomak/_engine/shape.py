@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from tomak import _checks
 from tomak.encoding import _LONGEST_PADDING, Encoding
 from tomak.errors import InvalidValueError
-from tomak.processors._base import PostProcessor, numbered
+from tomak.processors._base import PostProcessor, checked_result, numbered
 
 STRATEGIES = ("longest_first", "only_first", "only_second")
 _strategy, _direction = _checks.one_of(*STRATEGIES), _checks.one_of("left", "right")
@@ -113,7 +113,8 @@ def arrange(sides: list[Encoding], processor: PostProcessor | None, shape: Shape
         sides = [side.__copy__() for side in sides]
         shape.truncation.apply(sides, shape.truncation.budget(special))
     if processor is not None:
-        return processor.process(sides[0], sides[1] if len(sides) == 2 else None, shape.add_special_tokens)
+        pair = sides[1] if len(sides) == 2 else None
+        return checked_result(processor.process(sides[0], pair, shape.add_special_tokens))
     if len(sides) == 1:
         return sides[0].__copy__()
     return numbered(sides[0], 0)._followed_by(numbered(sides[1], 1))

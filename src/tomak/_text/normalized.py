@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from enum import Enum
+from typing import SupportsIndex
 
 from tomak import _checks
 from tomak._text import unicode
@@ -159,10 +160,12 @@ class NormalizedString:
             after_delimiter = delimiter
         return [self._part(start, end) for start, end in pieces if start < end]
 
-    def __getitem__(self, key: int | slice | tuple[int, int]) -> NormalizedString:
-        if isinstance(key, int):
+    def __getitem__(self, key: SupportsIndex | slice | tuple[int, int]) -> NormalizedString:
+        if isinstance(key, SupportsIndex):
             start = range(len(self._text))[key]
             return self._part(start, start + 1)
+        if not isinstance(key, slice) and not (isinstance(key, tuple) and len(key) == 2):
+            raise _checks.wrong_type(key, "a position", "an int, a slice or a (start, end) pair")
         start, end, step = (slice(*key) if isinstance(key, tuple) else key).indices(len(self._text))
         if step != 1:
             raise InvalidValueError(f"A NormalizedString is sliced with a step of 1, not {step}")

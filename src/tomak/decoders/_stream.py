@@ -27,7 +27,8 @@ class DecodeStream:
         """The new text after one more id, or several. None while a character is incomplete."""
         if not hasattr(tokenizer, "_decoding"):
             raise _checks.wrong_type(tokenizer, "tokenizer", "a tomak.Tokenizer")
-        ids = _kernel.read_ids(id if isinstance(id, Iterable) and getattr(id, "ndim", None) != 0 else [id])
+        several = type(id) is not int and isinstance(id, Iterable) and getattr(id, "ndim", None) != 0
+        ids = _kernel.read_ids(id if several else [id])  # type: ignore[arg-type]
         decoding = tokenizer._decoding()
         if self._stream is None:
             self._stream = decoding.stream(self._skip_special_tokens)

@@ -1,8 +1,8 @@
 from __future__ import annotations
 
 import importlib
+import os
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any, TypeVar
 
 import orjson
@@ -20,7 +20,7 @@ BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
 
 
 class Model(Block):
-    """For a model of your own, subclass this and write `tokenize`, `token_to_id`, `id_to_token` and `get_vocab`."""
+    """For a model of your own, subclass this and write `tokenize` and `get_vocab`."""
 
     _kind = "models"
 
@@ -33,6 +33,11 @@ class Model(Block):
 
     def token_to_id(self, token: str) -> int | None:
         return self._vocabulary.id(_checks.text(token, "token"))
+
+    @staticmethod
+    def custom(model: Any) -> Model:
+        """Wrap any object that has the methods `tokenize` and `get_vocab`."""
+        return CustomModel(model)
 
     def id_to_token(self, id: int) -> str | None:
         return self._vocabulary.token(_checks.count(id, "id"))
@@ -83,6 +88,19 @@ class Model(Block):
         if isinstance(spec.get("vocab"), list):
             return "Unigram"
         return "BPE" if "merges" in spec else "WordPiece" if "max_input_chars_per_word" in spec else "WordLevel"
+
+
+class CustomModel(Model):
+    def __init__(self, inner: Any) -> None:
+        if not hasattr(inner, "tokenize") or not hasattr(inner, "get_vocab"):
+            raise _checks.wrong_type(inner, "model", "an object with the methods tokenize and get_vocab")
+        self._inner = inner
+
+    def tokenize(self, sequence: str) -> list[Token]:
+        return _checks.items(self._inner.tokenize(sequence), "the result of tokenize")
+
+    def get_vocab(self) -> dict[str, int]:
+        return dict(self._inner.get_vocab())
 
 
 class TableModel(Model):
@@ -142,11 +160,13 @@ class TableModel(Model):
     def _native_byte_tokens(self, enabled: bool) -> _kernel.ByteTokens:
         return _kernel.ByteTokens(list(map(self._vocabulary.id, BYTE_TOKENS)) if enabled else [])
 
-    def save(self, folder: PathLike, prefix: str | None = None) -> list[str]:
-        """Write the model's own files, such as vocab.json and merges.txt, and return their paths."""
-        contents = {
-            as_path(folder) / f"{f'{prefix}-' if prefix else ''}{name}": data for name, data in self._files().items()
-        }
+    def save(self, folder: PathLike, prefix: str | None = None, name: str | None = None) -> list[str]:
+        """Write the model's own files, such as vocab.json and merges.txt, and return their paths.
+
+        `name` is the older name of `prefix`.
+        """
+        start = f"{prefix or name}-" if prefix or name else ""
+        contents = {as_path(folder) / (start + file): data for file, data in self._files().items()}
         write_files(contents)
         return list(map(str, contents))
 
@@ -169,9 +189,23 @@ class TableModel(Model):
     def __getstate__(self) -> Any:
         return super().__getstate__() if self._name else (super().__getstate__(), self._tables())
 
-    def __setstate__(self, state: tuple[dict[str, Any], Spec]) -> None:
+    def __setstate__(self, state: Any) -> None:
+        if not isinstance(state, tuple):
+            return super().__setstate__(state)
         vars(self).update(state[0])
-        self._load_tables(state[1])
+        return self._load_tables(state[1])
+
+    def _twin(self) -> Any:
+        twin = super()._twin()
+        if twin is not self and self._is_random():  # each draws from a generator of its own
+            vars(twin).pop("_cached", None)
+        return twin
+
+    def _clear_cache(self) -> None:
+        """Users of `tokenizers` call this, and the next, to bound memory. Here the caches have bounds already."""
+
+    def _resize_cache(self, capacity: int) -> None:
+        pass
 
 
 def make_vocabulary(vocab: Any) -> _kernel.Vocabulary:
@@ -181,7 +215,7 @@ def make_vocabulary(vocab: Any) -> _kernel.Vocabulary:
 
 
 def is_path(value: object) -> bool:
-    return isinstance(value, str | Path)
+    return isinstance(value, str | os.PathLike)
 
 
 def read_vocab_json(path: PathLike) -> dict[str, int]:

@@ -63,7 +63,9 @@ class WordPiece(TableModel, name="WordPiece"):
         unk_token: str = "[UNK]",
         max_input_chars_per_word: int = 100,
         continuing_subword_prefix: str = "##",
+        **unknown: Any,
     ) -> None:
+        _checks.ignore(unknown, "WordPiece")
         self.unk_token, self.continuing_subword_prefix = unk_token, continuing_subword_prefix
         self.max_input_chars_per_word = max_input_chars_per_word
         self._set_vocabulary(make_vocabulary(self.read_file(str(vocab)) if is_path(vocab) else vocab or {}))

@@ -46,7 +46,7 @@ class CustomNormalizer(Normalizer):
 class Sequence(BlockSequence[Normalizer], Normalizer, name="Sequence"):
     """Runs normalizers one after another."""
 
-    _member = Normalizer
+    _member, _opens_members = Normalizer, True
 
     def __init__(self, normalizers: Iterable[Normalizer]) -> None:
         super().__init__(normalizers)

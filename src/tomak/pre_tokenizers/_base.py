@@ -46,7 +46,7 @@ class CustomPreTokenizer(PreTokenizer):
 class Sequence(BlockSequence[PreTokenizer], PreTokenizer, name="Sequence"):
     """Runs pre-tokenizers one after another. Each sees one piece at a time."""
 
-    _member = PreTokenizer
+    _member, _opens_members = PreTokenizer, True
 
     def __init__(self, pretokenizers: Iterable[PreTokenizer]) -> None:
         super().__init__(pretokenizers)

@@ -14,15 +14,17 @@ class PostProcessor(Block):
     _kind = "processors"
 
     def process(self, encoding: Encoding, pair: Encoding | None = None, add_special_tokens: bool = True) -> Encoding:
-        sides = [encoding] if pair is None else [encoding, pair]
-        for side in sides:
-            if not isinstance(side, Encoding):
-                raise _checks.wrong_type(side, "encoding", "an Encoding")
+        sides = checked_sides(encoding, pair)
         parts = [numbered(side, index)._with_type(index) for index, side in enumerate(sides)]
         return Encoding.merge(self._arrange(parts, add_special_tokens), growing_offsets=False)
 
     def num_special_tokens_to_add(self, is_pair: bool) -> int:
-        return len(self.process(Encoding(), Encoding() if is_pair else None))
+        return len(self.process(Encoding(), Encoding() if is_pair else None, True))
+
+    @staticmethod
+    def custom(processor: Any) -> PostProcessor:
+        """Wrap any object that has a `process` method."""
+        return CustomPostProcessor(processor)
 
     def _arrange(self, parts: list[Encoding], add_special_tokens: bool) -> list[Encoding]:
         """The parts of the result, in order."""
@@ -36,6 +38,31 @@ class PostProcessor(Block):
         if "sep" in spec and "cls" in spec:
             return "RobertaProcessing" if "trim_offsets" in spec and "add_prefix_space" in spec else "BertProcessing"
         return super()._type_in(spec)
+
+
+class CustomPostProcessor(PostProcessor):
+    def __init__(self, inner: Any) -> None:
+        if not hasattr(inner, "process"):
+            raise _checks.wrong_type(inner, "processor", "an object with a process method")
+        self._inner = inner
+
+    def process(self, encoding: Encoding, pair: Encoding | None = None, add_special_tokens: bool = True) -> Encoding:
+        return checked_result(self._inner.process(encoding, pair, add_special_tokens))
+
+
+def checked_result(encoding: Any) -> Encoding:
+    if not isinstance(encoding, Encoding):
+        raise _checks.wrong_type(encoding, "the result of process", "an Encoding")
+    return encoding
+
+
+def checked_sides(encoding: Any, pair: Any) -> list[Encoding]:
+    """Copies without the sequence ids of an earlier run, which would mix with the new ones."""
+    sides = [encoding] if pair is None else [encoding, pair]
+    for name, side in zip(("encoding", "pair"), sides, strict=False):
+        if not isinstance(side, Encoding):
+            raise _checks.wrong_type(side, name, "an Encoding")
+    return [side._everywhere(Encoding._unnumbered) if side._content.sequences else side.__copy__() for side in sides]
 
 
 def numbered(part: Encoding, sequence: int) -> Encoding:
@@ -55,7 +82,8 @@ class Sequence(BlockSequence[PostProcessor], PostProcessor, name="Sequence"):
             if not processor._overrides("_arrange", "process"):
                 parts = processor._arrange(parts, add_special_tokens)
             elif len(parts) == 2:
-                parts = [processor.process(parts[0], parts[1], add_special_tokens)]
+                parts = [checked_result(processor.process(parts[0], parts[1], add_special_tokens))]
             else:
-                parts = [processor.process(Encoding.merge(parts, growing_offsets=False), None, add_special_tokens)]
+                whole = Encoding.merge(parts, growing_offsets=False)
+                parts = [checked_result(processor.process(whole, None, add_special_tokens))]
         return parts
