@@ -65,7 +65,9 @@ class StripAccents(Normalizer, name="StripAccents"):
         return [_steps.Delete(unicode.char_set("accents"))]
 
 
+NORMALIZERS = {"nfc": NFC, "nfd": NFD, "nfkc": NFKC, "nfkd": NFKD}
+
+
 def unicode_normalizer_from_str(normalizer: str) -> Normalizer:
     """The block for "nfc", "nfd", "nfkc" or "nfkd"."""
-    forms = {"nfc": NFC, "nfd": NFD, "nfkc": NFKC, "nfkd": NFKD}
-    return forms[_checks.one_of(*forms)(normalizer, "normalizer")]()
+    return NORMALIZERS[_checks.one_of(*NORMALIZERS)(normalizer, "normalizer")]()
