@@ -4,6 +4,8 @@
 
 namespace tomak::bindings {
 
+void bind_training(nb::module_& module);
+
 static nb::object error_class(const char* name) { return nb::module_::import_("tomak.errors").attr(name); }
 
 void raise(const char* error, nb::handle message) {
@@ -53,4 +55,5 @@ NB_MODULE(_kernel, module) {
     bind_rows(module);
     bind_encoder(module);
     bind_speller(module);
+    bind_training(module);
 }

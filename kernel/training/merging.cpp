@@ -1,0 +1,298 @@
+// Every candidate pair lists the positions where it stands, so a merge costs time only there, however long
+// the words are. A token keeps its id in its first cell, and its length in its second and last.
+//
+// A pair gets all its occurrences in the merge that makes the newer of its tokens. From then on its count only
+// falls, so pairs below a floor can be forgotten. The index is built afresh when the best pair sinks to the
+// floor, or when the list of positions is full.
+#include "merging.h"
+
+#include <cmath>
+#include <unordered_map>
+
+#include "corpus.h"
+#include "pair_table.h"
+
+namespace tomak::training {
+namespace {
+
+constexpr u32 kEdge = Corpus::kEdge, kLength = 1u << 31;
+constexpr size_t kBytesPerPair = 96;  // its record, slots and entries in the queue
+
+struct Candidate {
+    u64 priority;
+    u32 left, right;
+    bool operator<(const Candidate& other) const {
+        return std::tie(priority, other.left, other.right) < std::tie(other.priority, left, right);
+    }
+};
+
+// How much n log n falls when n falls by `part`.
+double fall(double n, double part) { return part * std::log(n) - (part < n ? (n - part) * std::log1p(-part / n) : 0); }
+
+class Merger {
+  public:
+    Merger(Corpus& corpus, MergeOptions options, Progress& progress)
+        : corpus_(corpus), cells_(corpus.cells.data()), options_(std::move(options)), progress_(progress) {
+        for (const std::string& token : options_.tokens) ids_.emplace(token, tokens_.size()), tokens_.emplace_back();
+    }
+
+    std::vector<LearnedMerge> run() {
+        std::vector<LearnedMerge> merges;
+        progress_.begin("Merging pairs", options_.new_tokens);
+        for (bool indexed = false; progress_.done < options_.new_tokens;) {
+            if (!indexed) build_index();
+            const Pair* best = take_best();
+            if (!best && floor_ == options_.least_count) break;
+            if (!(indexed = best)) {
+                highest_floor_ = floor_ - 1;
+                continue;
+            }
+            merges.push_back({best->left, best->right, joined(*best), best->count});
+            indexed = merge(*best, id_of(merges.back().token));
+        }
+        return merges;
+    }
+
+  private:
+    struct Neighbour {
+        u64 count = 0;
+        u32 size = 0, next_position = kNone;
+    };
+    struct Token {
+        u64 count = 0;
+        Neighbour sides[2];      // its occurrences before and after the newest token
+        std::vector<u32> pairs;  // those that it is part of; kept only for the likelihood
+    };
+
+    u32 after(u32 at) const { return at + (cells_[at + 1] & kLength ? cells_[at + 1] - kLength : 1); }
+    u32 before(u32 at) const { return at - (cells_[at - 1] & kLength ? cells_[at - 1] - kLength : 1); }
+
+    bool may_merge(u32 left_at, u32 right_at) const {
+        u32 left = cells_[left_at], right = cells_[right_at];
+        if (left == kEdge || right == kEdge) return false;
+        return (options_.roles[left] == Role::kFree || options_.roles[right] == Role::kFree) &&
+               after(right_at) - left_at <= options_.longest;
+    }
+
+    std::string joined(const Pair& pair) const {
+        std::string_view right = options_.tokens[pair.right];
+        if (right.starts_with(options_.prefix)) right.remove_prefix(options_.prefix.size());
+        return std::string(options_.tokens[pair.left]).append(right);
+    }
+
+    u32 id_of(const std::string& token) {
+        auto [found, is_new] = ids_.emplace(token, tokens_.size());
+        if (is_new) {
+            options_.tokens.push_back(token);
+            options_.roles.push_back(Role::kFree);
+            tokens_.emplace_back();
+            ++progress_.done;
+        }
+        return found->second;
+    }
+
+    // The count, or else the gain in the text's log likelihood under a unigram model, as bits in the same order.
+    u64 priority_of(const Pair& pair) const {
+        if (!options_.by_likelihood) return pair.count;
+        double left = tokens_[pair.left].count, right = tokens_[pair.right].count;
+        double count = pair.left == pair.right ? std::min<double>(pair.count, std::floor(left / 2)) : pair.count;
+        double parts = pair.left == pair.right ? fall(left, 2 * count) : fall(left, count) + fall(right, count);
+        u64 bits = std::bit_cast<u64>(fall(total_, count) + fall(count, count) - parts);
+        return bits >> 63 ? ~bits : bits | u64{1} << 63;
+    }
+
+    // Entries may overrate their pairs, and are corrected when they reach the top.
+    void enqueue_if_risen(Pair& pair) {
+        if (pair.count < floor_) return;
+        u64 priority = priority_of(pair);
+        if (priority <= pair.queued) return;
+        queue_.push_back({pair.queued = priority, pair.left, pair.right});
+        std::push_heap(queue_.begin(), queue_.end());
+    }
+
+    void refill_queue() {
+        queue_.clear();
+        for (Pair& pair : table_.pairs) pair.queued = 0, enqueue_if_risen(pair), progress_.tick();
+    }
+
+    const Pair* take_best() {
+        while (!queue_.empty()) {
+            progress_.tick(16);
+            Candidate top = queue_.front();
+            std::pop_heap(queue_.begin(), queue_.end());
+            queue_.pop_back();
+            Pair& pair = *table_.find(top.left, top.right);
+            if (pair.queued != top.priority || pair.count < floor_) continue;
+            if (priority_of(pair) != top.priority) {
+                pair.queued = 0;
+                enqueue_if_risen(pair);
+            } else if (auto known = ids_.find(joined(pair));
+                       known == ids_.end() || options_.roles[known->second] != Role::kFrozen) {
+                return &pair;
+            }
+        }
+        return nullptr;
+    }
+
+    Pair& add_pair(u32 left, u32 right) {
+        Pair& pair = table_.find_or_add(left, right);
+        if (table_.pairs.size() * kBytesPerPair > options_.budget) throw OverBudget();
+        return pair;
+    }
+
+    // Gives a pair its place in the list of positions, which the caller then fills.
+    void reserve_positions(Pair& pair, u32 size) {
+        pair.first = positions_.size();
+        positions_.resize(positions_.size() + size);
+        if (!options_.by_likelihood) return;
+        for (u32 id : {pair.left, pair.right}) tokens_[id].pairs.push_back(&pair - table_.pairs.data());
+    }
+
+    template <class Visit>
+    void for_each_token(Visit visit) {
+        for (u32 at = 1, next; at + 1 < corpus_.cells.size(); at = next) {
+            progress_.tick();
+            next = after(at);
+            if (cells_[at] != kEdge) visit(at, next);
+        }
+    }
+
+    // Leaves two candidates for each merge that is still to come.
+    u64 choose_floor() {
+        size_t wanted = 2 * (options_.new_tokens - progress_.done) + 1024;
+        if (options_.by_likelihood || table_.pairs.size() <= wanted) return options_.least_count;
+        std::vector<u64> counts;
+        counts.reserve(table_.pairs.size());
+        for (const Pair& pair : table_.pairs) counts.push_back(pair.count);
+        std::nth_element(counts.begin(), counts.begin() + wanted, counts.end(), std::greater());
+        return std::clamp(counts[wanted], options_.least_count, highest_floor_);
+    }
+
+    void build_index() {
+        table_ = {}, positions_ = {}, total_ = 0;
+        for (Token& token : tokens_) token = {};
+        Corpus::Counts counts(corpus_);
+        for_each_token([&](u32 at, u32 next) {
+            u64 count = counts[at];
+            tokens_[cells_[at]].count += count, total_ += count;
+            if (!may_merge(at, next)) return;
+            Pair& pair = add_pair(cells_[at], cells_[next]);
+            pair.count += count, ++pair.size;
+        });
+        table_.drop_below(floor_ = choose_floor());
+        positions_.set_capacity(corpus_.cells.size() * 3 / 2 + 1024);
+        for (Pair& pair : table_.pairs) reserve_positions(pair, std::exchange(pair.size, 0));
+        for_each_token([&](u32 at, u32 next) {
+            Pair* pair = may_merge(at, next) ? table_.find(cells_[at], cells_[next]) : nullptr;
+            if (pair) positions_[pair->first + pair->size++] = at;
+        });
+        refill_queue();
+    }
+
+    // Writes the new token from left to right, and returns where it now stands.
+    std::span<const u32> rewrite(const Pair& pair, u32 id) {
+        u32 *first = positions_.data() + pair.first, *last = first + pair.size, *kept = first;
+        for (const u32* next = first; next < last; ++next) {
+            if (next + 16 < last) __builtin_prefetch(cells_ + next[16]);
+            u32 at = *next;
+            if (cells_[at] != pair.left) continue;
+            u32 right = after(at);
+            if (cells_[right] != pair.right) continue;
+            u32 end = after(right);
+            cells_[at] = id;
+            cells_[at + 1] = cells_[right] = cells_[end - 1] = kLength + (end - at);
+            *kept++ = at;
+        }
+        return {first, kept};
+    }
+
+    // Calls visit(side, neighbour, left position, right position) for each pair that the new token is in.
+    template <class Visit>
+    void for_each_neighbour(std::span<const u32> merged, Visit visit) {
+        for (const u32& at : merged) {
+            if (&at + 16 < merged.data() + merged.size()) __builtin_prefetch(cells_ + (&at)[16]);
+            progress_.tick();
+            u32 left = before(at), right = after(at);
+            if (cells_[left] != kEdge && cells_[left] != cells_[at]) visit(0, cells_[left], left, at);
+            if (cells_[right] != kEdge) visit(1, cells_[right], at, right);
+        }
+    }
+
+    // Returns whether the index still holds.
+    bool merge(const Pair pair, u32 id) {
+        bool was_in_use = tokens_[id].count;  // as "##a" may be, when it is made of "#", "###" and "##a"
+        std::span<const u32> merged = rewrite(pair, id);
+        if (was_in_use || positions_.size() + 2 * merged.size() > positions_.capacity()) return false;
+
+        Corpus::Counts counts(corpus_);
+        u64 made = 0;
+        for (u32 at : merged) made += counts[at];
+        tokens_[id].count = made, tokens_[pair.left].count -= made, tokens_[pair.right].count -= made, total_ -= made;
+
+        touched_.clear();
+        for_each_neighbour(merged, [&](int side, u32 other, u32 left_at, u32 right_at) {
+            Neighbour& neighbour = tokens_[other].sides[side];
+            if (!neighbour.count) touched_.push_back({side, other});
+            neighbour.count += counts[left_at];
+            neighbour.size += may_merge(left_at, right_at);
+        });
+        table_.find(pair.left, pair.right)->count = 0;
+        for (auto [side, other] : touched_) move_count(pair, id, side, other);
+        for_each_neighbour(merged, [&](int side, u32 other, u32 left_at, u32 right_at) {
+            u32& position = tokens_[other].sides[side].next_position;
+            if (position != kNone && may_merge(left_at, right_at)) positions_[position++] = left_at;
+        });
+        for (auto [side, other] : touched_) tokens_[other].sides[side] = {};
+
+        if (options_.by_likelihood) {  // a pair gains more when its tokens become rarer
+            for (u32 part : {pair.left, pair.right})
+                for (u32 index : tokens_[part].pairs) enqueue_if_risen(table_.pairs[index]), progress_.tick();
+            if (queue_.size() > 2 * table_.pairs.size()) refill_queue();
+        }
+        return true;
+    }
+
+    // Moves a neighbour's occurrences from its pair with a part of the new token to its pair with the whole.
+    void move_count(const Pair& merged, u32 id, int side, u32 other) {
+        Neighbour& neighbour = tokens_[other].sides[side];
+        Pair* old =
+            side ? table_.find(merged.right, other == id ? merged.left : other) : table_.find(other, merged.left);
+        if (old) old->count -= std::min(old->count, neighbour.count);
+        if (neighbour.count < floor_ || !neighbour.size) return;
+        Pair& pair = side ? add_pair(id, other) : add_pair(other, id);
+        pair.count = neighbour.count;
+        reserve_positions(pair, pair.size = neighbour.size);
+        neighbour.next_position = pair.first;
+        enqueue_if_risen(pair);
+    }
+
+    Corpus& corpus_;
+    u32* cells_;
+    MergeOptions options_;
+    Progress& progress_;
+    std::unordered_map<std::string, u32> ids_;
+    std::vector<Token> tokens_;
+    PairTable table_;
+    Buffer<u32> positions_;
+    std::vector<Candidate> queue_;
+    std::vector<std::pair<int, u32>> touched_;
+    u64 floor_ = 0, highest_floor_ = ~u64{0}, total_ = 0;
+};
+
+}  // namespace
+
+std::vector<LearnedMerge> learn_merges(const WordCounts& counts, const Model& model, MergeOptions options,
+                                       Progress& progress) {
+    require(options.roles.size() == options.tokens.size(), "every token needs a role");
+    options.least_count = std::max<u64>(options.least_count, 1);
+    Tokens tokens;
+    Corpus corpus(counts, progress, [&](Chars word, Buffer<u32>& cells) {
+        tokens.ids.clear();
+        model.encode(word, tokens);
+        for (u32 id : tokens.ids)
+            cells.push(id < options.roles.size() && options.roles[id] != Role::kFrozen ? id : kEdge);
+    });
+    return Merger(corpus, std::move(options), progress).run();
+}
+
+}  // namespace tomak::training

@@ -1,0 +1,33 @@
+// Learns merges: joins the best pair of neighbouring tokens, again and again.
+#pragma once
+
+#include "word_counts.h"
+
+namespace tomak::training {
+
+// Two plain tokens do not merge with each other. A frozen one neither merges nor is made by a merge.
+enum class Role : u8 { kFree, kPlain, kFrozen };
+
+struct MergeOptions {
+    std::vector<std::string> tokens;  // by id; new tokens get the ids that follow
+    std::vector<Role> roles;          // by id
+    std::string prefix;               // marks a token that continues a word
+    size_t new_tokens, longest;       // `longest` is in the symbols that the words start as
+    u64 least_count;
+    bool by_likelihood;
+    size_t budget;  // in bytes, for the candidate pairs
+};
+
+struct LearnedMerge {
+    u32 left, right;
+    std::string token;
+    u64 count;
+};
+
+struct OverBudget : std::exception {};
+
+// Starts from the tokens that `model` gives for each word. Ties go to the pair with the lowest ids.
+std::vector<LearnedMerge> learn_merges(const WordCounts& counts, const Model& model, MergeOptions options,
+                                       Progress& progress);
+
+}  // namespace tomak::training
