@@ -12,18 +12,21 @@ from tomak.encoding import Encoding
 
 MOST_BOXES = 5000  # more would make the notebook slow to open and large to save
 _PLAIN = "#e6e8eb"
-_FONT = "font:13px/1.45 ui-monospace,Menlo,Consolas,monospace;text-align:left"
-_BOX = f"display:inline-block;vertical-align:top;margin:1px;padding:0 4px;border-radius:3px;text-align:center;color:{INK}"
+_FONT = "font:13px/1.45 ui-monospace,Menlo,Consolas,monospace;text-align:left;color:inherit"
+_BOX = "display:inline-block;vertical-align:top;margin:1px;padding:0 4px;border-radius:3px;text-align:center"
 _CELL = "text-align:left;vertical-align:top;background:none;border:0;padding:1px 12px 1px 0"
+
+
+def _text(text: str) -> str:
+    """Notebooks typeset what stands between two dollar signs, but not within <code>."""
+    return f'<code style="all:unset;overflow-wrap:anywhere">{escape(text) or "&nbsp;"}</code>'
 
 
 def _box(text: str, color: str, ids: Iterable[int] = (), tip: str = "") -> str:
     under = " ".join(map(str, ids))
     under = under and f'<small style="display:block;font-size:10px;opacity:.7">{under}</small>'
     title = tip and f' title="{escape(tip)}"'
-    # Notebooks typeset what stands between two dollar signs, but not within <code>.
-    code = f'<code style="all:unset;overflow-wrap:anywhere">{escape(text) or "&nbsp;"}</code>'
-    return f'<span style="{_BOX};background:{color}"{title}>{code}{under}</span>'
+    return f'<span style="{_BOX};color:{INK};background:{color}"{title}>{_text(text)}{under}</span>'
 
 
 def _note(text: str) -> str:
@@ -37,7 +40,7 @@ def encoding_html(encoding: Encoding) -> str:
             tip = f"{' '.join(map(visible, group.tokens))}  {group.offsets}"
             parts.append(_box(face(group), next(colors) if group.kind == "text" else _PLAIN, group.ids, tip))
         elif not group.text.isspace():
-            parts.append(f'<del style="opacity:.65" title="no token">{escape(face(group))}</del>')
+            parts.append(f'<del style="opacity:.65" title="no token">{_text(face(group))}</del>')
         parts += ["<br>"] * ("\n" in group.text)
     count = f"{size:,} token{'s' * (size != 1)}" + f"; the first {MOST_BOXES:,} are shown" * (size > MOST_BOXES)
     return f'<div style="{_FONT}">{"".join(parts)}<div>{_note(count)}</div></div>'
@@ -63,7 +66,7 @@ def explanation_html(explanation: Explanation) -> str:
         if at == len(every) - 1 and budget <= 0:
             parts.append(_note("Further steps are not shown. Print the explanation to see them."))
         if rows:
-            title = f'<summary style="cursor:pointer"><b><code style="all:unset">{escape(section.title)}</code></b></summary>'
+            title = f'<summary style="cursor:pointer"><b>{_text(section.title)}</b></summary>'
             table = f'<table style="{_FONT};margin:2px 0 8px 16px;table-layout:auto">{"".join(rows)}</table>'
             parts.append(f"<details{' open' * (at <= 4 or not is_word)}>{title}{table}</details>")
     return f'<div style="{_FONT}">{"".join(parts)}</div>'

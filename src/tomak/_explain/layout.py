@@ -28,14 +28,23 @@ def sections(explanation: Explanation) -> list[Section]:
     before = [Row("text", [visible(explanation.text)])]
     for stage in explanation.stages:
         before.append(Row(_label(stage.role, stage.block), [visible(piece.readable) for piece in stage.pieces]))
-    after = [
-        Row(_label(each.role, each.block), list(map(visible, each.readable)), ids=each.ids)
-        for each in explanation.finish
-    ]
+    after, ids = [], None
+    for each in explanation.finish:
+        label = _label(each.role, each.block)
+        after.append(
+            Row(f"{label}: same ids", [])
+            if each.ids == ids
+            else Row(label, list(map(visible, each.readable)), ids=each.ids)
+        )
+        ids = each.ids
     # A word that comes again with the same tokens would teach nothing new.
     words = {(word.text, *word.ids): word for word in explanation.words if word.steps}
     model = explanation.finish[0].block
-    return [Section("Before the model", before), *(_word(word, model) for word in words.values()), Section("Result", after)]
+    return [
+        Section("Before the model", before),
+        *(_word(word, model) for word in words.values()),
+        Section("Result", after),
+    ]
 
 
 def _label(role: str, block: str) -> str:

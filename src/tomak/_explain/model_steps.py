@@ -87,8 +87,9 @@ class Tracer:
         steps = [self._step("best", f"best {score:.2f}", best, score=score)]
         others = [(score, path) for score, path in paths if path != best][:_RUNNERS_UP]
         steps += [self._step("runner_up", f"runner-up {score:.2f}", path, score=score) for score, path in others]
-        if _values(result) != best:
-            steps.append(self._step("result", "unknown characters", _values(result)))
+        named = [model.id_to_token(token.id) or token.value for token in result]  # an unknown token keeps its text
+        if named != best:
+            steps.append(self._step("result", "unknown characters", named))
         return steps
 
 

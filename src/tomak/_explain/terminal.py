@@ -32,14 +32,18 @@ def _lines(boxes: Text, ids: str) -> list[Text]:
     return [boxes, Text(ids.rstrip(), "dim")] if ids.strip() else [boxes]
 
 
-def token_lines(groups: list[TokenGroup], width: int, *, color: bool, ids: bool = True) -> Iterator[Text]:
+def token_lines(
+    groups: list[TokenGroup], width: int, *, color: bool, ids: bool = True, unknown: int | None = None
+) -> Iterator[Text]:
     """A new line begins where the text has one."""
     cells: list[Cell] = []
     styles, gap = cycle(_STYLES), " " if ids or not color else ""
     for at, group in enumerate(groups, 1):
         style = {"text": next(styles) if group.ids else "", "dropped": "dim"}.get(group.kind, "reverse")
+        if unknown in group.ids:
+            style = "white on #b42318"
         if group.ids or not group.text.isspace() or not gap:
-            under = "+".join(map(str, group.ids)) or "-"
+            under = "+".join(f"{id}:unknown" if id == unknown else str(id) for id in group.ids) or "dropped"
             cells.append((Text(face(group), style), under if ids else ""))
         if "\n" in group.text or at == len(groups):
             yield from _set_out(cells, width, gap)
@@ -60,7 +64,7 @@ def explanation_lines(explanation: Explanation, width: int, *, color: bool) -> I
     for at, section in enumerate(sections(explanation)):
         yield from [Text()] * bool(at)
         yield Text(section.title, "bold")
-        indent = max(len(row.label) for row in section.rows) + 4
+        indent = max((len(row.label) for row in section.rows if row.boxes), default=0) + 4
         for row in section.rows:
             label = f"  {row.label}"
             for line in _set_out(_cells(row, color), width - indent, " "):

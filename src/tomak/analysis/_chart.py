@@ -4,7 +4,7 @@ import io
 
 from tomak import _checks
 from tomak._files import PathLike, as_path, write_file
-from tomak.analysis._comparison import METRICS, Measurement
+from tomak.analysis._comparison import FLATTERED, METRICS, Measurement, is_flattered
 from tomak.analysis._table import one_line
 from tomak.errors import InvalidValueError
 
@@ -48,13 +48,17 @@ def save_chart(rows: list[Measurement], path: PathLike) -> None:
         for panel, metric, title in zip(panels, METRICS, _TITLES, strict=True):
             values = [getattr(row, metric.name) for row in rows]
             bars = panel.barh(places, [value or 0 for value in values], 0.85, color=colors)
+            for bar, row in zip(bars, rows, strict=True):
+                bar.set_alpha(0.3 if is_flattered(row) and not metric.is_share else 1)
             panel.bar_label(bars, list(map(metric.show, values)), padding=3, fontsize=8)
             panel.set(title=title, xticks=[], xlim=(0, 1.35 * max(0.01, *(value or 0 for value in values))))
             panel.tick_params(left=False)
             panel.spines[["top", "right", "bottom"]].set_visible(False)
         panels[0].set_yticks([(at + 0.5) * group - 1 for at in range(len(corpora))], list(map(_label, corpora)))
         panels[0].set_ylim(len(corpora) * group - 1, -1)
-        figure.legend(bars[: len(names)], list(map(_label, names)), loc="outside lower center", ncols=3, frameon=False)
+        labels, note = list(map(_label, names)), f"Pale bars: {FLATTERED}" if any(map(is_flattered, rows)) else None
+        columns = 120 // (max(map(len, labels)) + 8)
+        figure.legend(bars[: len(names)], labels, loc="outside lower center", ncols=columns, title=note, frameon=False)
         figure.savefig(content := io.BytesIO(), format=format, dpi=130)
     write_file(path, content.getvalue())
 

@@ -33,6 +33,13 @@ METRICS = (
 )
 
 
+FLATTERED = "Over 1% of the tokens are unknown. One can stand for a whole word, so the counts look better than they are."
+
+
+def is_flattered(row: Measurement) -> bool:
+    return (row.unknown_rate or 0) > 0.01
+
+
 def _ratio(part: int, whole: int) -> float | None:
     return part / whole if whole else None
 
@@ -103,11 +110,14 @@ class Comparison:
             cells.append([one_line(corpus), *[""] * (len(METRICS) + 1)])
             for row in rows:
                 rates = (each.show(getattr(row, each.name)) for each in METRICS)
-                cells.append([f"  {one_line(row.tokenizer)}", f"{row.tokens:,}", *rates])
+                cells.append([f"  {one_line(row.tokenizer)}{' *' * is_flattered(row)}", f"{row.tokens:,}", *rates])
         return cells
 
+    def _footnotes(self) -> list[str]:
+        return [f"* {FLATTERED}"] * any(map(is_flattered, self.rows))
+
     def __str__(self) -> str:
-        return table(self._cells(), "<")
+        return "\n\n".join([table(self._cells(), "<"), *self._footnotes()])
 
     __repr__ = __str__
 
@@ -115,6 +125,7 @@ class Comparison:
         def line(cells: list[str]) -> str:
             tag = "td" if cells[0].startswith("  ") else "th"
             first = f'<{tag} style="text-align:left;white-space:pre">{escape(cells[0])}</{tag}>'
-            return first + "".join(f'<{tag} style="text-align:right">{escape(cell)}</{tag}>' for cell in cells[1:])
+            return first + "".join(f'<{tag} style="text-align:right;padding-left:1em">{escape(cell)}</{tag}>' for cell in cells[1:])
 
-        return f"<table>{''.join(f'<tr>{line(cells)}</tr>' for cells in self._cells())}</table>"
+        rows = "".join(f"<tr>{line(cells)}</tr>" for cells in self._cells())
+        return f"<table>{rows}</table>{''.join(self._footnotes())}"

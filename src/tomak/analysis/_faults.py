@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
+from unicodedata import normalize
 
 from tomak._explain.spelling import is_byte_level
 from tomak._text.byte_alphabet import ALPHABET
@@ -109,7 +110,8 @@ def _ids(tokenizer: Tokenizer) -> Iterator[Finding]:
 def _template(tokenizer: Tokenizer) -> Iterator[Finding]:
     if tokenizer.post_processor is None:
         return
-    empty, wrong = bare(tokenizer).encode(""), {}
+    empty = bare(tokenizer).encode("")
+    wrong: dict[str, None] = {}
     for pair in (None, empty):
         framed = tokenizer.post_processor.process(empty, pair)
         wrong |= {
@@ -137,7 +139,7 @@ def _round_trip(tokenizer: Tokenizer) -> Iterator[Finding]:
             changed.append(f"{name}: {text!r} cannot be encoded")
             continue
         if back != text:
-            spell = ascii if name == "combining marks" else repr  # or both sides would look alike
+            spell = ascii if normalize("NFC", back) == normalize("NFC", text) else repr  # or both would look alike
             changed.append(f"{name}: {spell(text)} comes back as {spell(back)}")
     if changed:
         advice = " The tokenizer has no decoder." * (tokenizer.decoder is None)

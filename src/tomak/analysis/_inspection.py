@@ -6,16 +6,18 @@ import textwrap
 from dataclasses import dataclass
 from typing import Any
 
+from tomak._block import Block
 from tomak._engine.added_tokens import FLAGS, AddedToken
 from tomak._engine.plan import Plan
 from tomak.analysis._faults import Finding, find_faults
 from tomak.analysis._table import one_line, table
 from tomak.analysis._tokenizers import as_tokenizer
 from tomak.models import BPE
+from tomak.processors._template import Slot
 from tomak.tokenizer import Tokenizer
 
 _ROLES = ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder")
-_LISTED_TOKENS, _LISTED_EXAMPLES, _WIDTH = 12, 6, 100
+_LISTED_TOKENS, _LISTED_EXAMPLES, _WIDTH = 12, 16, 100
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,7 +74,28 @@ def _wrapped(text: str, indent: int) -> str:
 def _warning(finding: Finding) -> str:
     examples = [f"    {one_line(example):.200}" for example in finding.examples[:_LISTED_EXAMPLES]]
     more = len(finding.examples) - len(examples)
-    return "\n".join([_wrapped(f"- {one_line(finding.message)}", 2), *examples, *[f"    and {more:,} more"] * (more > 0)])
+    return "\n".join(
+        [_wrapped(f"- {one_line(finding.message)}", 2), *examples, *[f"    and {more:,} more"] * (more > 0)]
+    )
+
+
+def _described(block: Block) -> str:
+    """Like its repr, with templates as they are written and without the settings that are not set."""
+    values = {each.name: getattr(block, each.name, None) for each in block._settings}
+    settings = (f"{name}={_setting(value)}" for name, value in values.items() if value is not None)
+    return f"{type(block).__name__}({', '.join(settings)})"
+
+
+def _setting(value: Any) -> str:
+    match value:
+        case bytes():
+            return f"<{len(value):,} bytes>"
+        case tuple() if all(isinstance(slot, Slot) for slot in value):
+            parts = ("$" * (kind == "Sequence") + id + f":{type_id}" * bool(type_id) for kind, id, type_id in value)
+            return repr(" ".join(parts))
+        case dict():
+            return repr(list(value))
+    return repr(value)
 
 
 def inspect_tokenizer(tokenizer: Tokenizer) -> Inspection:
@@ -82,7 +105,7 @@ def inspect_tokenizer(tokenizer: Tokenizer) -> Inspection:
     return Inspection(
         tokenizer.get_vocab_size(),
         len(tokenizer.model._merges) if isinstance(tokenizer.model, BPE) else None,
-        [(role, repr(leaf)) for role, block in blocks if block is not None for leaf in block._leaves()],
+        [(role, _described(leaf)) for role, block in blocks if block is not None for leaf in block._leaves()],
         tokenizer.plan,
         tokenizer.get_added_tokens_decoder(),
         find_faults(tokenizer),

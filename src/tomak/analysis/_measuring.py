@@ -1,6 +1,7 @@
 """Runs tokenizers over texts, in batches, and counts."""
 
 import os
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import chain
@@ -18,6 +19,7 @@ from tomak.tokenizer import Tokenizer, load
 Texts = str | Iterable[str]
 Tokenizers = Mapping[str, Tokenizer | PathLike] | Iterable[Tokenizer | PathLike]
 _BATCH = 1 << 20  # characters held at a time
+_SCRIPT_SAMPLE = 2000
 
 
 def compare_tokenizers(tokenizers: Tokenizers, texts: Mapping[str, Texts] | Texts) -> Comparison:
@@ -62,6 +64,21 @@ def measure(tokenizers: Tokenizers, documents: Iterable[tuple[str, str]], corpor
     return Comparison(list(chain(*rows.values())))
 
 
+def main_script(text: str) -> str:
+    """The script of most of a text's first letters, by their Unicode names. Han beside kana is Japanese.
+
+    >>> main_script("Python은 프로그래밍 언어입니다"), main_script("東京都庁の"), main_script("42")
+    ('Hangul', 'Japanese', 'no letters')
+    """
+    scripts: Counter[str] = Counter()
+    for char, count in Counter(unicodedata.normalize("NFKC", text[:_SCRIPT_SAMPLE])).items():
+        if char.isalpha():
+            scripts[unicodedata.name(char, "OTHER").partition(" ")[0].title()] += count
+    kana = scripts.pop("Hiragana", 0) + scripts.pop("Katakana", 0)
+    scripts["Japanese" if kana else "Han"] = scripts.pop("Cjk", 0) + kana
+    return scripts.most_common(1)[0][0] if scripts.total() else "no letters"
+
+
 def _named(tokenizers: Tokenizers) -> dict[str, Tokenizer]:
     if not isinstance(tokenizers, Mapping):
         tokenizers = {
@@ -82,7 +99,6 @@ def _count(row: Measurement, tokenizer: Tokenizer, texts: list[str]) -> None:
     lengths = list(map(len, rows))
     ids = np.fromiter(chain.from_iterable(rows), np.int64, sum(lengths))
     row.tokens += len(ids)
-    row.unknown_tokens += int(np.count_nonzero(ids == unknown))
 
     # Lay the texts end to end, and count the tokens over each character.
     bounds = np.cumsum([0, *map(len, texts)])
@@ -93,8 +109,14 @@ def _count(row: Measurement, tokenizer: Tokenizer, texts: list[str]) -> None:
     starts, ends = (np.bincount(column, minlength=bounds[-1] + 1) for column in spans.T)
     row.split_characters += int(np.count_nonzero(np.cumsum(starts - ends) > 1))
 
-    known = rows if unknown is None else [[id for id in own if id != unknown] for own in rows]
-    for text, back in zip(texts, tokenizer.decode_batch(known, skip_special_tokens=False), strict=True):
+    if unknown is not None:
+        name = tokenizer.id_to_token(unknown)
+        for at, (text, encoding) in enumerate(zip(texts, encodings, strict=True)):
+            if unknown in rows[at]:  # a text that itself says "<unk>" is not misread
+                tokens = zip(rows[at], encoding.offsets, strict=True)
+                rows[at] = [id for id, (start, end) in tokens if id != unknown or text[start:end].strip() == name]
+                row.unknown_tokens += lengths[at] - len(rows[at])
+    for text, back in zip(texts, tokenizer.decode_batch(rows, skip_special_tokens=False), strict=True):
         if back != text:
             row.changed_documents += 1
             row.lost_characters += _difference(text, back)

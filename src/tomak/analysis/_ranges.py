@@ -1,4 +1,4 @@
-"""Fetches one matrix of a file on the Hub by its byte range, and keeps it. The whole file is often ten times as large."""
+"""Fetches one matrix of a file on the Hub by its byte range, and keeps it. The file is many times as large."""
 
 import hashlib
 import io

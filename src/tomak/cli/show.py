@@ -17,6 +17,7 @@ def command(
     """Show a text as coloured tokens, with their ids."""
     from tomak._explain.groups import group_tokens
     from tomak._explain.terminal import token_lines
+    from tomak.analysis._tokenizers import unknown_id
 
     tokenizers, console = list(map(_display.load_whole, sources)), _display.console()
     text = _display.one_text(text, file, encoding)
@@ -24,5 +25,6 @@ def command(
         result = tokenizer.encode(text, add_special_tokens=special_tokens)
         counts = f"{len(result):,} token{'s' * (len(result) != 1)}, {len(text):,} character{'s' * (len(text) != 1)}"
         console.print("\n" * bool(at) + f"{printable(source)}: {counts}", style="bold")
-        for line in token_lines(group_tokens(result), console.width, color=bool(console.color_system), ids=ids):
+        color, unknown = bool(console.color_system), unknown_id(tokenizer)
+        for line in token_lines(group_tokens(result), console.width, color=color, ids=ids, unknown=unknown):
             console.print(line)
