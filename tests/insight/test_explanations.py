@@ -120,7 +120,11 @@ def test_an_explanation_survives_json_and_pickle(shared):
     assert data["words"][0]["steps"][-1]["readable"] == [" ", r"\xed\x95", r"\x9c"]
 
 
-@pytest.mark.parametrize(("text", "message"), [(None, "a str"), ("\ud800", "surrogate"), ("a" * 20_001, "20,000")], ids=["none", "surrogate", "long"])
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [(None, "a str"), ("\ud800", "surrogate"), ("a" * 20_001, "20,000")],
+    ids=["none", "surrogate", "long"],
+)
 def test_bad_texts(shared, text, message):
     with pytest.raises(tomak.TomakError, match=message):
         shared("gpt2").explain(text)

@@ -67,4 +67,8 @@ def test_the_command(run):
     for part in ("30,522 tokens", "single='[CLS] $A [SEP]'", "native", "103  '[MASK]'", "do not decode back"):
         assert part in report
     assert json.loads(run("inspect", "-t", hub_file("gpt2"), "--json"))["merges"] == 50_000
-    assert run("inspect", "-t", hub_file("gpt2"), "--search", " cat", "--limit", 1).split()[3:] == ["3797", "Ġcat", "·cat"]
+    assert run("inspect", "-t", hub_file("gpt2"), "--search", " cat", "--limit", 1).split()[3:] == [
+        "3797",
+        "Ġcat",
+        "·cat",
+    ]

@@ -33,7 +33,9 @@ METRICS = (
 )
 
 
-FLATTERED = "Over 1% of the tokens are unknown. One can stand for a whole word, so the counts look better than they are."
+FLATTERED = (
+    "Over 1% of the tokens are unknown. One can stand for a whole word, so the counts look better than they are."
+)
 
 
 def is_flattered(row: Measurement) -> bool:
@@ -125,7 +127,9 @@ class Comparison:
         def line(cells: list[str]) -> str:
             tag = "td" if cells[0].startswith("  ") else "th"
             first = f'<{tag} style="text-align:left;white-space:pre">{escape(cells[0])}</{tag}>'
-            return first + "".join(f'<{tag} style="text-align:right;padding-left:1em">{escape(cell)}</{tag}>' for cell in cells[1:])
+            return first + "".join(
+                f'<{tag} style="text-align:right;padding-left:1em">{escape(cell)}</{tag}>' for cell in cells[1:]
+            )
 
         rows = "".join(f"<tr>{line(cells)}</tr>" for cells in self._cells())
         return f"<table>{rows}</table>{''.join(self._footnotes())}"
