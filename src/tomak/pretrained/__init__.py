@@ -1,0 +1,59 @@
+"""The tokenizer classes of `transformers`, on tomak's engine."""
+
+from tomak.pretrained._auto import AutoTokenizer
+from tomak.pretrained._base import PreTrainedTokenizerBase
+from tomak.pretrained._batch_encoding import BatchEncoding
+from tomak.pretrained._bridge import accelerate
+from tomak.pretrained._families import (
+    BertTokenizer,
+    CodeGenTokenizer,
+    GPT2Tokenizer,
+    LlamaTokenizer,
+    Qwen2Tokenizer,
+    RobertaTokenizer,
+    T5Tokenizer,
+    XLMRobertaTokenizer,
+    XLNetTokenizer,
+)
+from tomak.pretrained._fast import PreTrainedTokenizerFast
+from tomak.pretrained._python import PreTrainedTokenizer
+
+BertTokenizerFast = BertTokenizer
+CodeGenTokenizerFast = CodeGenTokenizer
+GPT2TokenizerFast = GPT2Tokenizer
+LlamaTokenizerFast = LlamaTokenizer
+Qwen2TokenizerFast = Qwen2Tokenizer
+RobertaTokenizerFast = RobertaTokenizer
+T5TokenizerFast = T5Tokenizer
+XLMRobertaTokenizerFast = XLMRobertaTokenizer
+XLNetTokenizerFast = XLNetTokenizer
+
+__all__ = [
+    "AutoTokenizer",
+    "BatchEncoding",
+    "BertTokenizer",
+    "BertTokenizerFast",
+    "CodeGenTokenizer",
+    "CodeGenTokenizerFast",
+    "GPT2Tokenizer",
+    "GPT2TokenizerFast",
+    "LlamaTokenizer",
+    "LlamaTokenizerFast",
+    "PreTrainedTokenizer",
+    "PreTrainedTokenizerBase",
+    "PreTrainedTokenizerFast",
+    "Qwen2Tokenizer",
+    "Qwen2TokenizerFast",
+    "RobertaTokenizer",
+    "RobertaTokenizerFast",
+    "T5Tokenizer",
+    "T5TokenizerFast",
+    "XLMRobertaTokenizer",
+    "XLMRobertaTokenizerFast",
+    "XLNetTokenizer",
+    "XLNetTokenizerFast",
+    "accelerate",
+]
+
+for _name in __all__:
+    globals()[_name].__module__ = __name__  # pickles name the public path

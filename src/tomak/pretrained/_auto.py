@@ -1,0 +1,88 @@
+"""Chooses the class for a saved tokenizer."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from tomak._files import PathLike
+from tomak.errors import InvalidTypeError, MissingFileError
+from tomak.pretrained import _families as families
+from tomak.pretrained._fast import PreTrainedTokenizerFast
+from tomak.pretrained._folder import Folder
+
+Family = type[PreTrainedTokenizerFast]
+
+# Class names and model types, in lower case and with nothing but their letters and digits.
+_KINDS: dict[Family, str] = {
+    PreTrainedTokenizerFast: "pretrained sbackend modernbert",
+    families.BertTokenizer: "bert distilbert electra convbert mobilebert squeezebert ernie layoutlm lxmert",
+    families.GPT2Tokenizer: "gpt2 gptj gptneo gptbigcode gptneox starcoder2",
+    families.RobertaTokenizer: "roberta bart longformer led mvp data2vectext",
+    families.XLMRobertaTokenizer: "xlmroberta xlmrobertaxl xmod",
+    families.T5Tokenizer: "t5 mt5 longt5 umt5 switchtransformers",
+    families.XLNetTokenizer: "xlnet",
+    families.CodeGenTokenizer: "codegen phi",
+    families.Qwen2Tokenizer: "qwen2 qwen2moe qwen3 qwen3moe",
+    families.LlamaTokenizer: "llama mistral mixtral",
+}
+_FAMILY_OF = {kind: family for family, kinds in _KINDS.items() for kind in kinds.split()}
+# Where a model differs from the class that runs it.
+_PECULIAR: dict[str, dict[str, Any]] = {
+    "distilbert": {"model_input_names": ["input_ids", "attention_mask"]},
+    **dict.fromkeys(("albert", "deberta", "debertav2"), families.WITH_TYPE_IDS),
+    **dict.fromkeys(("gemma", "codellama", "bloom", "cohere"), {"padding_side": "left"}),  # noqa: RUF024
+}
+_USUAL_SPELLINGS = {
+    "bos_token": ("<s>", "<bos>"),
+    "eos_token": ("</s>", "<eos>"),
+    **{f"{role}_token": (f"[{role.upper()}]", f"<{role}>") for role in ("unk", "sep", "pad", "cls", "mask")},
+}
+
+
+class AutoTokenizer:
+    def __init__(self) -> None:
+        raise InvalidTypeError("Call AutoTokenizer.from_pretrained(name_or_folder) to get a tokenizer.")
+
+    @staticmethod
+    def from_pretrained(pretrained_model_name_or_path: PathLike, **options: Any) -> PreTrainedTokenizerFast:
+        """Load the tokenizer of a model from a folder or the Hub. No code from there is ever run.
+
+        `revision`, `subfolder`, `token`, `cache_dir`, `local_files_only` and `force_download` say where to look.
+        Other keywords override the saved settings.
+        """
+        asked = options.pop("tokenizer_type", None)
+        folder = Folder(pretrained_model_name_or_path, options)
+        if (declared := asked or folder.declared_kind()) is None:
+            return _family_by_files(folder)._from_folder(folder)
+        kind = re.sub(r"tokenizer(fast)?|[^a-z0-9]", "", declared.lower())
+        folder.config = _PECULIAR.get(kind, {}) | folder.config
+        if kind in _FAMILY_OF:
+            return _FAMILY_OF[kind]._from_folder(folder)
+        if folder.find("tokenizer.json") is None:
+            raise MissingFileError(
+                f"{folder.source} has no tokenizer.json, and tomak cannot build a tokenizer for {declared!r:.80} from "
+                "other files; it never runs a repository's code. If it works like a known family, use that class."
+            )
+        return _with_usual_names(PreTrainedTokenizerFast._from_folder(folder))
+
+
+def _family_by_files(folder: Folder) -> Family:
+    if folder.find("tokenizer.json"):
+        return PreTrainedTokenizerFast
+    for family in _KINDS:
+        if family.vocab_files_names and all(folder.files(family.vocab_files_names).values()):
+            return family
+    raise MissingFileError(
+        f"{folder.source} has no vocabulary: no tokenizer.json, vocab.txt, vocab.json with merges.txt, "
+        "or SentencePiece model."
+    )
+
+
+def _with_usual_names(tokenizer: PreTrainedTokenizerFast) -> PreTrainedTokenizerFast:
+    """A class that we lack would name its special tokens by default. If no file does, go by their spelling."""
+    if not tokenizer.special_tokens_map:
+        special = {token.content for token in tokenizer.added_tokens_decoder.values() if token.special}
+        for name, spellings in _USUAL_SPELLINGS.items():
+            setattr(tokenizer, name, next((spelling for spelling in spellings if spelling in special), None))
+    return tokenizer

@@ -1,0 +1,333 @@
+"""What every tokenizer class offers, whichever way it finds its tokens."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+from tomak import _checks
+from tomak._block import PICKLE_VERSION, check_pickle_version
+from tomak._files import PathLike
+from tomak.errors import InvalidValueError
+from tomak.pretrained import _folder
+from tomak.pretrained._batch_encoding import BatchEncoding
+from tomak.pretrained._id_lists import IdLists, plain
+from tomak.pretrained._options import Options, Request, side, warn_of_unknown
+
+if TYPE_CHECKING:
+    from tomak.pretrained._chat import Chat
+
+T = TypeVar("T", bound="PreTrainedTokenizerBase")
+_CLEAN_UPS = [(" .", "."), (" ?", "?"), (" !", "!"), (" ,", ","), (" ' ", "'")] + [
+    (f" {ending}", ending) for ending in ("n't", "'m", "'s", "'ve", "'re")
+]
+
+
+def _length_limit(value: Any, name: str) -> int:
+    return _checks.whole(0, 10**40)(int(min(value, 1e30)) if isinstance(value, float) else value, name)
+
+
+def _texts(value: Any, name: str) -> list[str]:
+    return [_checks.text(each, f"each of {name}") for each in _checks.items(value, name)]
+
+
+def _templates(value: Any, name: str) -> str | dict[str, str]:
+    if isinstance(value, list) and all(isinstance(each, dict) for each in value):
+        value = {each.get("name"): each.get("template") for each in value}
+    if isinstance(value, Mapping):
+        return {_checks.text(key, f"a name in {name}"): _checks.text(text, name) for key, text in value.items()}
+    return _checks.text(value, name)
+
+
+_SETTINGS: dict[str, _checks.Check[Any]] = {
+    "model_max_length": _length_limit,
+    "model_input_names": _texts,
+    "padding_side": side,
+    "truncation_side": side,
+    "pad_token_type_id": _checks.count,
+    "split_special_tokens": _checks.flag,
+    "clean_up_tokenization_spaces": _checks.flag,
+    "chat_template": _templates,
+    "chat_control_tokens": _texts,
+    "sanitize_control_tokens": _checks.flag,
+    "response_template": lambda value, name: value,
+}
+
+
+class PreTrainedTokenizerBase(IdLists):
+    """Turns texts into a model's inputs. Options belong to the call, so threads may share one."""
+
+    vocab_files_names: ClassVar[dict[str, str]] = {}
+    clean_up_tokenization_spaces = False
+    chat_template: str | dict[str, str] | None = None
+    chat_control_tokens: list[str] | None = None
+    sanitize_control_tokens = False
+    response_template: Any = None
+    is_fast = False
+
+    def __init__(self, **settings: Any) -> None:
+        self.name_or_path = str(settings.pop("name_or_path", ""))
+        self.model_input_names = list(self.model_input_names)
+        self._take_named_tokens(settings)
+        if "max_len" in settings:
+            settings.setdefault("model_max_length", settings.pop("max_len"))
+        for name, check in _SETTINGS.items():
+            if (value := settings.pop(name, None)) is not None:
+                setattr(self, name, check(value, name))
+        numbered = settings.pop("added_tokens_decoder", None)
+        self.init_kwargs = settings  # keywords that mean nothing here are kept, and saved
+        self._add_stated_tokens(numbered)
+
+    # Encoding
+
+    def __call__(
+        self,
+        text: Any = None,
+        text_pair: Any = None,
+        text_target: Any = None,
+        text_pair_target: Any = None,
+        add_special_tokens: bool = True,
+        padding: bool | str = False,
+        truncation: bool | str | None = None,
+        max_length: int | None = None,
+        stride: int = 0,
+        is_split_into_words: bool = False,
+        pad_to_multiple_of: int | None = None,
+        padding_side: str | None = None,
+        return_tensors: str | None = None,
+        return_token_type_ids: bool | None = None,
+        return_attention_mask: bool | None = None,
+        return_overflowing_tokens: bool = False,
+        return_special_tokens_mask: bool = False,
+        return_offsets_mapping: bool = False,
+        return_length: bool = False,
+        verbose: bool = True,
+        *,
+        split_special_tokens: bool | None = None,
+        truncation_side: str | None = None,
+        **others: Any,
+    ) -> BatchEncoding:
+        """Encode a text, a pair, or a batch of either. The ids of `text_target` become `labels`."""
+        request = (
+            add_special_tokens, padding, truncation, max_length, stride, is_split_into_words, pad_to_multiple_of,
+            padding_side, return_tensors, return_token_type_ids, return_attention_mask, return_overflowing_tokens,
+            return_special_tokens_mask, return_offsets_mapping, return_length, verbose, split_special_tokens,
+            truncation_side,
+        )  # fmt: skip
+        if text_target is None and not others:
+            return self._encode(text, text_pair, self._options(request))
+
+        others |= others.pop("tokenizer_kwargs", None) or {}
+        target_length = others.pop("max_target_length", None)
+        known = {name: others.pop(name) for name in Request._fields if name in others}
+        whole = Request(*request)._replace(**known)
+        if text_target is None:
+            return self._encode(text, text_pair, self._options(whole), others)
+        for_targets = whole._replace(max_length=target_length or whole.max_length)
+        targets = self._encode(text_target, text_pair_target, self._options(for_targets), others)
+        if text is None:
+            return targets
+        result = self._encode(text, text_pair, self._options(whole), others)
+        result["labels"] = targets["input_ids"]
+        return result
+
+    def _encode(self, text: Any, pair: Any, options: Options, others: dict[str, Any] | None = None) -> BatchEncoding:
+        raise NotImplementedError
+
+    def encode(self, text: Any, text_pair: Any = None, add_special_tokens: bool = True, **options: Any) -> Any:
+        """Only the `input_ids` of a call."""
+        options["return_attention_mask"] = options["return_token_type_ids"] = False
+        return self(text, text_pair, add_special_tokens=add_special_tokens, **options)["input_ids"]
+
+    def encode_plus(
+        self, text: Any, text_pair: Any = None, add_special_tokens: bool = True, **options: Any
+    ) -> BatchEncoding:
+        return self(text, text_pair, add_special_tokens=add_special_tokens, **options)
+
+    def batch_encode_plus(
+        self, batch_text_or_text_pairs: Any, add_special_tokens: bool = True, **options: Any
+    ) -> BatchEncoding:
+        return self(batch_text_or_text_pairs, add_special_tokens=add_special_tokens, **options)
+
+    @contextmanager
+    def as_target_tokenizer(self) -> Iterator[None]:
+        """Targets are encoded like any text, so this only keeps older code running."""
+        yield
+
+    # Decoding
+
+    def decode(
+        self,
+        token_ids: Any,
+        skip_special_tokens: bool = False,
+        clean_up_tokenization_spaces: bool | None = None,
+        **others: Any,
+    ) -> Any:
+        """The text of an id or of some ids, or a list of texts for a batch."""
+        known = ("skip_special_tokens", "clean_up_tokenization_spaces", "spaces_between_special_tokens")
+        warn_of_unknown(others, known)
+        ids = plain(token_ids["input_ids"] if isinstance(token_ids, Mapping) else token_ids)
+        ids = [ids] if isinstance(ids, int) else _checks.items(ids, "token_ids")
+        batched = bool(ids) and isinstance(ids[0], list)
+        texts = self._decode_rows(ids if batched else [ids], skip_special_tokens)
+        clean_up = clean_up_tokenization_spaces
+        if (self.clean_up_tokenization_spaces if clean_up is None else clean_up) and self._loses_spaces():
+            texts = list(map(self.clean_up_tokenization, texts))
+        return texts if batched else texts[0]
+
+    def batch_decode(
+        self,
+        sequences: Any,
+        skip_special_tokens: bool = False,
+        clean_up_tokenization_spaces: bool | None = None,
+        **others: Any,
+    ) -> list[str]:
+        if not (rows := _checks.items(plain(sequences), "sequences")):
+            return []
+        others["clean_up_tokenization_spaces"] = clean_up_tokenization_spaces
+        texts = self.decode(rows, skip_special_tokens=skip_special_tokens, **others)
+        return [texts] if isinstance(texts, str) else texts
+
+    def _decode_rows(self, rows: list[list[int]], skip_special_tokens: bool) -> list[str]:
+        raise NotImplementedError
+
+    def _loses_spaces(self) -> bool:
+        """Whether decoding has to guess at spaces, so that a clean-up can help."""
+        return True
+
+    def clean_up_tokenization(self, text: str) -> str:
+        """Take out the spaces before English punctuation and contractions."""
+        for spaced, tight in _CLEAN_UPS:
+            text = text.replace(spaced, tight)
+        return text
+
+    # Chat
+
+    def get_chat_template(self, chat_template: str | None = None, tools: Any = None) -> str:
+        """The template to use: the one given, the one that it names, or the tokenizer's own."""
+        own = self.chat_template or {}
+        known = {"default": own} if isinstance(own, str) else own
+        if chat_template is not None:
+            return known.get(_checks.text(chat_template, "chat_template"), chat_template)
+        if (name := "tool_use" if tools is not None and "tool_use" in known else "default") not in known:
+            have = f"the chat templates {sorted(known)}, but no default" if known else "no chat template"
+            raise InvalidValueError(f"This tokenizer has {have}. Pass chat_template=, or set tokenizer.chat_template.")
+        return known[name]
+
+    def apply_chat_template(
+        self,
+        conversation: Any,
+        tools: Sequence[Any] | None = None,
+        documents: Sequence[Mapping[str, Any]] | None = None,
+        chat_template: str | None = None,
+        add_generation_prompt: bool = False,
+        continue_final_message: bool | str = False,
+        tokenize: bool = True,
+        sanitize_control_tokens: bool | None = None,
+        padding: bool | str = False,
+        truncation: bool | str = False,
+        max_length: int | None = None,
+        return_tensors: str | None = None,
+        return_dict: bool = True,
+        return_assistant_tokens_mask: bool = False,
+        tokenizer_kwargs: dict[str, Any] | None = None,
+        **variables: Any,
+    ) -> Any:
+        """Render a list of messages, or a batch of such lists, and encode the text. `variables` go to the template.
+
+        `return_assistant_tokens_mask` adds `assistant_masks`, which is 1 for what the assistant says and for
+        the token that ends its turn. With `sanitize_control_tokens`, only the template can write control tokens.
+        """
+        from tomak.pretrained import _chat
+
+        sanitize = (
+            self.sanitize_control_tokens and tokenize if sanitize_control_tokens is None else sanitize_control_tokens
+        )
+        if sanitize and not tokenize:
+            raise InvalidValueError("sanitize_control_tokens needs tokenize=True: a str cannot tell text from tokens.")
+        if return_assistant_tokens_mask and not (tokenize and return_dict and self.is_fast):
+            raise InvalidValueError("The assistant mask needs tokenize=True, return_dict=True and a fast tokenizer.")
+        conversations, batched = _chat.read_conversations(conversation)
+        renderer = _chat.Renderer(
+            self,
+            self.get_chat_template(chat_template, tools),
+            _chat.read_variables(tools, documents, variables),
+            add_generation_prompt=add_generation_prompt,
+            continue_final_message=continue_final_message,
+            sanitize=sanitize,
+            find_answers=return_assistant_tokens_mask,
+        )
+        chats = [renderer.render(messages) for messages in conversations]
+        if not tokenize:
+            return [chat.text for chat in chats] if batched else chats[0].text
+        request = {"add_special_tokens": False, "padding": padding, "truncation": truncation, "max_length": max_length}
+        options = self._options(Request.of(request | {"return_tensors": return_tensors} | (tokenizer_kwargs or {})))
+        if sanitize:
+            result = self._encode_sanitized(chats, batched, options)
+        else:
+            result = self._encode([chat.text for chat in chats] if batched else chats[0].text, None, options)
+        if return_assistant_tokens_mask:
+            _chat.add_assistant_masks(result, chats, batched, options)
+        return result if return_dict else result["input_ids"]
+
+    def _encode_sanitized(self, chats: list[Chat], batched: bool, options: Options) -> BatchEncoding:
+        raise NotImplementedError
+
+    # Loading and saving
+
+    @classmethod
+    def from_pretrained(cls: type[T], pretrained_model_name_or_path: PathLike, *inputs: Any, **options: Any) -> T:
+        """Load from a folder or the Hub. No code from there is ever run.
+
+        `revision`, `subfolder`, `token`, `cache_dir`, `local_files_only` and `force_download` say where to look.
+        Other keywords override the saved settings.
+        """
+        return cls._from_folder(_folder.Folder(pretrained_model_name_or_path, options), inputs)
+
+    @classmethod
+    def _from_folder(cls: type[T], folder: _folder.Folder, inputs: Iterable[Any] = ()) -> T:
+        return cls(*inputs, **folder.settings() | folder.files(cls.vocab_files_names) | folder.overrides)
+
+    def _settings(self) -> dict[str, Any]:
+        """The keywords that make this tokenizer again, given its vocabulary."""
+        own = {name: value for name in _SETTINGS if (value := getattr(self, name)) is not None}
+        extra = {"additional_special_tokens": self.extra_special_tokens} if self._extra else {}
+        unusual = {k: v for k, v in self.special_tokens_map.items() if k not in self.SPECIAL_TOKENS_ATTRIBUTES}
+        return self.init_kwargs | own | self.special_tokens_map | extra | {"extra_special_tokens": unusual}
+
+    def _saved_form(self) -> tuple[str, dict[str, bytes]]:
+        """The class to name in the configuration, and the files that hold the vocabulary."""
+        raise NotImplementedError
+
+    def save_pretrained(
+        self,
+        save_directory: PathLike,
+        legacy_format: bool | None = None,
+        filename_prefix: str | None = None,
+        push_to_hub: bool = False,
+        **others: Any,
+    ) -> tuple[str, ...]:
+        """Write a folder that `from_pretrained` reads, here and in transformers 4 and 5. Returns the files' paths."""
+        warn_of_unknown(others, ["filename_prefix", "save_jinja_files"])
+        if push_to_hub:
+            raise InvalidValueError("tomak does not upload. Save the folder, then call huggingface_hub.upload_folder.")
+        class_name, files = self._saved_form()
+        settings = self._settings() | {"tokenizer_class": class_name}
+        return _folder.write(save_directory, filename_prefix, settings, self.added_tokens_decoder, files)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: value for name, value in vars(self).items() if not name.startswith("_cached")}
+        return state | {"_version": PICKLE_VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        check_pickle_version(state["_version"])
+        vars(self).update(state, _cached_options={})
+        del self._version
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __repr__(self) -> str:
+        names = ("name_or_path", "vocab_size", "model_max_length", "padding_side", "special_tokens_map")
+        return f"{type(self).__name__}({', '.join(f'{name}={getattr(self, name)!r}' for name in names)})"

@@ -1,0 +1,170 @@
+"""The familiar classes. Each has its defaults, and a pipeline for when there is no tokenizer.json."""
+
+# ruff: noqa: RUF012 (the base classes declare these tables as class variables)
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from tomak import decoders, normalizers, pre_tokenizers, processors
+from tomak._engine.added_tokens import AddedToken
+from tomak._text.pattern import Regex
+from tomak.errors import InvalidValueError
+from tomak.models import BPE, WordPiece
+from tomak.pretrained import _edges
+from tomak.pretrained._fast import PreTrainedTokenizerFast
+from tomak.tokenizer import Tokenizer
+
+Settings = dict[str, Any]
+WITH_TYPE_IDS = {"model_input_names": ("input_ids", "token_type_ids", "attention_mask")}
+_END_OF_TEXT = "<|endoftext|>"
+_SENTENCE_TOKENS = {"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>"}
+_MASKED_TOKENS = _SENTENCE_TOKENS | {
+    "pad_token": "<pad>",
+    "mask_token": AddedToken("<mask>", lstrip=True, special=True),
+}
+_ROBERTA_TOKENS = _MASKED_TOKENS | {"sep_token": "</s>", "cls_token": "<s>"}
+
+
+def _special(tokenizer: Tokenizer, settings: Settings, role: str) -> tuple[str, int]:
+    token = str(settings[f"{role}_token"])
+    if (id := tokenizer.token_to_id(token)) is None:
+        raise InvalidValueError(f"The vocabulary lacks {token!r}. Pass a {role}_token that it has.")
+    return token, id
+
+
+class BertTokenizer(PreTrainedTokenizerFast):
+    vocab_files_names = {"vocab_file": "vocab.txt"}
+    _defaults = WITH_TYPE_IDS | {f"{role}_token": f"[{role.upper()}]" for role in ("unk", "sep", "pad", "cls", "mask")}
+    _NORMALIZING = {
+        "do_lower_case": "lowercase",
+        "strip_accents": "strip_accents",
+        "tokenize_chinese_chars": "handle_chinese_chars",
+    }
+
+    def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
+        tokenizer = Tokenizer(WordPiece(vocab, unk_token=str(settings["unk_token"])))
+        tokenizer.normalizer = normalizers.BertNormalizer()
+        tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+        sep, cls = (_special(tokenizer, settings, role) for role in ("sep", "cls"))
+        tokenizer.post_processor = processors.BertProcessing(sep, cls)
+        tokenizer.decoder = decoders.WordPiece()
+        return tokenizer
+
+    def _adapt(self, settings: Settings) -> None:
+        if isinstance(normalizer := self._tokenizer.normalizer, normalizers.BertNormalizer):
+            for keyword, name in self._NORMALIZING.items():
+                if settings.get(keyword) is not None:
+                    setattr(normalizer, name, settings[keyword])
+                settings[keyword] = getattr(normalizer, name)
+        self.do_lower_case = settings.get("do_lower_case", False)
+
+
+class GPT2Tokenizer(PreTrainedTokenizerFast):
+    vocab_files_names = {"vocab_file": "vocab.json", "merges_file": "merges.txt"}
+    _defaults = dict.fromkeys(("bos_token", "eos_token", "unk_token"), _END_OF_TEXT)
+
+    def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
+        if merges is None:
+            raise InvalidValueError(f"{type(self).__name__} needs merges as well as a vocabulary.")
+        tokenizer = Tokenizer(BPE(vocab, merges))
+        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+        tokenizer.post_processor = processors.ByteLevel(trim_offsets=False)
+        tokenizer.decoder = decoders.ByteLevel()
+        return tokenizer
+
+
+class RobertaTokenizer(GPT2Tokenizer):
+    _defaults = _ROBERTA_TOKENS
+
+    def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
+        tokenizer = super()._build(vocab, merges, settings)
+        sep, cls = (_special(tokenizer, settings, role) for role in ("sep", "cls"))
+        tokenizer.post_processor = processors.RobertaProcessing(sep, cls, add_prefix_space=False)
+        return tokenizer
+
+    def _adapt(self, settings: Settings) -> None:
+        for block in _edges.blocks_of(self._tokenizer.post_processor, processors.RobertaProcessing):
+            block.trim_offsets = settings.get("trim_offsets", block.trim_offsets)
+
+
+class CodeGenTokenizer(GPT2Tokenizer):
+    def _adapt(self, settings: Settings) -> None:
+        if settings.pop("return_token_type_ids", False):
+            settings |= WITH_TYPE_IDS
+
+    def decode(self, *args: Any, truncate_before_pattern: Iterable[str] | None = None, **options: Any) -> Any:
+        """With patterns, a completion ends before the first match, and before a second `def` or `print`."""
+        texts = super().decode(*args, **options)
+        if not (patterns := list(truncate_before_pattern or ())):
+            return texts
+
+        def shortened(text: str) -> str:
+            ends = [found.start() for start in ("^def", "^print") for found in [*re.finditer(start, text, re.M)][1:2]]
+            ends += [first.start() for pattern in patterns if (first := re.search(pattern, text, re.M))]
+            return text[: min(ends, default=None)]
+
+        return shortened(texts) if isinstance(texts, str) else list(map(shortened, texts))
+
+
+class Qwen2Tokenizer(GPT2Tokenizer):
+    _defaults = dict.fromkeys(("eos_token", "unk_token", "pad_token"), _END_OF_TEXT)
+    _WORDS = (
+        r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"
+        r"|\s*[\r\n]+|\s+(?!\S)|\s+"
+    )
+
+    def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
+        tokenizer = super()._build(vocab, merges, settings)
+        tokenizer.normalizer = normalizers.NFC()
+        to_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
+            [pre_tokenizers.Split(Regex(self._WORDS), "isolated"), to_bytes]
+        )
+        return tokenizer
+
+
+class T5Tokenizer(PreTrainedTokenizerFast):
+    vocab_files_names = {"vocab_file": "spiece.model"}
+    _defaults = {"eos_token": "</s>", "unk_token": "<unk>", "pad_token": "<pad>", "extra_ids": 100}
+
+    def _adapt(self, settings: Settings) -> None:
+        given = [
+            token
+            for name in ("additional_special_tokens", "extra_special_tokens")
+            for token in settings.get(name) or ()
+        ]
+        if not any(str(token).startswith("<extra_id_") for token in given):
+            sentinels = [f"<extra_id_{number}>" for number in range(settings["extra_ids"])]
+            settings["additional_special_tokens"] = [*(settings.get("additional_special_tokens") or ()), *sentinels]
+
+    def get_sentinel_tokens(self) -> list[str]:
+        return [token for token in self.extra_special_tokens if re.fullmatch(r"<extra_id_\d+>", token)]
+
+    def get_sentinel_token_ids(self) -> list[int]:
+        return [self.convert_tokens_to_ids(token) for token in self.get_sentinel_tokens()]
+
+
+class XLMRobertaTokenizer(PreTrainedTokenizerFast):
+    vocab_files_names = {"vocab_file": "sentencepiece.bpe.model"}
+    _defaults = _ROBERTA_TOKENS
+
+
+class XLNetTokenizer(PreTrainedTokenizerFast):
+    vocab_files_names = {"vocab_file": "spiece.model"}
+    _defaults = {
+        **_MASKED_TOKENS,
+        **WITH_TYPE_IDS,
+        "sep_token": "<sep>",
+        "cls_token": "<cls>",
+        "additional_special_tokens": ("<eop>", "<eod>"),
+        "padding_side": "left",
+        "pad_token_type_id": 3,
+    }
+
+
+class LlamaTokenizer(PreTrainedTokenizerFast):
+    vocab_files_names = {"vocab_file": "tokenizer.model"}
+    _defaults = _SENTENCE_TOKENS | {"padding_side": "left"}

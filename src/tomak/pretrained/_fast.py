@@ -1,0 +1,292 @@
+"""The tokenizer class that runs on the engine."""
+
+from __future__ import annotations
+
+import copy
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+from tomak import _checks, pre_tokenizers
+from tomak._engine.added_tokens import AddedToken, Entry
+from tomak._files import PathLike
+from tomak.decoders import Decoder
+from tomak.errors import InvalidValueError, MissingFileError
+from tomak.models import BPE
+from tomak.pretrained import _bridge, _edges, _results
+from tomak.pretrained._base import PreTrainedTokenizerBase
+from tomak.pretrained._batch_encoding import BatchEncoding
+from tomak.pretrained._folder import Folder
+from tomak.pretrained._id_lists import Ids
+from tomak.pretrained._inputs import read_inputs
+from tomak.pretrained._named_tokens import TokenLike
+from tomak.pretrained._options import Options, Request, warn_of_unknown
+from tomak.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from tomak.pretrained._chat import Chat
+
+T = TypeVar("T", bound="PreTrainedTokenizerFast")
+_EDGE_SETTINGS = ("add_prefix_space", "add_bos_token", "add_eos_token")
+
+
+def _own_copy(tokenizer: Any) -> Tokenizer:
+    inner = getattr(tokenizer, "_tokenizer", tokenizer)  # as the ready-made implementations hold it
+    if isinstance(inner, Tokenizer):
+        return copy.deepcopy(inner)
+    if hasattr(inner, "to_str"):
+        return _bridge.engine_like(inner)
+    raise _checks.wrong_type(tokenizer, "tokenizer_object", "a Tokenizer")
+
+
+class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
+    """Wraps a copy of `tokenizer_object`, or the tokenizer.json at `tokenizer_file`, and runs it as written.
+
+    The class of a family can also build its pipeline from `vocab` and `merges`, as tables or as paths.
+    """
+
+    is_fast = True
+    _defaults: ClassVar[Mapping[str, Any]] = {}
+    _tokenizer: Tokenizer
+
+    def __init__(
+        self,
+        vocab: Any = None,
+        merges: Any = None,
+        *,
+        tokenizer_object: Any = None,
+        tokenizer_file: PathLike | None = None,
+        vocab_file: PathLike | None = None,
+        merges_file: PathLike | None = None,
+        **given: Any,
+    ) -> None:
+        settings = {**self._defaults, **given}
+        if tokenizer_object is not None:
+            backend = _own_copy(tokenizer_object)
+        elif tokenizer_file is not None:
+            backend = Tokenizer.from_file(tokenizer_file)
+        elif vocab is None and vocab_file is None:
+            raise InvalidValueError(
+                f"{type(self).__name__} needs a vocabulary. Pass tokenizer_object= or tokenizer_file=, "
+                "or call from_pretrained."
+            )
+        else:
+            backend = self._build(vocab_file or vocab, merges_file or merges, settings)
+        self._tokenizer = backend
+        self._adapt(settings)
+        edges = {name: settings.pop(name, None) for name in _EDGE_SETTINGS}
+        super().__init__(**_implied_settings(backend) | settings)
+        for name, value in edges.items():
+            if value is not None:
+                setattr(self, name, value)
+
+    def _build(self, vocab: Any, merges: Any, settings: dict[str, Any]) -> Tokenizer:
+        """A family's pipeline around a bare vocabulary."""
+        raise InvalidValueError(
+            "A bare vocabulary does not say how to split text. Use the class of its family, such as BertTokenizer."
+        )
+
+    def _adapt(self, settings: dict[str, Any]) -> None:
+        """Apply a family's own keywords to the pipeline."""
+
+    @classmethod
+    def _from_folder(cls: type[T], folder: Folder, inputs: Iterable[Any] = ()) -> T:
+        settings = folder.settings()
+        if not folder.overrides.get("tokenizer_file") and (path := folder.find("tokenizer.json")) is None:
+            files = folder.files(cls.vocab_files_names)
+            if not files or None in files.values():
+                others = " and ".join(cls.vocab_files_names.values())
+                raise MissingFileError(
+                    f"{folder.source} has no vocabulary: no tokenizer.json{others and ', nor '}{others}."
+                )
+            return cls(*inputs, **settings | files | folder.overrides)
+        # The file has the last word on its edges, except that transformers sets a plain ByteLevel's prefix space.
+        stated = {name: settings.pop(name, None) for name in _EDGE_SETTINGS}["add_prefix_space"]
+        keywords = {"tokenizer_file": folder.overrides.get("tokenizer_file") or path}
+        tokenizer = cls(*inputs, **settings | folder.overrides | keywords)
+        plain_bytes = isinstance(tokenizer._tokenizer.pre_tokenizer, pre_tokenizers.ByteLevel)
+        if plain_bytes and stated is not None and "add_prefix_space" not in folder.overrides:
+            tokenizer.add_prefix_space = stated
+        return tokenizer
+
+    # The pipeline
+
+    @property
+    def backend_tokenizer(self) -> Tokenizer:
+        return self._tokenizer
+
+    @property
+    def decoder(self) -> Decoder | None:
+        return self._tokenizer.decoder
+
+    @property
+    def add_prefix_space(self) -> bool:
+        """Whether the first word of a text is read as if a space came before it."""
+        return _edges.has_prefix_space(self._tokenizer)
+
+    @add_prefix_space.setter
+    def add_prefix_space(self, value: bool) -> None:
+        _edges.set_prefix_space(self._tokenizer, _checks.flag(value, "add_prefix_space"))
+
+    @property
+    def add_bos_token(self) -> bool:
+        return self.build_inputs_with_special_tokens([-1])[0] == self.bos_token_id  # type: ignore[no-any-return]
+
+    @add_bos_token.setter
+    def add_bos_token(self, value: bool) -> None:
+        self._set_ends(_checks.flag(value, "add_bos_token"), self.add_eos_token)
+
+    @property
+    def add_eos_token(self) -> bool:
+        return self.build_inputs_with_special_tokens([-1])[-1] == self.eos_token_id  # type: ignore[no-any-return]
+
+    @add_eos_token.setter
+    def add_eos_token(self, value: bool) -> None:
+        self._set_ends(self.add_bos_token, _checks.flag(value, "add_eos_token"))
+
+    def _set_ends(self, bos: bool, eos: bool) -> None:
+        before, after = self.bos_token if bos else None, self.eos_token if eos else None
+        if (before is not None, after is not None) != (self.add_bos_token, self.add_eos_token):
+            self._tokenizer.post_processor = _edges.between(self._tokenizer, before, after)
+
+    def build_inputs_with_special_tokens(self, token_ids_0: Ids, token_ids_1: Ids | None = None) -> Ids:
+        return [id for id, _ in _edges.fill_template(self._tokenizer, token_ids_0, token_ids_1)]
+
+    def create_token_type_ids_from_sequences(self, token_ids_0: Ids, token_ids_1: Ids | None = None) -> Ids:
+        return [type_id for _, type_id in _edges.fill_template(self._tokenizer, token_ids_0, token_ids_1)]
+
+    def num_special_tokens_to_add(self, pair: bool = False) -> int:
+        return self._tokenizer.num_special_tokens_to_add(pair)
+
+    # The vocabulary
+
+    def __len__(self) -> int:
+        return self._tokenizer.get_vocab_size()
+
+    @property
+    def vocab_size(self) -> int:
+        """The size without added tokens; `len(tokenizer)` counts them too."""
+        return self._tokenizer.get_vocab_size(with_added_tokens=False)
+
+    def get_vocab(self) -> dict[str, int]:
+        return self._tokenizer.get_vocab()
+
+    @property
+    def vocab(self) -> dict[str, int]:
+        """Like `get_vocab()`, but the same dict until the tokenizer changes, so it is cheap in a loop."""
+        compiled = self._tokenizer._current()
+        if (known := vars(self).get("_cached_vocab")) is None or known[0] is not compiled:
+            known = vars(self)["_cached_vocab"] = compiled, self.get_vocab()
+        return known[1]
+
+    @property
+    def added_tokens_decoder(self) -> dict[int, AddedToken]:
+        return self._tokenizer.get_added_tokens_decoder()
+
+    def _id_of(self, token: str) -> int | None:
+        return self._tokenizer.token_to_id(token)
+
+    def _token_of(self, id: int) -> str | None:
+        return self._tokenizer.id_to_token(id)
+
+    _convert_id_to_token = _token_of  # `generate(stop_strings=...)` calls it by this name
+
+    def _add_entries(self, entries: list[Entry]) -> int:
+        return self._tokenizer._add(entries)
+
+    # Encoding and decoding
+
+    def _encode(self, text: Any, pair: Any, options: Options, others: dict[str, Any] | None = None) -> BatchEncoding:
+        if others:
+            warn_of_unknown(others, (*Request._fields, "text", "text_pair", "text_target"))
+        if options.pre_split and _edges.glues_words(self._tokenizer):
+            warnings.warn(
+                "Each word will be encoded as if it went on from the last. Load this tokenizer with "
+                "add_prefix_space=True to use is_split_into_words.",
+                stacklevel=3,
+            )
+        inputs = read_inputs(text, pair, options.pre_split)
+        rows = _results.run(self._tokenizer._program(options.split_special_tokens), inputs, options)
+        result = _results.gather(rows, inputs.batched, options)
+        if options.warn_above is not None:
+            ids = result.data["input_ids"]
+            self._warn_if_too_long(
+                ids if inputs.batched or options.tensors or options.overflow else [ids], options.warn_above
+            )
+        return result
+
+    def _encode_sanitized(self, chats: list[Chat], batched: bool, options: Options) -> BatchEncoding:
+        from tomak.pretrained._chat.encoding import encode_sanitized
+
+        return _results.gather(encode_sanitized(self._tokenizer, chats, options), batched, options)
+
+    def tokenize(
+        self, text: str, pair: str | None = None, add_special_tokens: bool = False, **options: Any
+    ) -> list[str]:
+        options.setdefault("verbose", False)
+        return self(text, pair, add_special_tokens=add_special_tokens, **options).tokens()
+
+    def convert_tokens_to_string(self, tokens: Iterable[str]) -> str:
+        return " ".join(tokens) if self.decoder is None else self.decoder.decode(tokens)
+
+    def _decode_rows(self, rows: list[list[int]], skip_special_tokens: bool) -> list[str]:
+        return self._tokenizer.decode_batch(rows, skip_special_tokens)
+
+    def _loses_spaces(self) -> bool:
+        insists = self.init_kwargs.get("clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output")
+        return bool(insists) or not isinstance(self._tokenizer.model, BPE)
+
+    # Other forms
+
+    def _settings(self) -> dict[str, Any]:
+        settings = super()._settings()
+        if isinstance(self._tokenizer.pre_tokenizer, pre_tokenizers.ByteLevel):
+            settings["add_prefix_space"] = self.add_prefix_space  # or transformers 4 turns it off
+        return settings
+
+    def _saved_form(self) -> tuple[str, dict[str, bytes]]:
+        # Under a family's name, transformers 5 would build its own pipeline in place of the saved one.
+        return "PreTrainedTokenizerFast", {"tokenizer.json": self._tokenizer.to_str(pretty=True).encode()}
+
+    def save_vocabulary(self, save_directory: PathLike, filename_prefix: str | None = None) -> tuple[str, ...]:
+        """Write the model's own files, such as vocab.txt."""
+        model: Any = self._tokenizer.model
+        return tuple(model.save(save_directory, filename_prefix))
+
+    def to_transformers(self) -> Any:
+        """A real `transformers` tokenizer with these settings, on a copy of this engine."""
+        return _bridge.to_transformers(self._tokenizer, self._settings() | {"name_or_path": self.name_or_path})
+
+    def train_new_from_iterator(
+        self: T,
+        text_iterator: Iterable[str | Iterable[str]],
+        vocab_size: int,
+        length: int | None = None,
+        new_special_tokens: Iterable[TokenLike] | None = None,
+        special_tokens_map: Mapping[str, str] | None = None,
+        **trainer_options: Any,
+    ) -> T:
+        """A tokenizer with this pipeline and a new vocabulary. `special_tokens_map` renames special tokens."""
+        from tomak.pretrained._retraining import retrained
+
+        more, renamed = _checks.items(new_special_tokens or [], "new_special_tokens"), dict(special_tokens_map or {})
+        tokenizer = copy.copy(self)
+        tokenizer._tokenizer = retrained(
+            self._tokenizer, text_iterator, vocab_size, length, more, renamed, trainer_options
+        )
+        tokenizer.init_kwargs, tokenizer.model_input_names = dict(self.init_kwargs), list(self.model_input_names)
+        for name, token in self.special_tokens_map.items():
+            setattr(tokenizer, name, renamed.get(token, token))
+        tokenizer.extra_special_tokens = [renamed.get(token, token) for token in self.extra_special_tokens] + more
+        tokenizer.sanitize_special_tokens()
+        return tokenizer
+
+
+def _implied_settings(backend: Tokenizer) -> dict[str, Any]:
+    """A pipeline's own truncation and padding do not apply to calls, but they say how the model likes them."""
+    settings: dict[str, Any] = {"split_special_tokens": backend.encode_special_tokens}
+    if cut := backend._truncation:
+        settings["truncation_side"] = cut.direction
+    if pad := backend._padding:
+        settings |= {"pad_token": pad.pad_token, "pad_token_type_id": pad.pad_type_id, "padding_side": pad.direction}
+    return settings

@@ -1,0 +1,170 @@
+"""The files beside a vocabulary: tokenizer_config.json and its kin."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tomak import _checks
+from tomak._engine.added_tokens import FLAGS, AddedToken
+from tomak._files import PathLike, _decode, as_path, parse_json, read_bytes, reading, write_files
+from tomak.errors import FileError, FormatError, InvalidValueError
+from tomak.formats._hub import Repository
+from tomak.pretrained._named_tokens import EXTRA_NAMES, is_token
+from tomak.pretrained._options import warn_of_unknown
+
+CONFIG, TEMPLATE, MORE_TEMPLATES = "tokenizer_config.json", "chat_template.jinja", "additional_chat_templates"
+_PLACES = Repository._fields[1:]
+# Keywords for transformers' own ways of loading.
+_IGNORED = ("use_fast", "trust_remote_code", "from_slow", "backend", "config", "proxies", "resume_download")
+_OFTEN_SET = ("model_max_length", "padding_side", "truncation_side", "add_prefix_space", "do_lower_case")
+# A configuration's word on these is stale or unsafe: they are paths on the author's machine, or code to import.
+_NOT_SETTINGS = {
+    *_IGNORED,
+    *("tokenizer_class", "auto_map", "name_or_path", "init_inputs", "is_local", "local_files_only"),
+    *("vocab", "merges", "tokenizer_object", "post_processor", "self"),
+}
+
+
+class Folder:
+    """A saved tokenizer, with the keywords that its user gave."""
+
+    def __init__(self, source: PathLike, keywords: Mapping[str, Any]) -> None:
+        given = {name: value for name, value in keywords.items() if name not in _IGNORED and name[0] != "_"}
+        if "use_auth_token" in given:
+            given.setdefault("token", given.pop("use_auth_token"))
+        warn_of_unknown(given, _PLACES + _OFTEN_SET, only_near_misses=True)
+        self.source = source
+        self.file = path if (path := as_path(source)).is_file() else None
+        self.repository = Repository(source, **{name: given.pop(name) for name in _PLACES if name in given})
+        self.overrides = given
+
+    def find(self, name: str) -> Path | None:
+        """A file that was given in place of a folder stands for the one with its suffix."""
+        if self.file:
+            is_vocabulary = name.startswith(("tokenizer.", "vocab.")) or name.endswith(".model")
+            return self.file if is_vocabulary and Path(name).suffix == self.file.suffix else None
+        return self.repository.find(name)
+
+    def files(self, names: Mapping[str, str]) -> dict[str, str | None]:
+        return {keyword: str(path) if (path := self.find(name)) else None for keyword, name in names.items()}
+
+    def read(self, name: str) -> dict[str, Any]:
+        if (path := self.find(name)) is None:
+            return {}
+        data = read_bytes(path)
+        try:
+            content = json.loads(data)  # unlike orjson, it reads the Infinity and the huge ints that these files have
+        except (ValueError, RecursionError):
+            content = parse_json(data, path)
+        if not isinstance(content, dict):
+            raise FormatError(f"{path} must hold a JSON object, not {content!r:.40}")
+        return content
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        return self.read(CONFIG)
+
+    def declared_kind(self) -> str | None:
+        """The name of the tokenizer's class, or else the model's type."""
+        if not (name := self.config.get("tokenizer_class")):
+            model = self.read("config.json")
+            name = model.get("tokenizer_class") or model.get("model_type")
+        return str(name) if name else None
+
+    def settings(self) -> dict[str, Any]:
+        """What the files say, as keywords for a constructor."""
+        stated = dict(self.config)
+        if "added_tokens_decoder" not in stated:  # older folders keep their tokens in two more files
+            stated |= self.read("special_tokens_map.json")
+        with reading(f"{self.source}: {CONFIG}"):
+            settings = {
+                name: _with_tokens(value, name)
+                for name, value in stated.items()
+                if name not in _NOT_SETTINGS and not name.endswith("_file")
+            }
+            numbered: Any = settings.pop("added_tokens_decoder", None)
+            numbered = None if numbered is None else _numbered_tokens(numbered)
+        if numbered is None:
+            numbered = self._listed_tokens()
+        if any(name in self.overrides for name in EXTRA_NAMES):
+            settings.pop("additional_special_tokens", None)
+        if templates := self._templates():
+            settings["chat_template"] = templates
+        return settings | {"added_tokens_decoder": numbered, "name_or_path": str(self.source)}
+
+    def _listed_tokens(self) -> dict[int, str]:
+        listed = self.read("added_tokens.json")
+        with reading(f"{self.source}: added_tokens.json"):
+            return {_checks.count(id, f"the id of {token!r:.80}"): token for token, id in listed.items()}
+
+    def _templates(self) -> str | dict[str, str] | None:
+        if (main := self.find(TEMPLATE)) is None:
+            return None
+        for name in ("tool_use", "rag"):  # fetch the usual ones from the Hub; a local folder may have any
+            self.find(f"{MORE_TEMPLATES}/{name}.jinja")
+        paths = {path.stem: path for path in sorted((main.parent / MORE_TEMPLATES).glob("*.jinja"))} | {"default": main}
+        texts = {name: _decode(read_bytes(path), path) for name, path in paths.items()}
+        return texts if len(texts) > 1 else texts["default"]
+
+
+def _added_token(spec: Any, name: str) -> AddedToken:
+    if not isinstance(spec, dict) or "content" not in spec:
+        raise _checks.wrong_type(spec, name, "an object with a content")
+    return AddedToken(spec["content"], **{flag: spec[flag] for flag in FLAGS if spec.get(flag) is not None})
+
+
+def _with_tokens(value: Any, name: str) -> Any:
+    """The value, with the JSON objects that stand for tokens made into AddedTokens."""
+    if name in EXTRA_NAMES and isinstance(value, list):
+        return [_added_token(each, name) if isinstance(each, dict) else each for each in value]
+    if name in EXTRA_NAMES and isinstance(value, dict):
+        return {key: _added_token(each, key) if isinstance(each, dict) else each for key, each in value.items()}
+    return _added_token(value, name) if name.endswith("_token") and isinstance(value, dict) else value
+
+
+def _numbered_tokens(specs: Any) -> dict[int, AddedToken]:
+    if not isinstance(specs, dict) or not all(id.isdecimal() and len(id) < 11 for id in specs):
+        raise _checks.wrong_type(specs, "added_tokens_decoder", "an object whose keys are ids")
+    return {int(id): _added_token(spec, f"added_tokens_decoder[{id}]") for id, spec in specs.items()}
+
+
+def _to_json(value: Any) -> Any:
+    if is_token(value) or isinstance(value, Path):
+        return str(value)
+    raise InvalidValueError(f"{CONFIG} cannot hold {value!r:.80}. Remove it from the tokenizer's init_kwargs.")
+
+
+def write(
+    directory: PathLike,
+    prefix: str | None,
+    settings: dict[str, Any],
+    added: Mapping[int, AddedToken],
+    files: dict[str, bytes],
+) -> tuple[str, ...]:
+    config = {name: value for name, value in settings.items() if not name.endswith("_file")}
+    config["added_tokens_decoder"] = {str(id): token.__getstate__() for id, token in added.items()}
+    match config.pop("chat_template", None):
+        case str(template):
+            files = files | {TEMPLATE: template.encode()}
+        case dict(templates):
+            config["chat_template"] = [{"name": name, "template": text} for name, text in templates.items()]
+    text = json.dumps(dict(sorted(config.items())), indent=2, ensure_ascii=False, default=_to_json)
+
+    folder, start = as_path(directory), f"{prefix}-" if prefix else ""
+    contents = {folder / f"{start}{name}": data for name, data in ({CONFIG: f"{text}\n".encode()} | files).items()}
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        write_files(contents)
+        # Templates from an earlier save would overrule the new ones.
+        for stale in (folder / f"{start}{TEMPLATE}", *(folder / f"{start}{MORE_TEMPLATES}").glob("*.jinja")):
+            if stale not in contents:
+                stale.unlink(missing_ok=True)
+    except FileError:
+        raise
+    except OSError as error:
+        raise FileError(f"Cannot save into the folder {folder}: {error.strerror or error}") from error
+    return tuple(map(str, contents))
