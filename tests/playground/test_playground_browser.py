@@ -105,6 +105,7 @@ def test_a_split_character_shows_whole_with_its_ids(page, expect):
     page.locator(".pieces .split").first.click()
     expect(page.locator("#tip td:first-child")).to_have_text([str(id) for id in reference("gpt2").encode("늘").ids])
     expect(page.locator(".stages")).to_contain_text(r"\xeb")
+    expect(page.locator(".id.lit")).to_have_count(3)
     assert "\ufffd" not in page.content()
 
 
@@ -213,6 +214,12 @@ def test_every_view_fits_a_phone_and_the_theme_is_remembered(page, expect):
     page.get_by_role("button", name="Dark").click()
     page.reload()
     expect(page.locator("body")).to_have_css("background-color", "rgb(17, 18, 24)")
+
+
+def test_one_huge_piece_is_abridged(page, expect):
+    visit(page, "bert")
+    page.locator("#text").fill("a" + " " * 50_200 + "b")
+    expect(page.locator(".pieces .gap")).to_have_text("… (50,000 more)")
 
 
 def test_a_long_text_is_drawn_only_where_it_is_seen(page, expect):

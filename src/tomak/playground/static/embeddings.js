@@ -6,8 +6,9 @@ import { hideTip, showTip } from "./tip.js";
 const MARGIN = 28;
 const LINE_HEIGHT = 13;
 
-const spaced = (text) => text.replaceAll(" ", "·").replaceAll("\n", "↵").replaceAll("\t", "→").slice(0, 24);
-const overlap = (a, b) => a.left < b.right && b.left < a.right && Math.abs(a.y - b.y) < LINE_HEIGHT;
+// A middle dot, as elsewhere on the page, would pass for a point.
+const spaced = (text) => text.replaceAll(" ", "␣").replaceAll("\n", "↵").replaceAll("\t", "→").slice(0, 24);
+const overlap = (a, b, height) => a.left < b.right && b.left < a.right && Math.abs(a.y - b.y) < height;
 
 /** Maps the values of one axis onto `size` pixels. */
 function scale(values, size) {
@@ -18,13 +19,15 @@ function scale(values, size) {
 /** Puts each label at the first free side of its dot. One that finds no room shows only on demand. */
 function placeLabels(dots, width) {
   const taken = [];
+  const marks = dots.map(({ x, y }) => ({ left: x - 4, right: x + 4, y }));
   for (const { x, y, label, element } of dots) {
     const length = label.getComputedTextLength();
     const sides = [0, -12, 12].flatMap((dy) => [[8, dy], [-8 - length, dy]]);
     const places = sides
       .map(([dx, dy]) => ({ left: x + dx, right: x + dx + length, y: y + dy }))
       .filter(({ left, right }) => left > 0 && right < width);
-    const free = places.find((place) => !taken.some((other) => overlap(place, other)));
+    const open = places.filter((place) => !taken.some((other) => overlap(place, other, LINE_HEIGHT)));
+    const free = open.find((place) => !marks.some((mark) => overlap(place, mark, LINE_HEIGHT / 2 + 2))) ?? open[0];
     if (free) taken.push(free);
     else element.classList.add("crowded");
     label.setAttribute("x", (free ?? places[0])?.left ?? 0);
@@ -54,8 +57,8 @@ export class EmbeddingsCard extends Card {
     this.update(state);
   }
 
-  request({ text, special }) {
-    return this.wanted ? { text, add_special_tokens: special } : null;
+  request({ text }) {
+    return this.wanted ? { text, add_special_tokens: false } : null;
   }
 
   show(answer) {
@@ -93,7 +96,7 @@ export class EmbeddingsCard extends Card {
 
   #drawDot(dot, dots, plot) {
     const circle = svg("circle", { cx: dot.x, cy: dot.y, r: dot.neighbors ? 5 : 3 });
-    dot.label = svg("text", {}, spaced(dot.text));
+    dot.label = svg("text", {}, spaced(this.tokenizer.model === "WordPiece" ? dot.token : dot.text));
     dot.element = svg("g", { class: `${dot.hue} ${dot.neighbors ? "own" : "neighbour"}` }, circle, dot.label);
     if (!dot.neighbors) return;
     const leave = () => {

@@ -5,7 +5,16 @@ import { Flow } from "./flow.js";
 import { hideTip, showTip } from "./tip.js";
 
 const TIP_ROWS = 12;
+const LONGEST_PIECE = 400;
 const all = [];
+
+/** A gap or an unknown word can be as long as the whole text. */
+function abridged(text) {
+  if (text.length <= LONGEST_PIECE) return text;
+  const characters = [...text];
+  const left = characters.length - LONGEST_PIECE / 2;
+  return left > 0 ? `${characters.slice(0, LONGEST_PIECE / 2).join("")}… (${number(left)} more)` : text;
+}
 
 /** Makes each card's bar show its count against the largest one in sight. */
 function scaleMeters() {
@@ -17,7 +26,7 @@ function scaleMeters() {
 /** A text as token boxes, above its ids. A piece is `{text, first, count}`: a box, or a gap if `count` is 0. */
 export class EncodeCard extends Card {
   route = "encode";
-  #lit = new Set();
+  #lit = [];
 
   constructor(tokenizer) {
     super(tokenizer);
@@ -51,7 +60,7 @@ export class EncodeCard extends Card {
 
   show(answer, request) {
     [this.answer, this.asked] = [answer, request];
-    this.#lit = new Set();
+    this.#lit = [];
     const { ids, tokens, bytes } = answer;
     const unknown = ids.filter((id) => tokens[id].kind === "unknown").length;
     const figure = (value, label, kind = "") => h("span", {}, h("b", { class: kind }, value), ` ${label}`);
@@ -96,7 +105,7 @@ export class EncodeCard extends Card {
     const ids = this.answer.ids.slice(first, first + count);
     const kinds = ids.map((id) => this.answer.tokens[id].kind).filter((kind) => kind !== "normal");
     const kind = [colour(hue), ...kinds, count > 1 ? "split" : ""].join(" ");
-    const lines = text.split(/(?<=\n)/);
+    const lines = abridged(text).split(/(?<=\n)/);
     return lines.flatMap((line, at) => {
       const element = count ? box(line, kind) : h("span", { class: "gap" }, visible(line));
       const last = at === lines.length - 1;
@@ -110,7 +119,7 @@ export class EncodeCard extends Card {
     this.pointed?.classList.remove("pointed");
     const { first = 0, count = 0 } = piece ?? {};
     const ids = count ? this.answer.ids.slice(first, first + count) : [];
-    this.#lit = new Set(ids.map(String));
+    this.#lit = ids;
     this.#light();
     if (!piece || !element) return hideTip();
     (this.pointed = element).classList.add("pointed");
@@ -124,10 +133,13 @@ export class EncodeCard extends Card {
     showTip(element, table(["Id", "Token", "Bytes", "Offsets"], rows), note(`${summary} · click to see why`));
   }
 
+  /** Lights each occurrence of the ids, but of split characters only those with them all: most share a byte. */
   #light() {
-    for (const element of this.body.querySelectorAll(this.#lit.size ? "[data-ids]" : ".lit")) {
-      element.classList.toggle("lit", element.dataset.ids.split(" ").some((id) => this.#lit.has(id)));
-    }
+    for (const element of this.body.querySelectorAll(".lit")) element.classList.remove("lit");
+    if (!this.#lit.length) return;
+    const ids = [...new Set(this.#lit)];
+    const selectors = [ids.map((id) => `[data-ids~="${id}"]`).join(""), ...ids.map((id) => `[data-ids="${id}"]`)];
+    for (const element of this.body.querySelectorAll(selectors.join())) element.classList.add("lit");
   }
 
   #choose({ first, count }) {

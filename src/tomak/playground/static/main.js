@@ -16,7 +16,8 @@ const FIELDS = { text: "value", ids: "value", query: "value", special: "checked"
 const tabs = [...$("#tabs").children];
 const served = new Map();
 const cards = new Map();
-let saveTimer;
+const LONG_TEXT = 10_000;
+let saveTimer, updateTimer;
 
 function cardFor(name) {
   const key = `${state.view} ${name}`;
@@ -41,24 +42,28 @@ function drawControls() {
     button.setAttribute("aria-pressed", SAMPLES[button.textContent] === state.text);
   }
   $("#editor").hidden = state.view !== "encode" && state.view !== "embeddings";
-  $("#why").hidden = $("#raw").parentElement.hidden = state.view !== "encode";
+  for (const element of document.querySelectorAll("#why, #editor label")) element.hidden = state.view !== "encode";
   $("#length").textContent = plural([...state.text].length, "character");
 }
 
-function draw() {
+function draw(typing) {
   drawControls();
   const [holder, shown] = [$(`#${state.view} .cards`), state.tokenizers.map(cardFor)];
   if (holder.children.length !== shown.length || shown.some((card, at) => card.element !== holder.children[at])) {
     holder.replaceChildren(...shown.map((card) => card.element));
   }
-  for (const card of shown) card.update(state);
+  const update = () => shown.forEach((card) => card.update(state));
+  clearTimeout(updateTimer);
+  // A long text waits for a pause, so that drawing its tokens does not hold up the keys.
+  if (typing && state.text.length > LONG_TEXT) updateTimer = setTimeout(update, 300);
+  else update();
 }
 
 function change(changes) {
   Object.assign(state, changes);
   hideTip();
   if ("text" in changes || "tokenizers" in changes || "special" in changes) closeExplanation();
-  draw();
+  draw("text" in changes);
   clearTimeout(saveTimer);
   saveTimer = setTimeout(writeState, 250); // browsers limit how often the URL may change
 }
