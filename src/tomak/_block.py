@@ -122,13 +122,13 @@ class Block:
 
     @classmethod
     def _type_in(cls, spec: Spec) -> Any:
-        """Old files leave the type out; the block with the most settings, all present, is then meant."""
+        """Old files leave the type out; the block with the most settings present, and over half, is then meant."""
         if "type" in spec:
             return spec["type"]
         fitting = [
-            (len(block._settings), name)
+            (present, name)
             for name, block in _built_in[cls._kind].items()
-            if block._settings and all(setting.key in spec for setting in block._settings)
+            if 2 * (present := sum(setting.key in spec for setting in block._settings)) > len(block._settings)
         ]
         return "Sequence" if cls._kind.replace("_", "") in spec else max(fitting, default=(0, None))[1]
 

@@ -138,7 +138,8 @@ class AddedVocabulary:
                 raise InvalidValueError(
                     f"The token {entry.content!r:.80} has the id {id:,}; ids end at {_kernel.ID_LIMIT - 1:,}"
                 )
-            if entry.content and (entry := Entry(id, *entry[1:])) != known:
+            entry = entry if entry.id == id else Entry(id, *entry[1:])
+            if entry.content and entry != known:
                 changes[entry.content] = entry
                 taken.add(id)
                 limit, count = max(limit, id + 1), count + 1

@@ -81,5 +81,14 @@ class Decoding:
 
     def stream(self, skip_special: bool) -> Stream:
         if self.reason or self.recipe.looks_ahead:
-            return WindowStream(skip_special)
+            return WindowStream(self._patterns_across_tokens(), skip_special)
         return ByteStream(self.recipe, skip_special)
+
+    def _patterns_across_tokens(self) -> tuple[str, ...]:
+        """The strings that decoders replace after an earlier one has joined tokens."""
+        joined, patterns = False, []
+        for block in self.blocks:
+            block._extend(recipe := Recipe())
+            patterns += [old for kind, _, old, _ in recipe.edits if joined and kind == Edit.REPLACE]
+            joined |= not recipe.tokens_apart
+        return tuple(patterns)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+from collections.abc import Iterator
 from os.path import commonprefix
 from typing import TYPE_CHECKING, Protocol
 
@@ -50,37 +51,57 @@ class ByteStream:
 
 
 class WindowStream:
-    """For any other decoder: decodes the last chunk's ids again with the new ones, and emits what was gained."""
+    """For any other decoder: decodes a short window of ids at each step, and emits the text that has settled.
 
-    LONGEST_WAIT = 8  # in ids; a character has at most four
+    `patterns` are what the decoders replace across tokens, so text that could begin one must wait.
+    """
 
-    def __init__(self, skip_special: bool) -> None:
+    ENDS = 4  # the ids kept at the window's start, which decoders treat specially, and at its end
+    USUAL_LENGTH, LONGEST = 16, 48
+
+    def __init__(self, patterns: tuple[str, ...], skip_special: bool) -> None:
         self.skip_special = skip_special
-        self.context: tuple[int, ...] = ()
-        self.pending: tuple[int, ...] = ()
-        self.shown = self.held = ""  # the text of both that was emitted, and that was not
+        # Replacement characters may yet turn out to be the start of a real one.
+        self.openings = tuple(
+            pattern[:size] for pattern in (*patterns, "\ufffd" * 4) for size in range(1, len(pattern))
+        )
+        self.window: tuple[int, ...] = ()
+        self.shown = self.held = ""  # the window's text that was emitted, and that was not
 
     def step(self, decoding: Decoding, ids: list[int]) -> str:
         return "".join(self._add(decoding, id) for id in ids if not decoding.speller.skips(id, self.skip_special))
 
     def _add(self, decoding: Decoding, id: int) -> str:
-        pending = (*self.pending, id)
-        text = decoding.text(self.context + pending, self.skip_special)
-        gained = text[len(commonprefix([text, self.shown])) :]  # noqa: RUF071
-        if len(pending) < self.LONGEST_WAIT and (not gained or gained.endswith("\ufffd")):
-            self.pending, self.held = pending, gained
-            return ""
-        # The last replacement characters may yet turn out to be the start of a real one.
-        waiting = min(len(gained) - len(gained.rstrip("\ufffd")), 3)
-        if gained:
-            self.context = pending
-        else:  # nothing visible came, so keep a visible start and the latest ids
-            self.context = self.context[: self.LONGEST_WAIT] + pending[-2:]
-        text = decoding.text(self.context, self.skip_special)
-        self.pending, self.shown, self.held = (), text[: max(len(text) - waiting, 0)], gained[len(gained) - waiting :]
-        return gained[: len(gained) - waiting]
+        def texts(window: tuple[int, ...]) -> list[str]:
+            """Now, and once the latest token is no longer the last."""
+            return decoding.texts((window, (*window, id)), self.skip_special)
+
+        window = (*self.window, id)
+        text, later = texts(window)
+        start, waiting = _shared(text, self.shown), max(map(len, filter(text.endswith, self.openings)), default=0)
+        end = max(start, min(_shared(text, later), len(text) - waiting))
+        chunk, self.held = text[start:end], text[end:]
+        if len(window) > self.USUAL_LENGTH:
+            reach = len(self.held) + 8
+            ends = [text[-reach:], later[-reach:]]
+            for shorter in self._shortenings(window):
+                if [each[-reach:] for each in texts(shorter)] == ends or len(window) > self.LONGEST:
+                    window, text = shorter, texts(shorter)[0]
+                    break
+        self.window, self.shown = window, text[: max(len(text) - len(self.held), 0)]
+        return chunk
+
+    def _shortenings(self, window: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
+        for size in (8, 3, 2, 1):
+            for at in range(self.ENDS, len(window) - self.ENDS - size + 1):
+                yield window[:at] + window[at + size :]
 
     def flush(self) -> str:
         held, self.held = self.held, ""
         self.shown += held
         return held
+
+
+def _shared(first: str, second: str) -> int:
+    """The length of their common start."""
+    return len(commonprefix([first, second]))  # noqa: RUF071

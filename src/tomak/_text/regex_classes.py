@@ -47,6 +47,12 @@ def in_any_case(chars: CharSet) -> CharSet:
     return chars | CharSet.of("".join(_variants(chr(code)) for code in cased[chars.holds(cased)]))
 
 
+def longer_folds(chars: CharSet) -> list[Node]:
+    """The texts that some of `chars` fold to, as `ß` does to `ss`."""
+    folds = [fold for fold, sources in _folding_to().items() if len(fold) > 1 and sources[0] in chars]
+    return [concat(*(CharSet.of(_variants(char)) for char in fold)) for fold in folds]
+
+
 def literal_in_any_case(text: str, *, expand: bool) -> Node:
     """With `expand`, one character may match several, as `ß` does `ss`."""
     items: list[Node] = []

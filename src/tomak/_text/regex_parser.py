@@ -6,7 +6,7 @@ from typing import NoReturn
 from tomak._text import regex_tree as tree
 from tomak._text import unicode
 from tomak._text.charset import END, EVERYTHING, NOTHING, CharSet
-from tomak._text.regex_classes import ASCII, HEX_DIGITS, in_any_case, literal_in_any_case, named_class
+from tomak._text.regex_classes import ASCII, HEX_DIGITS, in_any_case, literal_in_any_case, longer_folds, named_class
 from tomak._text.regex_tree import TEXT_END, TEXT_START, Look, Node, Repeat, choice, concat
 from tomak.errors import InvalidValueError
 
@@ -17,6 +17,7 @@ LARGEST_COUNT = 100_000
 _NEWLINE = CharSet.between("\n", "\n")
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "v": "\v", "a": "\a", "e": "\x1b"}
 _LOOKS = {"?=": (False, False), "?!": (False, True), "?<=": (True, False), "?<!": (True, True)}
+_BACK_REFERENCE = r"k<(\w+)>|(?![1-3][0-7]{2})([1-9][0-9]?)"  # three digits are an octal character
 _QUANTIFIERS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 
 
@@ -33,8 +34,10 @@ def parse(pattern: str, *, oniguruma: bool) -> Node:
 class _Parser:
     def __init__(self, pattern: str, oniguruma: bool) -> None:
         self.pattern, self.oniguruma = pattern, oniguruma
+        self.set_operators = ("&&",) if oniguruma else ("&&", "--", "~~")
         self.at = self.depth = self.groups = 0
         self.flags: frozenset[str] = frozenset()
+        self.names: dict[str, int] = {}
 
     def fail(self, problem: str) -> NoReturn:
         raise InvalidValueError(f"The regex {self.pattern!r:.200} is not valid at position {self.at}: {problem}")
@@ -126,6 +129,9 @@ class _Parser:
             item = Repeat(item, least, most, lazy)
             if not lazy and not (self.oniguruma and counted) and self.take("+"):
                 item = tree.Atomic(item)
+            if not self.oniguruma:
+                self.depth = depth
+                return item
 
     def atom(self) -> Node | str:
         char = self.next_char()
@@ -134,7 +140,9 @@ class _Parser:
             case "(":
                 return self.group()
             case "[":
-                return self.char_class()
+                expands = self.oniguruma and "i" in self.flags and not self.sees("^")
+                chars = self.char_class()
+                return choice(chars, *longer_folds(chars)) if expands else chars
             case "\\":
                 return self.escape()
             case ".":
@@ -156,7 +164,9 @@ class _Parser:
             if switch := self.take_match(r"\?([a-z]*)-?([a-z]*):"):
                 self.set_flags(*switch.groups())
                 opening = "?:"
-            elif not self.take_match(r"\?<\w+>|\?'\w+'" if self.oniguruma else r"\?P?<\w+>"):
+            elif named := self.take_match(r"\?[<'](\w+)[>']" if self.oniguruma else r"\?P?[<'](\w+)[>']"):
+                self.names[named[1]] = self.groups + 1
+            else:
                 self.fail("this kind of group is not supported")
         self.groups += not opening
         item = self.alternatives()
@@ -180,14 +190,16 @@ class _Parser:
             return Look(concat(Repeat(_NEWLINE, 0, 1), TEXT_END))
         if self.take("R"):
             return tree.Atomic(choice(tree.literal("\r\n"), CharSet.of("\n\v\f\r\x85\u2028\u2029")))
-        if self.sees(*"123456789"):
-            if (group := int(self.next_char())) > self.groups:
-                self.fail(f"there is no group {group} before this")
+        if self.sees("N", "O"):
+            return ~_NEWLINE if self.next_char() == "N" else EVERYTHING
+        if self.sees(*"k123456789") and (found := self.take_match(_BACK_REFERENCE)):
+            group = self.names.get(found[1], 0) if found[1] else int(found[2])
+            if not 0 < group <= self.groups or "i" in self.flags:
+                self.fail("a back reference must follow its group, and cannot ignore case")
             return tree.BackReference(group)
-        if self.sees(*"GKXYyNOkg"):
+        if self.sees(*"GKXYykg") or (not self.oniguruma and self.sees("<", ">")):
             self.fail(f"\\{self.pattern[self.at]} is not supported")
-        found = self.class_escape(in_class=False)
-        return in_any_case(found) if isinstance(found, CharSet) and "i" in self.flags and not self.oniguruma else found
+        return self.class_escape(in_class=False)
 
     def word(self, *, in_class: bool) -> CharSet:
         if not self.oniguruma:
@@ -205,7 +217,8 @@ class _Parser:
         if char in "pP" and (self.sees("{") or not self.oniguruma):
             if not (name := self.take_match(r"\{(\^?)([\w =-]+)\}|()(\w)")):
                 self.fail("a property is written \\p{Name}")
-            chars = self.named(name[2] or name[4])
+            is_word = (name[2] or "").lower() == "word"
+            chars = self.word(in_class=in_class) if is_word else self.named(name[2] or name[4])
             negated ^= bool(name[1])
         elif char in "wW":
             chars = self.word(in_class=in_class)
@@ -213,6 +226,8 @@ class _Parser:
             chars = HEX_DIGITS if char in "hH" else self.named("nd" if char in "dD" else "space")
         else:
             return self.escaped_char(char)
+        if "i" in self.flags and not self.oniguruma:
+            chars = in_any_case(chars)
         return ~chars if negated else chars
 
     def escaped_char(self, char: str) -> str:
@@ -221,9 +236,11 @@ class _Parser:
         if char in "01234567":
             self.at -= 1
             digits, base = self.take_match(r"()([0-7]{1,3})"), 8
-        elif char in "xu":
-            form = rf"(\{{)?((?(1)[0-9a-fA-F]{{1,8}}|[0-9a-fA-F]{{{'1,2' if char == 'x' else 4}}}))(?(1)\}})"
-            digits, base = self.take_match(form), 16
+        elif char in ("xu" if self.oniguruma else "xuU"):
+            length = {"x": "1,2", "u": "4", "U": "8"}[char]
+            digits, base = self.take_match(rf"(\{{)?((?(1)[0-9a-fA-F]{{1,8}}|[0-9a-fA-F]{{{length}}}))(?(1)\}})"), 16
+        elif char in "cCMo" or (not self.oniguruma and char.isascii() and char.isalnum() and char not in _CONTROLS):
+            self.fail(f"\\{char} is not supported")
         else:
             return _CONTROLS.get(char, char)
         if not digits or (code := int(digits[2], base)) >= END:
@@ -236,8 +253,9 @@ class _Parser:
         self.descend()
         negated = self.take("^")
         chars = self.class_members(first=True)
-        while self.take("&&"):
-            chars &= self.class_members(first=False)
+        while self.sees(*self.set_operators):
+            operator, more = self.next_char() + self.next_char(), self.class_members(first=False)
+            chars = {"&&": chars & more, "--": chars - more, "~~": (chars - more) | (more - chars)}[operator]
         self.take("]")
         self.depth -= 1
         if "i" in self.flags:
@@ -246,12 +264,12 @@ class _Parser:
 
     def class_members(self, *, first: bool) -> CharSet:
         chars, singles = NOTHING, ""
-        while first or not self.sees("]", "&&"):
+        while (first and self.sees("]", "-")) or not self.sees("]", *self.set_operators):
             first = False
             member = self.class_member()
             if isinstance(member, CharSet):
                 chars |= member
-            elif not self.sees("-]", "-&&") and self.take("-"):
+            elif not self.sees("-]", "-&&", *self.set_operators) and self.take("-"):
                 last = self.class_member()
                 if isinstance(last, CharSet) or last < member:
                     self.fail("a range must rise from one character to another")

@@ -43,6 +43,7 @@ _ALIASES = {
 def named_property(name: str) -> CharSet | None:
     """What `\\p{name}` matches, if it is pinned."""
     name = "".join(char for char in name.lower() if char not in " _-")
+    name = name.removeprefix("is").removeprefix("gc=").removeprefix("script=").removeprefix("sc=")
     name = _ALIASES.get(name, name)
     if len(name) == 1:
         parts = [key for key in _lines() if len(key) == 4 and key.startswith(f"p:{name}") and key != "p:yi"]
