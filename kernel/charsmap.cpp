@@ -14,25 +14,65 @@ std::string_view Charsmap::replacement(u32 at) const {
     return replacements_.c_str() + start;
 }
 
-std::vector<std::pair<std::string, std::string_view>> Charsmap::keys(size_t max_bytes) const {
-    std::vector<std::pair<std::string, std::string_view>> found;
+Charsmap::Match Charsmap::longest(Chars text) const {
+    Match found;
+    u32 at = jump(cell(0)), label = kNone;
+    for (size_t size = 0; size < text.size();) {
+        for (u8 bytes[4], *byte = bytes, *end = utf8::write(bytes, text[size++]); byte < end; ++byte)
+            if ((label = follow(at, *byte)) == kNone) return found;
+        if (ends_key(label)) found = {size, replacement(at)};
+    }
+    return found;
+}
+
+template <class Found>
+void Charsmap::for_each_key(size_t max_bytes, Found found) const {
+    // Listing each node's children once is far quicker than trying every byte on each visit.
+    std::vector<u32> first_child(cells_.size() + 256, kNone), sibling(cells_.size());
+    for (u32 at = 0; at < cells_.size(); ++at)
+        if (u8 byte = cells_[at]; byte && !(cells_[at] >> 31)) sibling[at] = std::exchange(first_child[at ^ byte], at);
+
     std::string key;
     size_t visits = 0;
     auto visit = [&](auto& visit, u32 from, int pending) -> void {
-        require(++visits < (1 << 20), "the charsmap is damaged: its trie loops");
-        for (int byte = pending ? 0x80 : 1; byte < (pending ? 0xC0 : 0xF5); ++byte) {
+        require(++visits < (1 << 23) && key.size() < 1024, "the charsmap is damaged: its trie loops");
+        for (u32 child = from < first_child.size() ? first_child[from] : kNone; child != kNone;
+             child = sibling[child]) {
+            u8 byte = child ^ from;
+            if (utf8::is_continuation(byte) != bool(pending) || byte > 0xF4) continue;
             u32 at = from, label = follow(at, byte);
-            if (label == kNone || (!pending && utf8::is_continuation(byte))) continue;
-            int missing = pending ? pending - 1 : std::max(std::countl_one(u8(byte)) - 1, 0);
+            int missing = pending ? pending - 1 : std::max(std::countl_one(byte) - 1, 0);
             require(!missing || !ends_key(label), "the charsmap is damaged: a key ends inside a character");
             key += char(byte);
-            if (ends_key(label)) found.emplace_back(key, replacement(at));
+            if (ends_key(label)) found(key, replacement(at));
             if (key.size() + std::max(missing, 1) <= max_bytes) visit(visit, at, missing);
             key.pop_back();
         }
     };
     visit(visit, jump(cell(0)), 0);
+}
+
+std::vector<std::pair<std::string, std::string_view>> Charsmap::keys(size_t max_bytes) const {
+    std::vector<std::pair<std::string, std::string_view>> found;
+    for_each_key(max_bytes, [&](const std::string& key, std::string_view text) { found.emplace_back(key, text); });
     return found;
+}
+
+Charsmap::Outline Charsmap::outline() const {
+    Outline outline;
+    std::vector<bool> is_tail(1 << 21);
+    std::vector<u32> last_head(utf8::kCodePoints + 1);  // by first character; keys come grouped by their heads
+    for_each_key(SIZE_MAX, [&](const std::string& key, std::string_view text) {
+        const u8 *at = utf8::bytes(key), *end = at + key.size(), *result = utf8::bytes(text);
+        u32 head = utf8::read(at), first = text.empty() ? kNone : utf8::read(result);
+        if (at == end || !utf8::is_scalar(head)) return;
+        if (std::exchange(last_head[std::min<u32>(first, utf8::kCodePoints)], head) != head)
+            outline.heads.push_back(head), outline.firsts.push_back(first);
+        while (at < end)
+            if (char32_t c = utf8::read(at); !is_tail[c] && utf8::is_scalar(c))
+                is_tail[c] = true, outline.tails.push_back(c);
+    });
+    return outline;
 }
 
 namespace steps {

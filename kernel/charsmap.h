@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "steps.h"
+#include "vocabulary.h"
 
 namespace tomak {
 
@@ -22,6 +23,19 @@ class Charsmap {
         }
     }
 
+    struct Match {
+        size_t size = 0;  // in characters; 0 if `text` starts with no key
+        std::string_view replacement;
+    };
+    Match longest(Chars text) const;
+
+    // What the keys of two or more characters look like, in brief.
+    struct Outline {
+        std::vector<u32> heads, firsts;  // each first character, with the first of a replacement or kNone
+        std::vector<u32> tails;          // the characters after the first
+    };
+    Outline outline() const;
+
     // Every key of up to `max_bytes`, with its replacement.
     std::vector<std::pair<std::string, std::string_view>> keys(size_t max_bytes) const;
 
@@ -37,6 +51,8 @@ class Charsmap {
         return next;
     }
     std::string_view replacement(u32 at) const;
+    template <class Found>
+    void for_each_key(size_t max_bytes, Found found) const;
 
     std::vector<u32> cells_;
     std::string replacements_;
@@ -47,6 +63,16 @@ namespace steps {
 // where a character is `joining`, and looking up only where one is `changing`.
 StepPtr map_graphemes(std::shared_ptr<const Charsmap> map, AutomatonPtr graphemes, CodeTable kinds);
 enum GraphemeKind : u32 { kChanging = 1, kJoining = 2 };
+
+enum class Dummy { kSegment, kText, kNever };
+struct SpaceRules {
+    char32_t space;   // what a space is written as
+    bool collapse;    // whether runs become one, and those at the edges none
+    Dummy dummy;      // what gets one more space
+    bool dummy_last;  // after its text instead of before
+};
+// Replaces the longest key at each place, except where one of `kept` stands.
+StepPtr map_longest(std::shared_ptr<const Charsmap> map, const Vocabulary& kept, CodeTable starters, SpaceRules rules);
 }  // namespace steps
 
 }  // namespace tomak

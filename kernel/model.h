@@ -46,6 +46,7 @@ struct Tokens {
     Buffer<u32> numbers;
     Buffer<u64> queue;
     Buffer<double> scores;
+    Buffer<float> sums;
 
     void push(u32 id, size_t begin, size_t end) {
         ids.push(id);
@@ -98,7 +99,5 @@ class ByteTokens {
 ModelPtr word_level(VocabularyPtr vocabulary, Unknown unknown, std::vector<u32> banned);
 ModelPtr word_piece(const Vocabulary& vocabulary, Unknown unknown, std::u32string prefix, size_t longest_word,
                     std::vector<u32> banned);
-ModelPtr unigram(const Vocabulary& vocabulary, std::span<const double> scores, double unknown_score, Unknown unknown,
-                 ByteTokens fallback, std::vector<u32> banned);
 
 }  // namespace tomak

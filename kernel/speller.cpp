@@ -8,12 +8,15 @@ Speller::Speller(VocabularyPtr vocabulary, std::map<u32, Added> added, const std
                  std::vector<Edit> edits)
     : vocabulary_(std::move(vocabulary)), added_(std::move(added)), edits_(std::move(edits)) {
     for (const Edit& edit : edits_) {
+        if (edit.kind == Edit::Kind::kWhole) wholes_[edit.from] = edit.to;
+        passes_on_first_ |= edit.kind == Edit::Kind::kPassOnFirst;
         require(edit.kind != Edit::Kind::kReplace || !edit.from.empty(), "a decoder cannot replace nothing");
         require(edit.kind < Edit::Kind::kAlphabet || &edit == &edits_.back(), "a decoder cannot edit raw bytes");
         if (edit.kind != Edit::Kind::kAlphabet) continue;
         u32 byte = 0;
         for (char32_t c : utf8::decode(edit.from)) byte_of_.set(c, ++byte);
     }
+    std::erase_if(edits_, [](const Edit& edit) { return edit.kind == Edit::Kind::kWhole; });
     size_t limit = std::max<size_t>(vocabulary_->id_limit(), added_.empty() ? 0 : added_.rbegin()->first + size_t{1});
     require(limit <= kIdLimit, "the id of an added token is too large");
     entries_.resize(limit);
@@ -44,6 +47,9 @@ void Speller::apply(const Edit& edit, std::string& token) const {
             [[fallthrough]];
         case Edit::Kind::kPrepend:
             return void(token = edit.to + token);
+        case Edit::Kind::kWhole:
+        case Edit::Kind::kPassOnFirst:
+            return;
         case Edit::Kind::kAlphabet:
             for (const u8 *at = utf8::bytes(token), *end = at + token.size(); at < end;) {
                 u32 byte = byte_of_[utf8::read(at)];
@@ -58,10 +64,20 @@ void Speller::apply(const Edit& edit, std::string& token) const {
     }
 }
 
+std::string_view Speller::text_of(u32 id) const {
+    auto added = added_.find(id);
+    return added != added_.end() ? added->second.text : vocabulary_->token(id).value_or("");
+}
+
+bool Speller::passes_on_first(u32 id) const {
+    return (passes_on_first_ || wholes_.contains(text_of(id))) && spell(id, true, false).empty();
+}
+
 std::string Speller::spell(u32 id, bool first, bool last) const {
     auto added = added_.find(id);
     bool verbatim = added != added_.end() && added->second.verbatim;
-    std::string token(added != added_.end() ? added->second.text : vocabulary_->token(id).value_or(""));
+    std::string token(text_of(id));
+    if (auto whole = wholes_.find(token); whole != wholes_.end()) return whole->second;
     for (const Edit& edit : edits_)
         if (edit.places >> (first + 2 * last) & 1 && !(verbatim && edit.kind == Edit::Kind::kAlphabet))
             apply(edit, token);
@@ -69,7 +85,7 @@ std::string Speller::spell(u32 id, bool first, bool last) const {
 }
 
 void Speller::decode(std::span<const u32> ids, bool skip_special, Buffer<u8>& out) const {
-    while (!ids.empty() && skips(ids.front(), skip_special)) ids = ids.subspan(1);
+    while (!ids.empty() && (skips(ids.front(), skip_special) || passes_on_first(ids.front()))) ids = ids.subspan(1);
     while (!ids.empty() && skips(ids.back(), skip_special)) ids = ids.first(ids.size() - 1);
     auto append = [&](const std::string& token) { out.append(utf8::bytes(token), token.size()); };
     if (ids.empty()) return;

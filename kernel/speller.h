@@ -13,6 +13,8 @@ struct Edit {
         kReplace,       // every `from` becomes `to`
         kJoin,          // a leading `from` is dropped; without one, `to` is put in front
         kPrepend,       // `to` is put in front
+        kWhole,         // the token `from` becomes `to`, and no other edit applies; if empty, it is never the first
+        kPassOnFirst,   // if the first token comes out empty, the next is the first
         kAlphabet,      // the characters of `from` become the bytes 0 to 255
         kByteFallback,  // <0xNN> becomes that byte
     };
@@ -33,6 +35,8 @@ class Speller {
     bool skips(u32 id, bool skip_special) const {
         return id >= entries_.size() || entries_[id].state > (skip_special ? kPlain : kSpecial);
     }
+    // Whether the token after this one is the first, if this one was.
+    bool passes_on_first(u32 id) const;
     std::string spell(u32 id, bool first, bool last) const;
     void decode(std::span<const u32> ids, bool skip_special, Buffer<u8>& out) const;
 
@@ -42,11 +46,14 @@ class Speller {
         u32 start = 0, size : 30 = 0;
         State state : 2 = kMissing;
     };
+    std::string_view text_of(u32 id) const;
     void apply(const Edit& edit, std::string& token) const;
 
     VocabularyPtr vocabulary_;
     std::map<u32, Added> added_;
     std::vector<Edit> edits_;
+    std::map<std::string, std::string, std::less<>> wholes_;
+    bool passes_on_first_ = false;
     CodeTable byte_of_;  // plus one
     std::vector<Entry> entries_;
     std::string bytes_;

@@ -1,7 +1,12 @@
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/unordered_map.h>
+
 #include <charconv>
 #include <cmath>
 
 #include "../bpe.h"
+#include "../mending.h"
+#include "../unigram.h"
 #include "convert.h"
 
 namespace tomak::bindings {
@@ -69,6 +74,25 @@ auto resolve_merges(const Vocabulary& vocabulary, nb::list merges, size_t prefix
             ids.push(vocabulary.find(token));
             if (ids.back() == kNone)
                 refuse("merges[{}] is {!r:.80}, but {!r:.80} is not in the vocabulary", rank, nb::handle(merge), token);
+        }
+    }
+    size_t count = ids.size() / 3;
+    return to_array(std::move(ids), {count, 3});
+}
+
+// Every way to write one of `results` as two of `parts`, as three ids each, in the order of the results.
+auto all_splits(const Vocabulary& vocabulary, const Array<u32>& results, const Array<u32>& parts) {
+    std::vector<bool> is_part(vocabulary.id_limit());
+    for (u32 id : view(parts)) is_part.at(id) = true;
+    Buffer<u32> ids;
+    for (u32 result : view(results)) {
+        std::string_view token = vocabulary.token(result).value_or("");
+        require(token.size() < (1 << 15), "a token is over 32,000 bytes long");
+        for (size_t at = 1; at < token.size(); ++at) {
+            u32 left = utf8::is_continuation(token[at]) ? kNone : vocabulary.find(token.substr(0, at));
+            u32 right = left == kNone || !is_part[left] ? kNone : vocabulary.find(token.substr(at));
+            if (right != kNone && is_part[right])
+                for (u32 id : {left, right, result}) ids.push(id);
         }
     }
     size_t count = ids.size() / 3;
@@ -148,6 +172,7 @@ void bind_models(nb::module_& module) {
                  return ids;
              })
         .def("resolve_merges", &resolve_merges)
+        .def("all_splits", &all_splits)
         .def("junctions", [](const Vocabulary& self, const Array<u32>& merges) {
             std::vector<u32> pairs = junctions(self, as_merges(merges));
             Buffer<u32> copy;
@@ -178,23 +203,47 @@ void bind_models(nb::module_& module) {
                                 std::vector<u32> banned) {
         return word_piece(vocabulary, std::move(unknown), to_chars(prefix), longest_word, std::move(banned));
     });
-    module.def("unigram", [](const Vocabulary& vocabulary, const Array<double>& scores, double unknown_score,
-                             Unknown unknown, ByteTokens fallback, std::vector<u32> banned) {
-        return unigram(vocabulary, view(scores), unknown_score, std::move(unknown), std::move(fallback),
-                       std::move(banned));
-    });
+    nb::class_<UnigramOptions>(module, "UnigramOptions")
+        .def("__init__", [](UnigramOptions* self, const Array<double>& scores, double unknown_score, Unknown unknown,
+                            ByteTokens fallback, std::vector<u32> banned, bool bytes_span_run) {
+            new (self) UnigramOptions{{view(scores).begin(), view(scores).end()},
+                                      unknown_score,
+                                      std::move(unknown),
+                                      std::move(fallback),
+                                      std::move(banned),
+                                      bytes_span_run};
+        });
+    module.def("unigram", &unigram);
+    module.def("running_unigram", &running_unigram);
+    module.def("sampling_unigram", &sampling_unigram);
+    module.def("mended",
+               [](ModelPtr inner, const Vocabulary& vocabulary, std::vector<u32> reserved,
+                  decltype(Mending::expansions) expansions, u32 unknown, ByteTokens fallback, nb::str word_start) {
+                   std::u32string start = to_chars(word_start);
+                   return mended(std::move(inner), vocabulary,
+                                 {std::move(reserved), std::move(expansions), unknown, std::move(fallback),
+                                  start.empty() ? kNone : u32{start[0]}});
+               });
     module.def(
         "bpe",
         [](VocabularyPtr vocabulary, const Array<u32>& merges, std::optional<Unknown> unknown, bool fuse_unknown,
            ByteTokens fallback, std::string prefix, std::string suffix, bool whole_words, double dropout,
-           nb::str alphabet, std::vector<u32> banned) {
-            return bpe(
-                std::move(vocabulary), as_merges(merges),
-                {unknown.value_or(Unknown{}), unknown.has_value(), fuse_unknown, std::move(fallback), std::move(prefix),
-                 std::move(suffix), whole_words, dropout, to_chars(alphabet), std::move(banned)});
+           nb::str alphabet, std::vector<u32> banned, const Array<u32>& ranks) {
+            return bpe(std::move(vocabulary), as_merges(merges),
+                       {unknown.value_or(Unknown{}),
+                        unknown.has_value(),
+                        fuse_unknown,
+                        std::move(fallback),
+                        std::move(prefix),
+                        std::move(suffix),
+                        whole_words,
+                        dropout,
+                        to_chars(alphabet),
+                        std::move(banned),
+                        {view(ranks).begin(), view(ranks).end()}});
         },
         "vocabulary"_a, "merges"_a, "unknown"_a.none(), "fuse_unknown"_a, "fallback"_a, "prefix"_a, "suffix"_a,
-        "whole_words"_a, "dropout"_a, "alphabet"_a, "banned"_a);
+        "whole_words"_a, "dropout"_a, "alphabet"_a, "banned"_a, "ranks"_a);
     module.def("python_model",
                [](nb::callable function) -> ModelPtr { return std::make_shared<PythonModel>(function); });
 }

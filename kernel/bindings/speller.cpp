@@ -94,6 +94,7 @@ void bind_speller(nb::module_& module) {
                  new (self) Speller(std::move(vocabulary), std::move(by_id), special, std::move(steps));
              })
         .def("skips", &Speller::skips)
+        .def("passes_on_first", &Speller::passes_on_first)
         .def("spell",
              [](const Speller& self, u32 id, bool first) {
                  std::string token = self.spell(id, first, false);

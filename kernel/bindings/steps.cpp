@@ -55,6 +55,11 @@ void bind_steps(nb::module_& module) {
     nb::class_<Charsmap>(module, "Charsmap")
         .def("__init__", [](Charsmap* self, Numbers cells,
                             std::string replacements) { new (self) Charsmap(view(cells), std::move(replacements)); })
+        .def("outline",
+             [](const Charsmap& self) {
+                 Charsmap::Outline outline = self.outline();
+                 return std::tuple(outline.heads, outline.firsts, outline.tails);
+             })
         .def("keys", [](const Charsmap& self, size_t max_bytes) {
             nb::dict keys;
             for (auto& [key, replacement] : self.keys(max_bytes))
@@ -80,6 +85,10 @@ void bind_steps(nb::module_& module) {
                            Pool(view(lengths), view(chars)), view(compositions));
     });
     module.def("grapheme_map_step", &map_graphemes);
+    module.def("longest_map_step", [](std::shared_ptr<const Charsmap> map, const Vocabulary& kept, CodeTable starters,
+                                      u32 space, bool collapse, int dummy, bool dummy_last) {
+        return map_longest(std::move(map), kept, std::move(starters), {space, collapse, Dummy(dummy), dummy_last});
+    });
     module.def("python_step", [](nb::callable function) -> StepPtr { return std::make_shared<PythonStep>(function); });
     module.def("normalize", [](std::vector<StepPtr> steps, std::vector<std::string> texts) {
         for (const StepPtr& step : steps) require(step != nullptr, "a step is missing");

@@ -7,10 +7,11 @@ from tomak._steps.base import Step
 from tomak._steps.characters import Delete, ReplaceGraphemes, Substitute, Surround, ToBytes
 from tomak._steps.cuts import Cuts
 from tomak._steps.edges import Prefix, Strip
+from tomak._steps.longest import ReplaceLongest
 from tomak._steps.normal_form import NormalForm
 from tomak._steps.patterns import Replace, Split
 
 __all__ = [
-    "Cuts", "Delete", "NormalForm", "Prefix", "Replace", "ReplaceGraphemes", "Split", "Step", "Strip", "Substitute",
-    "Surround", "ToBytes",
+    "Cuts", "Delete", "NormalForm", "Prefix", "Replace", "ReplaceGraphemes", "ReplaceLongest", "Split", "Step",
+    "Strip", "Substitute", "Surround", "ToBytes",
 ]  # fmt: skip

@@ -4,7 +4,9 @@ The bytes are a little-endian u32 size, a double-array trie of that size over UT
 NUL-terminated replacements.
 """
 
+import binascii
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +14,8 @@ from tomak._text.charset import Codes
 from tomak.errors import InvalidValueError
 
 LONGEST_WHOLE_GRAPHEME = 5  # in bytes
+_LONGEST_KEY = 1024  # in bytes; the kernel refuses longer ones
+_NO_RULES = bytes([4, 0, 0, 0, 0, 0, 0, 0])
 
 
 def _jump(cell: int) -> int:
@@ -20,6 +24,7 @@ def _jump(cell: int) -> int:
 
 class Charsmap:
     def __init__(self, data: bytes) -> None:
+        data = data or _NO_RULES
         size = int.from_bytes(data[:4], "little")
         if size % 4 or not 0 < size <= len(data) - 4:
             raise InvalidValueError(
@@ -49,7 +54,34 @@ class Charsmap:
                     raise InvalidValueError("the charsmap is damaged: a key points outside its replacements")
                 yield size, self._bytes[start : self._bytes.index(0, start)].decode()
 
+    def longest(self, text: str, at: int) -> tuple[int, str] | None:
+        """The length and the replacement of the longest key that starts at `at`."""
+        data = text[at : at + _LONGEST_KEY].encode()
+        size, replacement = max(self.prefixes(data), default=(0, ""))
+        return (len(data[:size].decode(errors="replace")), replacement) if size else None
+
+    def apply(self, text: str) -> str:
+        parts, at = [], 0
+        while at < len(text):
+            size, replacement = self.longest(text, at) or (1, text[at])
+            parts.append(replacement)
+            at += size
+        return "".join(parts)
+
     def for_grapheme(self, grapheme: str) -> str | None:
         """What stands for the whole of a short grapheme: the replacement of the shortest key that it starts with."""
         text = grapheme.encode()
         return next((found for _, found in self.prefixes(text)), None) if len(text) <= LONGEST_WHOLE_GRAPHEME else None
+
+
+def check_charsmap(value: Any, name: str) -> bytes:
+    try:
+        data = binascii.a2b_base64(value) if isinstance(value, str) else bytes(memoryview(value or b""))
+    except (ValueError, TypeError):
+        raise InvalidValueError(f"{name} must be bytes or base64, not {value!r:.40}") from None
+    Charsmap(data)
+    return data
+
+
+def to_base64(data: bytes) -> str:
+    return binascii.b2a_base64(data, newline=False).decode()

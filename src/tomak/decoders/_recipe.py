@@ -12,8 +12,10 @@ class Edit(IntEnum):
     REPLACE = 0
     JOIN = 1
     PREPEND = 2
-    ALPHABET = 3
-    BYTE_FALLBACK = 4
+    WHOLE = 3
+    PASS_ON_FIRST = 4
+    ALPHABET = 5
+    BYTE_FALLBACK = 6
 
 
 class Recipe:

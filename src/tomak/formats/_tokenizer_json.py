@@ -16,6 +16,7 @@ from tomak._engine.shape import Padding, Truncation
 from tomak._files import parse_json, reading
 from tomak.decoders import Decoder
 from tomak.errors import InvalidValueError
+from tomak.formats import _portable
 from tomak.models import Model
 from tomak.normalizers import Normalizer
 from tomak.pre_tokenizers import PreTokenizer
@@ -44,8 +45,15 @@ def read(data: bytes | str, source: object) -> Pipeline:
 def from_document(document: Any) -> Pipeline:
     if not isinstance(document, dict) or not isinstance(document.get("model"), dict):
         raise InvalidValueError("this is not a tokenizer.json: it has no 'model'")
-    if document.get("version", "1.0") != "1.0":
+    if document.get("version", "1.0") not in ("1.0", "2.0"):
         raise InvalidValueError(f"version {document['version']!r:.40} of tokenizer.json is not known to this tomak")
+    if document.get("version") == "2.0":
+        from tomak.formats._version_2 import as_version_1
+
+        document = as_version_1(document)
+    extras = _extras(stated := document["model"].get("tomak"))
+    if stated and "exact" in stated:
+        document = _portable.rejoin(document, stated["exact"])
     readers = {name: kind._parse for name, kind in _BLOCKS.items()} | {"truncation": _truncation, "padding": _padding}
     parts: dict[str, Any] = {}
     for name, read_part in readers.items():
@@ -53,7 +61,7 @@ def from_document(document: Any) -> Pipeline:
             with reading(name):
                 parts[name] = read_part(document[name])
     added = _checks.items(document.get("added_tokens") or [], "added_tokens")
-    return Pipeline(**parts, added=tuple(map(_added_token, added)), **_extras(document["model"].get("tomak")))
+    return Pipeline(**parts, added=tuple(map(_added_token, added)), **extras)
 
 
 def _object(value: Any) -> Spec:
@@ -105,9 +113,9 @@ def to_document(pipeline: Pipeline) -> Spec:
     document["added_tokens"] = [entry._asdict() for entry in pipeline.added]
     for name in _BLOCKS:
         document[name] = None if (block := getattr(pipeline, name)) is None else block._to_spec()
-    if extras := {
-        name: value for name in _EXTRAS if (value := getattr(pipeline, name)) != Pipeline._field_defaults[name]
-    }:
+    extras = {name: value for name in _EXTRAS if (value := getattr(pipeline, name)) != Pipeline._field_defaults[name]}
+    document, exact = _portable.separate(document)
+    if extras := extras | ({"exact": exact} if exact else {}):
         document["model"]["tomak"] = {"version": EXTRAS_VERSION} | extras
     return document
 

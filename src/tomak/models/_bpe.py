@@ -3,9 +3,10 @@ from __future__ import annotations
 import heapq
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tomak import _checks, _kernel
 from tomak._block import Setting, Spec
@@ -15,18 +16,17 @@ from tomak._text import unicode
 from tomak._text.charset import EVERYTHING, CharSet, Codes
 from tomak._text.token import CharToken
 from tomak.errors import InvalidValueError
-from tomak.models._base import BYTE_TOKENS, Banned, TableModel, is_path, make_vocabulary, read_vocab_json, vocab_json
-
-if TYPE_CHECKING:
-    import random
+from tomak.models._base import BYTE_TOKENS, Banned, is_path, make_vocabulary, read_vocab_json, vocab_json
+from tomak.models._seeded import SeededModel
 
 _optional_text = _checks.optional(_checks.text)
 
 
-class BPE(TableModel, name="BPE"):
+class BPE(SeededModel, name="BPE"):
     """Starts from characters, and applies one merge at a time: the earliest in the list, then the leftmost.
 
     `dropout` skips each merge with that probability; `seed` makes the series of results repeatable.
+    With `rank_by_result`, neighbouring merges that make the same token share a rank, as in tiktoken.
     `cache_capacity` is accepted and has no effect.
 
     >>> model = BPE({"a": 0, "b": 1, "ab": 2, "aba": 3}, [("ab", "a"), ("a", "b")])
@@ -41,7 +41,7 @@ class BPE(TableModel, name="BPE"):
     fuse_unk = Setting(_checks.flag)
     byte_fallback = Setting(_checks.flag)
     ignore_merges = Setting(_checks.flag)
-    seed = Setting(_checks.optional(_checks.whole(0, 2**63 - 1)))
+    rank_by_result = Setting(_checks.flag)
     _merges: Codes  # a row of left, right and resulting id for each merge
 
     def __init__(
@@ -58,14 +58,18 @@ class BPE(TableModel, name="BPE"):
         ignore_merges: bool = False,
         *,
         seed: int | None = None,
+        rank_by_result: bool = False,
+        **unknown: Any,
     ) -> None:
+        _checks.ignore(unknown, "BPE")
         if (vocab is None) != (merges is None) or is_path(vocab) != is_path(merges):
             raise InvalidValueError("vocab and merges go together: pass both as data, both as paths, or neither")
         self.dropout, self.seed, self.unk_token = dropout, seed, unk_token
         self.continuing_subword_prefix, self.end_of_word_suffix = continuing_subword_prefix, end_of_word_suffix
         self.fuse_unk, self.byte_fallback, self.ignore_merges = fuse_unk or False, byte_fallback, ignore_merges
-        if is_path(vocab):
-            vocab, merges = self.read_file(str(vocab), str(merges))
+        self.rank_by_result = rank_by_result
+        if isinstance(vocab, str | os.PathLike) and isinstance(merges, str | os.PathLike):
+            vocab, merges = self.read_file(vocab, merges)
         self._load_tables({"vocab": vocab or {}, "merges": merges or []})
 
     @staticmethod
@@ -87,18 +91,38 @@ class BPE(TableModel, name="BPE"):
             )
         if merges and isinstance(merges[0], str):
             merges = _split_merges(merges)
-        self._merges = vocabulary.resolve_merges(merges, len((self.continuing_subword_prefix or "").encode()))
+        prefix_bytes = len((self.continuing_subword_prefix or "").encode())
+        self._set_tables(vocabulary, vocabulary.resolve_merges(merges, prefix_bytes))
+
+    def _set_tables(self, vocabulary: _kernel.Vocabulary, merges: Codes) -> None:
+        self._merges = merges
         self._set_vocabulary(vocabulary)
+
+    @property
+    def _symbols(self) -> _kernel.Vocabulary:
+        """Everything that can take part in a merge."""
+        return self._vocabulary
+
+    def _rank_keys(self) -> NDArray[Any] | None:
+        """If neighbouring merges can share a rank: a value for each that is equal where they do."""
+        return self._merges[:, 2] if self.rank_by_result else None
+
+    def _ranks(self) -> Codes:
+        if (keys := self._rank_keys()) is None or not len(keys):
+            return np.arange(len(self._merges), dtype=np.uint32)
+        return np.concatenate([[False], keys[1:] != keys[:-1]]).cumsum(dtype=np.uint32)
 
     def _merge_pairs(self) -> list[tuple[str, str]]:
         tokens = {id: token for token, id in self.get_vocab().items()}
-        return [(tokens[left], tokens[right]) for left, right in self._merges[:, :2].tolist()]
+        pairs = self._merges[:, :2].tolist()
+        return [(tokens[left], tokens[right]) for left, right in pairs if left in tokens and right in tokens]
 
     def _tables(self) -> Spec:
         return super()._tables() | {"merges": self._merge_pairs()}
 
     def _to_spec(self) -> Spec:
-        return {key: value for key, value in super()._to_spec().items() if key != "seed" or value is not None}
+        unset = {"seed": self.seed is None, "rank_by_result": not self.rank_by_result}
+        return {key: value for key, value in super()._to_spec().items() if not unset.get(key)}
 
     def _files(self) -> dict[str, bytes]:
         lines = [f"{left} {right}" for left, right in self._merge_pairs()]
@@ -126,36 +150,37 @@ class BPE(TableModel, name="BPE"):
                 unknown = [CharToken(self._unknown_id(self.unk_token), self.unk_token, at, at + 1)]
         return symbols + unknown
 
-    def _merge(self, symbols: dict[int, CharToken], banned: Banned) -> Iterator[int]:
-        """Merge `symbols`, keyed by their first position, in place. Yields each merge's rank once it is made."""
-        ranks = self._remember("ranks", lambda: {(a, b): rank for rank, (a, b, _) in enumerate(self._merges.tolist())})
+    def _merge(self, symbols: dict[int, CharToken], banned: Banned, *, dropout: bool = True) -> Iterator[int]:
+        """Merge `symbols`, keyed by their first position, in place. Yields each merge's row once it is made."""
+        rows = self._remember("rows", lambda: {(a, b): row for row, (a, b, _) in enumerate(self._merges.tolist())})
+        ranks = self._remember("ranks", self._ranks)
         following, preceding = {at: at + 1 for at in symbols}, {at: at - 1 for at in symbols}
 
-        def candidates(*places: int) -> list[tuple[int, int]]:
+        def candidates(*places: int) -> list[tuple[int, int, int]]:
             pairs = [
                 (at, symbols[at].id, symbols[following[at]].id)
                 for at in places
                 if at in symbols and following[at] in symbols
             ]
-            found = [(ranks[left, right], at) for at, left, right in pairs if (left, right) in ranks]
-            return [(rank, at) for rank, at in found if self._merges.item(rank, 2) not in banned]
+            found = [(rows[left, right], at) for at, left, right in pairs if (left, right) in rows]
+            return [(ranks.item(row), at, row) for row, at in found if self._merges.item(row, 2) not in banned]
 
         queue, skipped = sorted(candidates(*symbols)), []
         while queue:
-            rank, at = candidate = heapq.heappop(queue)
+            _, at, row = candidate = heapq.heappop(queue)
             if candidate not in candidates(at):
                 continue
-            if self.dropout and self._random().random() < self.dropout:
+            if dropout and self.dropout and self._random().random() < self.dropout:
                 skipped.append(candidate)
                 continue
-            left, right, id = symbols[at], symbols.pop(following[at]), self._merges.item(rank, 2)
+            left, right, id = symbols[at], symbols.pop(following[at]), self._merges.item(row, 2)
             symbols[at] = CharToken(id, self._vocabulary.token(id) or "", left.start, max(left.end, right.end))
             following[at] = following[following[at]]
             preceding[following[at]] = at
             for candidate in skipped + candidates(preceding[at], at):
                 heapq.heappush(queue, candidate)
             skipped = []
-            yield rank
+            yield row
 
     @property
     def _takes_whole_words(self) -> bool:
@@ -172,39 +197,40 @@ class BPE(TableModel, name="BPE"):
     def _is_random(self) -> bool:
         return bool(self.dropout)
 
-    def _random(self) -> random.Random:
-        import random
-
-        # Without a seed, forked workers must not repeat each other.
-        return self._remember(("random", self.seed is None and os.getpid()), lambda: random.Random(self.seed))
-
-    def _next_seed(self) -> int:
-        return self._random().getrandbits(64)
-
     def _native(self, banned: Banned, alphabet: str = "") -> _kernel.Model | None:
-        prefix, suffix = self.continuing_subword_prefix or "", self.end_of_word_suffix or ""
-        if alphabet and (prefix or suffix):
+        if alphabet and (self.continuing_subword_prefix or self.end_of_word_suffix):
             return None
         lacks_bytes = any(self._vocabulary.id(char) is None for char in alphabet)
         if lacks_bytes and (self.unk_token is not None or self.byte_fallback):
             return None
+        return self._native_merging(
+            banned, self.unk_token, fuse=self.fuse_unk, fallback=self.byte_fallback, alphabet=alphabet
+        )
+
+    def _native_merging(
+        self, banned: Banned, unknown: str | None, *, fuse: bool, fallback: bool, alphabet: str = ""
+    ) -> _kernel.Model:
         return _kernel.bpe(
-            self._vocabulary,
+            self._symbols,
             self._merges,
-            unknown=None if self.unk_token is None else self._native_unknown(self.unk_token),
-            fuse_unknown=self.fuse_unk,
-            fallback=self._native_byte_tokens(self.byte_fallback),
-            prefix=prefix,
-            suffix=suffix,
+            unknown=None if unknown is None else self._native_unknown(unknown),
+            fuse_unknown=fuse,
+            fallback=self._native_byte_tokens(fallback),
+            prefix=self.continuing_subword_prefix or "",
+            suffix=self.end_of_word_suffix or "",
             whole_words=self._takes_whole_words,
             dropout=self.dropout or 0,
             alphabet=alphabet,
             banned=[*banned],
+            ranks=np.zeros(0, np.uint32) if self._rank_keys() is None else self._ranks(),
         )
+
+    def _known_characters(self) -> CharSet:
+        return CharSet.of("".join(token for token in self._vocabulary.tokens() if len(token) == 1))
 
     def _cuts(self, banned: Banned) -> Cuts:
         """Between two characters that no merge joins, each of which is a token or falls back to inert bytes."""
-        vocabulary = self._vocabulary
+        vocabulary = self._symbols
         if (
             self.continuing_subword_prefix
             or self.end_of_word_suffix
@@ -217,7 +243,7 @@ class BPE(TableModel, name="BPE"):
         merging[self._merges[:, :2]] = True
         known = EVERYTHING
         if not (self.byte_fallback and len(byte_ids) == 256 and not merging[byte_ids].any()):
-            known = CharSet.of("".join(token for token in vocabulary.tokens() if len(token) == 1))
+            known = self._known_characters()
         befores, afters = vocabulary.junctions(self._merges).T
         letters = unicode.char_set("p:alphabetic")
         groups = [(known, CharSet.of(" ▁Ġ")), (letters, ~letters), (~letters, letters), (known, known)]

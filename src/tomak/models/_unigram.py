@@ -1,7 +1,9 @@
 from __future__ import annotations
 
 import math
+import numbers
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -11,16 +13,31 @@ from numpy.typing import NDArray
 
 from tomak import _checks, _kernel
 from tomak._block import Setting, Spec
-from tomak._text.token import CharToken
+from tomak._text.token import CharToken, Token, in_bytes
 from tomak.errors import InvalidValueError
-from tomak.models._base import Banned, TableModel
+from tomak.models import _lattice
+from tomak.models._base import Banned
+from tomak.models._seeded import SeededModel
 
 UNKNOWN_PENALTY = 10.0
 _NO_UNKNOWN = "The text has a character that the Unigram vocabulary lacks, and the model has no unk_id. Give it one."
+_SAMPLING = ("alpha", "nbest_size", "seed")
+_MOST_PATHS = 2**20
 
 
-class Unigram(TableModel, name="Unigram"):
+def _alpha(value: Any, name: str) -> float:
+    if not isinstance(value, numbers.Real):
+        raise _checks.wrong_type(value, name, "a number")
+    if not 0 <= float(value) <= 1e6:
+        raise InvalidValueError(f"{name} must be from 0 to 1,000,000, not {value!r}")
+    return float(value)
+
+
+class Unigram(SeededModel, name="Unigram"):
     """Picks the tokens whose scores have the highest sum. On a tie the longer last token wins.
+
+    With an `alpha` above 0 it draws a path instead, with weight exp(alpha * sum): from the `nbest_size`
+    best, or else from all. `seed` makes the series of results repeatable.
 
     >>> model = Unigram([("<unk>", 0.0), ("a", -2.0), ("b", -2.0), ("ab", -3.0)], unk_id=0)
     >>> [token.value for token in model.tokenize("abb")]
@@ -28,6 +45,9 @@ class Unigram(TableModel, name="Unigram"):
     """
 
     byte_fallback = Setting(_checks.flag)
+    alpha = Setting(_checks.optional(_alpha))
+    nbest_size = Setting(_checks.optional(_checks.whole(0, _MOST_PATHS)))
+    _bytes_span_run = True  # whether each fallback byte has the offsets of all the unknown text around it
     _unk_id: int | None
     _stated_scores: NDArray[np.float64]
     _scores: NDArray[np.float64]
@@ -37,7 +57,12 @@ class Unigram(TableModel, name="Unigram"):
         vocab: Iterable[tuple[str, float]] | None = None,
         unk_id: int | None = None,
         byte_fallback: bool | None = None,
+        alpha: float | None = None,
+        nbest_size: int | None = None,
+        *,
+        seed: int | None = None,
     ) -> None:
+        self.alpha, self.nbest_size, self.seed = alpha, nbest_size, seed
         self.byte_fallback = byte_fallback or False
         if vocab is None:
             vocab, unk_id = [("<unk>", 0.0)], unk_id or 0
@@ -69,10 +94,13 @@ class Unigram(TableModel, name="Unigram"):
 
     def _to_spec(self) -> Spec:
         """A file is read as `tokenizers` reads it, so that both give the same ids for it."""
-        return {key: value for key, value in super()._to_spec().items() if key != "exact_scores"}
+        return {key: value for key, value in super()._to_spec().items() if key not in ("exact_scores", *_SAMPLING)}
 
     def __getstate__(self) -> Any:
-        return orjson.dumps(super()._to_spec()) if self._name else super().__getstate__()
+        if not self._name:
+            return super().__getstate__()
+        spec = super()._to_spec()
+        return orjson.dumps({key: value for key, value in spec.items() if key not in _SAMPLING or value is not None})
 
     def _files(self) -> dict[str, bytes]:
         return {"unigram.json": orjson.dumps(self._to_spec(), option=orjson.OPT_INDENT_2)}
@@ -90,6 +118,12 @@ class Unigram(TableModel, name="Unigram"):
         if self._id(word[start], banned) is None:
             yield start + 1, self._unk_id, self._unknown_score
 
+    def _edges(self, word: str, start: int, banned: Banned) -> Iterator[tuple[CharToken, float]]:
+        for end, id, score in self._candidates(word, start, banned):
+            if id is None:
+                raise InvalidValueError(_NO_UNKNOWN)
+            yield CharToken(id, word[start:end], start, end), score
+
     def _best_path(self, word: str, banned: Banned) -> list[CharToken]:
         best = [0.0] + [-math.inf] * len(word)
         last: dict[int, CharToken] = {}
@@ -99,19 +133,51 @@ class Unigram(TableModel, name="Unigram"):
                     if id is None:
                         raise InvalidValueError(_NO_UNKNOWN)
                     best[end], last[end] = best[start] + score, CharToken(id, word[start:end], start, end)
-        path = [last[len(word)]]
+        return self._walk_back(last, len(word))
+
+    @staticmethod
+    def _walk_back(last: dict[int, CharToken], end: int) -> list[CharToken]:
+        path = [last[end]]
         while path[-1].start:
             path.append(last[path[-1].start])
         return path[::-1]
 
+    def nbest(self, sequence: str, n: int) -> list[tuple[list[Token], float]]:
+        """The `n` best ways to write one word, best first, each with its sum of scores.
+
+        >>> model = Unigram([("a", -2.0), ("b", -2.0), ("ab", -3.0)])
+        >>> [([token.value for token in tokens], score) for tokens, score in model.nbest("ab", 5)]
+        [(['ab'], -3.0), (['a', 'b'], -4.0)]
+        """
+        ranked = self._ranked(_checks.text(sequence, "sequence"), n, frozenset())
+        return [(in_bytes(sequence, tokens), score) for tokens, score in ranked]
+
+    def _ranked(self, word: str, n: int, banned: Banned) -> list[tuple[list[CharToken], float]]:
+        count = _checks.whole(1, _MOST_PATHS)(n, "n")
+        paths = _lattice.best_paths(len(word), partial(self._edges, word, banned=banned), count)
+        return [(self._fused(word, path.tokens(), banned), path.score) for path in paths]
+
     def _tokenize(self, word: str, banned: Banned) -> list[CharToken]:
+        edges = partial(self._edges, word, banned=banned)
+        if not self.alpha:
+            path = self._best_path(word, banned)
+        elif self.nbest_size:
+            path = _lattice.draw_from_best(len(word), edges, self.nbest_size, self.alpha, self._random()).tokens()
+        else:
+            path = _lattice.draw_from_all(len(word), edges, self.alpha, self._random()).tokens()
+        return self._fused(word, path, banned)
+
+    def _fallback_tokens(self, word: str, start: int, end: int) -> list[CharToken]:
+        return self._byte_tokens(word[start:end], start, end)
+
+    def _fused(self, word: str, path: list[CharToken], banned: Banned) -> list[CharToken]:
         tokens: list[CharToken] = []
-        for is_unknown, group in groupby(self._best_path(word, banned), lambda token: token.id == self._unk_id):
+        for is_unknown, group in groupby(path, lambda token: token.id == self._unk_id):
             run = list(group)
             if is_unknown:  # unknown neighbours fuse, and keep their text
                 start, end = run[0].start, run[-1].end
                 id = self._id(text := word[start:end], banned)
-                spelled = self._byte_tokens(text, start, end) if self.byte_fallback and id is None else []
+                spelled = self._fallback_tokens(word, start, end) if self.byte_fallback and id is None else []
                 run = spelled or [CharToken(run[0].id if id is None else id, text, start, end)]
             tokens += run
         return tokens
@@ -119,8 +185,22 @@ class Unigram(TableModel, name="Unigram"):
     def _irregular_ids(self) -> frozenset[int]:
         return frozenset([] if self._unk_id is None else [self._unk_id])
 
+    def _is_random(self) -> bool:
+        return bool(self.alpha)
+
+    def _native_options(self, banned: Banned) -> _kernel.UnigramOptions:
+        unknown, fallback = _kernel.Unknown(self._unk_id, _NO_UNKNOWN), self._native_byte_tokens(self.byte_fallback)
+        return _kernel.UnigramOptions(
+            self._scores, self._unknown_score, unknown, fallback, [*banned], self._bytes_span_run
+        )
+
+    def _native_best(self, options: _kernel.UnigramOptions) -> _kernel.Model:
+        return _kernel.unigram(self._vocabulary, options)
+
     def _native(self, banned: Banned, alphabet: str = "") -> _kernel.Model | None:
         if alphabet:
             return None
-        unknown, fallback = _kernel.Unknown(self._unk_id, _NO_UNKNOWN), self._native_byte_tokens(self.byte_fallback)
-        return _kernel.unigram(self._vocabulary, self._scores, self._unknown_score, unknown, fallback, [*banned])
+        options = self._native_options(banned)
+        if self.alpha:
+            return _kernel.sampling_unigram(self._vocabulary, options, self.alpha, self.nbest_size or 0)
+        return self._native_best(options)

@@ -1,18 +1,15 @@
 """The normalizers that come from SentencePiece."""
 
-import binascii
 from collections.abc import Iterator
-from typing import Any
 
 from tomak import _steps
 from tomak._block import Setting
 from tomak._text import unicode
 from tomak._text.charset import CharMap
-from tomak._text.charsmap import Charsmap
+from tomak._text.charsmap import Charsmap, check_charsmap, to_base64
 from tomak._text.graphemes import graphemes
 from tomak._text.normal_forms import Span
 from tomak._text.normalized import NormalizedString
-from tomak.errors import InvalidValueError
 from tomak.normalizers._base import Normalizer
 
 
@@ -28,20 +25,10 @@ class Nmt(Normalizer, name="Nmt"):
         return [_steps.Delete(unicode.char_set("nmt_controls")), _steps.Substitute(spaces)]
 
 
-def _check_charsmap(value: Any, name: str) -> bytes:
-    try:
-        data = binascii.a2b_base64(value) if isinstance(value, str) else bytes(value or b"")
-    except (ValueError, TypeError):
-        raise InvalidValueError(f"{name} must be bytes or base64, not {value!r:.40}") from None
-    if data:
-        Charsmap(data)
-    return data
-
-
 class Precompiled(Normalizer, name="Precompiled", required=1):
     """Applies the compiled rules of a SentencePiece model, grapheme by grapheme, as `tokenizers` does."""
 
-    precompiled_charsmap = Setting(_check_charsmap, save=lambda data: binascii.b2a_base64(data, newline=False).decode())
+    precompiled_charsmap = Setting(check_charsmap, save=to_base64)
 
     def __init__(self, precompiled_charsmap: bytes | None) -> None:
         self.precompiled_charsmap = precompiled_charsmap

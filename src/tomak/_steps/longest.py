@@ -1,0 +1,73 @@
+"""The step behind SentencePiece's normalizer."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tomak import _kernel
+from tomak._steps.base import Step, code_table
+from tomak._steps.cuts import Cuts, becoming
+from tomak._text.charset import END, CharMap, CharSet, Codes, codes_of
+from tomak._text.charsmap import Charsmap
+
+_DUMMIES = ("always", "first", "never")  # the kernel's Dummy
+_LONGEST_CHARACTER = 4  # in bytes
+
+
+def inner_pairs(strings: Sequence[str]) -> tuple[Codes, Codes]:
+    """The characters before and after each place inside one of `strings`."""
+    codes = codes_of("".join(strings))
+    inside = np.ones(len(codes) + 1, bool)
+    inside[np.fromiter(map(len, strings), np.int64, len(strings)).cumsum()] = False
+    return codes[:-1][inside[1:-1]], codes[1:][inside[1:-1]]
+
+
+class ReplaceLongest(Step):
+    """Applies a charsmap by longest match, except to the strings that are `kept`, and tidies spaces."""
+
+    def __init__(
+        self, charsmap: Charsmap, kept: Sequence[str], space: str, collapse: bool, dummy: str, dummy_last: bool
+    ) -> None:
+        self.kept, self.space, self.collapse, self.dummy, self.dummy_last = kept, space, collapse, dummy, dummy_last
+        self.charsmap = _kernel.Charsmap(charsmap.cells, charsmap.replacements)
+        keys = self.charsmap.keys(_LONGEST_CHARACTER)
+        self.singles = CharMap.of({key: text for key, text in keys.items() if len(key) == 1})
+        self.heads, self.firsts, self.tails = (np.array(codes, np.uint32) for codes in self.charsmap.outline())
+
+    def _kept_edges(self, end: int) -> Codes:
+        return codes_of("".join(text[end] for text in self.kept))
+
+    def native(self) -> _kernel.Step:
+        starters = CharSet.of(np.concatenate([self.singles.sources, self.heads, self._kept_edges(0)]))
+        rules = (ord(self.space), self.collapse, _DUMMIES.index(self.dummy), self.dummy_last)
+        kept = _kernel.Vocabulary(list(self.kept))
+        return _kernel.longest_map_step(self.charsmap, kept, code_table([(starters, 1)]), *rules)
+
+    def cuts(self, later: Cuts) -> Cuts:
+        if self.dummy_last and self.dummy != "never":  # the kernel does not know which chunk is the last
+            return Cuts()
+        blank = CharSet.of(" ")
+        singles, firsts, lasts = self.singles.edges()
+        # No cut touches what may be deleted, or taken by a key that began earlier.
+        unsure = CharSet.of(np.concatenate([self.singles.sources[self.singles.lengths == 0], self.tails]))
+        heads, head_firsts = self.heads[self.firsts < END], self.firsts[self.firsts < END]
+        staying = np.concatenate([heads[~CharSet.of(singles).holds(heads)], self._kept_edges(0)])
+        starts, start_results = (
+            np.concatenate([singles, heads, staying]),
+            np.concatenate([firsts, head_firsts, staying]),
+        )
+        ends, end_results = (np.concatenate([codes, self._kept_edges(-1)]) for codes in (singles, lasts))
+
+        def unescaped(chars: CharSet) -> CharSet:
+            return chars | blank if self.space in chars else chars - blank
+
+        def left_side(chars: CharSet) -> CharSet:
+            chars = unescaped(chars) - CharSet.of(f" {self.space}" if self.collapse else "")
+            return becoming(chars, ends, end_results, unsure)
+
+        def right_side(chars: CharSet) -> CharSet:
+            return becoming(
+                unescaped(chars), starts, start_results, unsure | CharSet.of(self.heads[self.firsts >= END])
+            )
+
+        return later.mapped(left_side, right_side).without_pairs(*inner_pairs(self.kept))

@@ -1,0 +1,110 @@
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import tomak
+from tomak.cli._reading import Reading, reads_corpus
+from tomak.cli._shared import printable
+from tomak.errors import InvalidValueError
+
+if TYPE_CHECKING:
+    from tomak.tokenizer import Tokenizer
+
+_EXAMPLES, _BATCH = 3, 256
+
+
+@reads_corpus
+def command(
+    source: Annotated[str, typer.Argument(help="A name on the Hub, a folder or a file.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="TARGET", help="Its name tells the format.")],
+    to: Annotated[
+        str | None, typer.Option(help="tokenizer.json, sentencepiece, tiktoken, vocab.txt or vocab.json.")
+    ] = None,
+    check: Annotated[
+        list[str] | None, typer.Option(metavar="CORPUS", help="Check on this text instead of samples. Repeatable.")
+    ] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail, and write nothing, if the check differs.")] = False,
+    pattern: Annotated[str | None, typer.Option(help="For a rank file as source: its regex, or a name.")] = None,
+    special: Annotated[
+        list[str] | None, typer.Option(metavar="TOKEN=ID", help="With --pattern: a special token. Repeatable.")
+    ] = None,
+    *,
+    reading: Reading,
+) -> None:
+    """Write a tokenizer in another format, and check that it gives the same ids."""
+    from tomak import _files
+    from tomak.formats import _conversion
+
+    if output.is_dir() or not output.name:
+        raise InvalidValueError(f"{output} is a folder. Name the file to write, such as {output / 'tokenizer.json'}.")
+    if (to := to or _conversion.format_for(output)) not in _conversion.FORMATS:
+        raise InvalidValueError(f"--to must be one of {', '.join(_conversion.FORMATS)}, not {to!r}")
+    tokenizer = _load(source, pattern, special or [])
+    converted = _conversion.FORMATS[to](tokenizer._pipeline(), output)
+    batches = _documents(check, reading) if check else [list(_conversion.SAMPLES)]
+    total, differing, examples = _compare(tokenizer, tomak.Tokenizer._of(converted.read_back), batches)
+    if not total:
+        raise InvalidValueError(f"There is no text to check with in {', '.join(check or [])}.")
+
+    texts = f"{total:,} {'texts' if check else 'sample texts'}"
+    verdict = (
+        f"NOT exact: the ids differ on {differing:,} of {texts}." if differing else f"The ids agree on all {texts}."
+    )
+    report = [verdict, *examples, *(f"Note: {note}" for note in converted.notes)]
+    if not (refused := strict and differing):
+        _files.write_files(converted.files)
+        report.insert(0, f"Wrote {' and '.join(map(str, converted.files))}.")
+    print(*map(printable, report), sep="\n")
+    if refused:
+        raise InvalidValueError("Nothing was written, because of --strict.")
+
+
+def _load(source: str, pattern: str | None, special: list[str]) -> Tokenizer:
+    from tomak.formats._hub import Repository
+    from tomak.formats._sources import locate
+
+    if pattern is None:
+        if special:
+            raise InvalidValueError("--special is for a rank file, and goes with --pattern.")
+        return tomak.load(source)
+    ids = {}
+    for entry in special:
+        token, _, id = entry.rpartition("=")
+        if not (token and id.isdecimal() and len(id) < 10):
+            raise InvalidValueError(f"--special must be TOKEN=ID, not {entry!r:.80}")
+        ids[token] = int(id)
+    return tomak.Tokenizer.from_tiktoken(locate(Repository(source)), pattern, ids)
+
+
+def _documents(corpora: list[str], reading: Reading) -> Iterator[list[str]]:
+    from tomak._reader import read_documents
+
+    documents = read_documents(corpora, **reading)
+    while batch := list(islice(documents, _BATCH)):
+        yield batch
+
+
+def _compare(source: Tokenizer, target: Tokenizer, batches: Iterable[list[str]]) -> tuple[int, int, list[str]]:
+    """How many texts there are, how many differ, and lines that show the first few differences."""
+    total = differing = 0
+    examples = []
+    for texts in batches:
+        rows = [tokenizer.encode_ids(texts, add_special_tokens=False) for tokenizer in (source, target)]
+        for number, (wanted, got) in enumerate(zip(*rows, strict=True), total + 1):
+            if wanted.tobytes() == got.tobytes():
+                continue
+            if (differing := differing + 1) <= _EXAMPLES:
+                shared = min(len(wanted), len(got))
+                at = int([*(wanted[:shared] != got[:shared]), True].index(True))
+                before, after = (
+                    [tokenizer.id_to_token(id) for id in ids[at : at + 4].tolist()]
+                    for tokenizer, ids in ((source, wanted), (target, got))
+                )
+                examples.append(f"  text {number:,}, token {at + 1:,}: {before} becomes {after}")
+        total += len(texts)
+    return total, differing, examples

@@ -1,0 +1,66 @@
+from collections.abc import Mapping
+from typing import Any
+
+from tomak import _checks
+from tomak._block import Setting
+from tomak._text.charsmap import Charsmap, check_charsmap, to_base64
+from tomak.decoders._base import Decoder
+from tomak.decoders._bytes import ByteFallback
+from tomak.decoders._recipe import FIRST, Edit, Recipe
+
+
+def _surfaces(value: Any, name: str) -> dict[str, str]:
+    if not isinstance(value, Mapping):
+        raise _checks.wrong_type(value, name, "a dict from pieces to texts")
+    return {_checks.text(piece, name): _checks.text(text, name) for piece, text in value.items()}
+
+
+class SentencePiece(Decoder, name="SentencePiece"):
+    """Decodes as SentencePiece does. `surfaces` gives the text of the unknown piece, and of control pieces.
+
+    `strip` says how many pieces at the start lose a `▁`: "none", "one", or "all" until some text appears.
+    `denormalizer` is a charsmap that runs last.
+
+    >>> SentencePiece({"<s>": "", "<unk>": " ⁇ "}).decode(["<s>", "▁a", "<unk>", "▁b"])
+    'a ⁇  b'
+    """
+
+    surfaces = Setting(_surfaces)
+    strip = Setting(_checks.one_of("none", "one", "all"))
+    byte_fallback = Setting(_checks.flag)
+    denormalizer = Setting(check_charsmap, save=to_base64)
+
+    def __init__(
+        self,
+        surfaces: Mapping[str, str] | None = None,
+        *,
+        strip: str = "all",
+        byte_fallback: bool = False,
+        denormalizer: bytes | None = None,
+    ) -> None:
+        self.surfaces, self.strip = surfaces or {}, strip
+        self.byte_fallback, self.denormalizer = byte_fallback, denormalizer
+
+    def decode_chain(self, tokens: list[str]) -> list[str]:
+        texts, at_start = [], self.strip != "none"
+        for token in tokens:
+            if (text := self.surfaces.get(token)) is None:
+                text = (token.removeprefix("▁") if at_start else token).replace("▁", " ")
+                at_start = at_start and self.strip == "all"
+            if text:
+                texts.append(text)
+                at_start = False
+        text = "".join(ByteFallback().decode_chain(texts) if self.byte_fallback else texts)
+        return [Charsmap(self.denormalizer).apply(text) if self.denormalizer else text]
+
+    def _extend(self, recipe: Recipe) -> bool:
+        possible = not recipe.edits and not self.denormalizer
+        for piece, text in self.surfaces.items():
+            recipe.add(Edit.WHOLE, piece, text)
+        if self.strip != "none":
+            recipe.add(Edit.JOIN, "▁", "", FIRST)
+        if self.strip == "all":
+            recipe.add(Edit.PASS_ON_FIRST)
+        possible &= recipe.add(Edit.REPLACE, "▁", " ") and (not self.byte_fallback or ByteFallback()._extend(recipe))
+        recipe.fuse()
+        return possible

@@ -1,0 +1,326 @@
+"""Unigram, BPE and WordLevel under SentencePiece's rules. Reading a `.model` makes them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tomak import _checks, _kernel
+from tomak._block import Setting, Spec
+from tomak._steps import Cuts
+from tomak._steps.longest import inner_pairs
+from tomak._text.charset import EVERYTHING, CharSet, Codes, codes_of
+from tomak._text.token import CharToken
+from tomak.errors import InvalidValueError
+from tomak.models._base import BYTE_TOKENS, Banned, TableModel, make_vocabulary
+from tomak.models._bpe import BPE
+from tomak.models._unigram import UNKNOWN_PENALTY, Unigram
+from tomak.models._words import WordLevel
+
+SPACE = "▁"
+REBASE = 100_000
+_NEVER_IN_TEXT = ("unknown", "control", "unused", "byte")
+_kind = _checks.one_of("user_defined", *_NEVER_IN_TEXT)
+Expansions = dict[int, list[tuple[int, int, int]]]  # an id's stand-ins, each with its start and end
+
+
+def _mapping(spec: Spec, name: str, check: _checks.Check[Any]) -> dict[str, Any]:
+    if not isinstance(given := spec.get(name, {}), dict):
+        raise _checks.wrong_type(given, name, "a JSON object")
+    return {key: check(value, name) for key, value in given.items()}
+
+
+def _as_float32(scores: Any) -> NDArray[np.float64]:
+    try:
+        values = np.array(scores, np.float64)
+    except (TypeError, ValueError, OverflowError):
+        values = np.array(np.nan)
+    if values.ndim != 1 or np.isnan(values).any():
+        raise InvalidValueError("every score must be a number")
+    return values.clip(-1e30, 1e30).astype(np.float32).astype(np.float64)
+
+
+class Pieces(TableModel):
+    """A vocabulary whose entries have kinds. Those without one are normal."""
+
+    byte_fallback: Any
+    _piece_kinds: dict[str, str]
+    _roles: dict[str, str]  # the pieces named as "bos", "eos" and "pad"; kept only to be written again
+
+    def _load_kinds(self, spec: Spec) -> None:
+        kinds = _mapping(spec, "piece_kinds", _kind)
+        self._piece_kinds = {piece: kind for piece, kind in kinds.items() if self._vocabulary.id(piece) is not None}
+        self._roles = _mapping(spec, "roles", _checks.text)
+        if len(self._ids_of("unknown")) != 1:
+            raise InvalidValueError(f"exactly one piece must be the unknown one, not {len(self._ids_of('unknown'))}")
+        if self.byte_fallback and (missing := [piece for piece in BYTE_TOKENS if piece not in self._piece_kinds]):
+            raise InvalidValueError(f"byte fallback is on, but the piece {missing[0]} is missing")
+
+    def _kind_tables(self) -> Spec:
+        return {"piece_kinds": self._piece_kinds, "roles": self._roles}
+
+    def _pieces_of(self, *kinds: str) -> list[str]:
+        return [piece for piece, kind in self._piece_kinds.items() if kind in kinds]
+
+    def _ids_of(self, *kinds: str) -> list[int]:
+        return [self._unknown_id(piece) for piece in self._pieces_of(*kinds)]
+
+    def _hidden(self, banned: Banned) -> Banned:
+        return self._remember(("hidden", banned), lambda: banned.union(self._ids_of(*_NEVER_IN_TEXT)))
+
+    def _piece_scores(self) -> list[float]:
+        """In the order of `get_vocab`."""
+        raise NotImplementedError
+
+    @property
+    def _unknown(self) -> tuple[int, str]:
+        return self._remember("unknown", lambda: (self._ids_of("unknown")[0], self._pieces_of("unknown")[0]))
+
+    def _spelled(self, word: str, start: int, end: int) -> list[CharToken]:
+        return [token for at in range(start, end) for token in self._byte_tokens(word[at], at, at + 1)]
+
+    def _mended(self, word: str, tokens: list[CharToken]) -> list[CharToken]:
+        """Unknown text is spelled in bytes, or else fuses with its unknown neighbours."""
+        result: list[CharToken] = []
+        for token in tokens:
+            if token.id != self._unknown[0]:
+                result.append(token)
+            elif self.byte_fallback and (spelled := self._spelled(word, token.start, token.end)):
+                result += spelled
+            elif result and result[-1].id == token.id:
+                result[-1] = result[-1]._replace(end=token.end)
+            else:
+                result.append(token)
+        return result
+
+    def _native_mended(
+        self, inner: _kernel.Model, reserved: list[int], expansions: Expansions, word_start: str = ""
+    ) -> _kernel.Model:
+        fallback = self._native_byte_tokens(self.byte_fallback)
+        return _kernel.mended(inner, self._vocabulary, reserved, expansions, self._unknown[0], fallback, word_start)
+
+
+class SentencePieceUnigram(Unigram, Pieces, name="SentencePieceUnigram"):
+    """Sums in 32 bits over the whole text, so that rounding decides between near-equal paths."""
+
+    _bytes_span_run = False
+
+    def _load_tables(self, spec: Spec) -> None:
+        super()._load_tables(spec | {"exact_scores": True})
+        self._load_kinds({"piece_kinds": {self._vocabulary.token(self._unk_id or 0): "unknown"}} | spec)
+        self._unk_id, scores = self._unknown[0], self._stated_scores.copy()
+        for piece in self._pieces_of("user_defined"):  # high enough to win nearly always
+            scores[self._unknown_id(piece)] = 0.1 * (len(piece.encode()) - 1)
+        self._scores = _as_float32(scores)
+
+    def _tables(self) -> Spec:
+        return super()._tables() | self._kind_tables()
+
+    def _piece_scores(self) -> list[float]:
+        return list(self._stated_scores.tolist())
+
+    @property
+    def _unknown_score(self) -> float:
+        def lowest() -> float:
+            normal = np.delete(self._scores, self._ids_of("user_defined", *_NEVER_IN_TEXT))
+            return float(np.float32(normal.min(initial=1e30)) - np.float32(UNKNOWN_PENALTY))
+
+        return self._remember("unknown score", lowest)
+
+    def _id(self, token: str, banned: Banned) -> int | None:
+        return super()._id(token, self._hidden(banned))
+
+    def _best_path(self, word: str, banned: Banned) -> list[CharToken]:
+        best = np.full(len(word) + 1, -np.inf, np.float32)
+        best[0] = 0
+        last: dict[int, CharToken] = {}
+        for start in range(len(word)):
+            if abs(best[start]) > REBASE:
+                best[start:] -= best[start]
+            for token, score in self._edges(word, start, banned):
+                if (total := best[start] + np.float32(score)) > best[token.end]:
+                    best[token.end], last[token.end] = total, token
+        return self._walk_back(last, len(word))
+
+    def _fallback_tokens(self, word: str, start: int, end: int) -> list[CharToken]:
+        return self._spelled(word, start, end)
+
+    def _native_options(self, banned: Banned) -> _kernel.UnigramOptions:
+        return super()._native_options(self._hidden(banned))
+
+    def _native_best(self, options: _kernel.UnigramOptions) -> _kernel.Model:
+        return _kernel.running_unigram(self._vocabulary, options)
+
+    def _cuts(self, banned: Banned) -> Cuts:
+        """Where no token spans the place, and a known character keeps unknown ones from fusing."""
+        pieces = self._vocabulary.tokens()
+        for id in self._hidden(frozenset()):
+            pieces[id] = ""
+        known = CharSet.of("".join(piece for piece in pieces if len(piece) == 1))
+        befores, afters = inner_pairs(pieces)
+        space = known & CharSet.of(SPACE)
+        return Cuts([(EVERYTHING - CharSet.of(befores[afters == ord(SPACE)]), space)])
+
+
+class Scored(Pieces):
+    """Pieces whose scores are kept beside a plain vocabulary. A piece without one ranks below all others."""
+
+    _scores: NDArray[np.float64]  # by id
+
+    def _load_scored(self, spec: Spec) -> None:
+        self._set_vocabulary(vocabulary := make_vocabulary(spec.get("vocab")))
+        if not vocabulary.ids_are_unique:
+            raise InvalidValueError("two pieces have the same id")
+        self._load_kinds({"piece_kinds": {vars(self)["unk_token"]: "unknown"}} | spec)
+        given = _mapping(spec, "scores", lambda score, _: score)
+        lowest = min(_as_float32(list(given.values())), default=0.0)
+        step = max(1.0, abs(lowest) / 2**22)  # large enough to show in 32 bits
+        ids = vocabulary.ids()
+        self._scores = np.zeros(vocabulary.id_limit)
+        scores = [
+            given.get(piece, lowest - step * (id + 1)) for piece, id in zip(vocabulary.tokens(), ids, strict=True)
+        ]
+        self._scores[ids] = _as_float32(scores)
+
+    def _piece_scores(self) -> list[float]:
+        return list(self._scores[sorted(self._vocabulary.ids())].tolist())
+
+    def _kind_tables(self) -> Spec:
+        return super()._kind_tables() | {"scores": dict(zip(self.get_vocab(), self._piece_scores(), strict=True))}
+
+
+class SentencePieceBPE(BPE, Scored, name="SentencePieceBPE"):
+    """Joins the two neighbours that make the piece with the highest score, so the merges follow from the pieces."""
+
+    _cached_symbols: _kernel.Vocabulary
+
+    def _joinable(self, piece: str) -> bool:
+        return self._piece_kinds.get(piece, "unused") == "unused"
+
+    def _load_tables(self, spec: Spec) -> None:
+        self._load_scored(spec if spec.get("vocab") else {"vocab": {"<unk>": 0}, "piece_kinds": {"<unk>": "unknown"}})
+        pieces, ids = self._vocabulary.tokens(), self._vocabulary.ids()
+        results = {piece: id for piece, id in zip(pieces, ids, strict=True) if len(piece) > 1 and self._joinable(piece)}
+        # A character that is no piece can still be merged into one, so it needs an id in the meantime.
+        strays = sorted(set("".join(results)).difference(pieces))
+        limit = self._vocabulary.id_limit
+        if limit + len(strays) > _kernel.BPE_ID_LIMIT:
+            raise InvalidValueError(f"there are {limit:,} ids; BPE ids end at {_kernel.BPE_ID_LIMIT - 1:,}")
+        pieces, ids = pieces + strays, ids + list(range(limit, limit + len(strays)))
+        self._cached_symbols = _kernel.Vocabulary(pieces, ids) if strays else self._vocabulary
+        frozen = set(self._pieces_of("user_defined", "unknown"))
+        singles = [id for piece, id in zip(pieces, ids, strict=True) if len(piece) == 1 and piece not in frozen]
+        ranked = np.array(sorted(results.values()), np.uint32)
+        ranked = ranked[np.argsort(-self._scores[ranked], kind="stable")]
+        self._merges = self._symbols.all_splits(ranked, np.array([*singles, *results.values()], np.uint32))
+
+    @property
+    def _symbols(self) -> _kernel.Vocabulary:
+        return self._cached_symbols
+
+    def _tables(self) -> Spec:
+        return super()._tables() | self._kind_tables()
+
+    def _rank_keys(self) -> NDArray[Any] | None:
+        return self._scores[self._merges[:, 2]]
+
+    def _first_symbols(self, word: str) -> list[CharToken]:
+        """User-defined pieces, leftmost and then longest, and single characters between them."""
+
+        def pattern() -> re.Pattern[str]:
+            whole = sorted(self._pieces_of("user_defined"), key=len, reverse=True)
+            return re.compile("|".join([*map(re.escape, whole), "."]), re.DOTALL)
+
+        return [
+            CharToken(*(self._unknown if id is None else (id, found[0])), *found.span())
+            for found in self._remember("symbol pattern", pattern).finditer(word)
+            for id in [self._symbols.id(found[0])]
+        ]
+
+    @property
+    def _expansions(self) -> Expansions:
+        """An unused piece falls apart again, and a character that is no normal piece ends up unknown."""
+
+        def parts(piece: str, id: int, start: int) -> Iterator[tuple[int, int, int]]:
+            if len(piece) > 1 and self._piece_kinds.get(piece) == "unused":
+                symbols = dict(enumerate(self._first_symbols(piece)))
+                for _ in self._merge(symbols, frozenset([id]), dropout=False):
+                    pass
+                for part in symbols.values():
+                    yield from parts(piece[part.start : part.end], part.id, start + part.start)
+            else:
+                shown = id < self._vocabulary.id_limit and id not in self._hidden(frozenset())
+                yield id if shown else self._unknown[0], start, start + len(piece)
+
+        def expansions() -> Expansions:
+            strays = range(self._vocabulary.id_limit, self._symbols.id_limit)
+            hidden = [self._unknown_id(piece) for piece in self._pieces_of("control") if len(piece) == 1]
+            ids = [*strays, *hidden, *self._ids_of("unused")]
+            return {id: list(parts(self._symbols.token(id) or "", id, 0)) for id in ids}
+
+        return self._remember("expansions", expansions)
+
+    def _tokenize(self, word: str, banned: Banned) -> list[CharToken]:
+        tokens = [
+            CharToken(id, self._vocabulary.token(id) or "", token.start + start, token.start + end)
+            for token in super()._tokenize(word, banned)
+            for id, start, end in self._expansions.get(token.id, [(token.id, 0, token.end - token.start)])
+        ]
+        return self._mended(word, tokens)
+
+    def _native(self, banned: Banned, alphabet: str = "") -> _kernel.Model | None:
+        if alphabet:
+            return None
+        reserved = self._ids_of("user_defined")
+        plain = not reserved and not self._expansions and len(self._unknown[1]) > 1
+        inner = self._native_merging(banned, self._unknown[1], fuse=plain, fallback=plain and self.byte_fallback)
+        return inner if plain else self._native_mended(inner, reserved, self._expansions)
+
+    def _known_characters(self) -> CharSet:
+        return super()._known_characters() - CharSet.of(_single_characters(self._pieces_of(*_NEVER_IN_TEXT)))
+
+    def _cuts(self, banned: Banned) -> Cuts:
+        return super()._cuts(banned).without_pairs(*inner_pairs(self._pieces_of("user_defined")))
+
+
+def _single_characters(pieces: list[str]) -> Codes:
+    return codes_of("".join(piece for piece in pieces if len(piece) == 1))
+
+
+class SentencePieceCharacters(SentencePieceBPE, name="SentencePieceCharacters"):
+    """Nothing merges."""
+
+    def _joinable(self, piece: str) -> bool:
+        return False
+
+
+class SentencePieceWords(WordLevel, Scored, name="SentencePieceWords"):
+    """Looks up each word, where a word begins at `▁`."""
+
+    byte_fallback = Setting(_checks.flag)
+
+    def __init__(self) -> None:
+        self.unk_token, self.byte_fallback = "<unk>", False
+        self._load_tables({"vocab": {"<unk>": 0}})
+
+    def _load_tables(self, spec: Spec) -> None:
+        self._load_scored(spec)
+
+    def _tables(self) -> Spec:
+        return super()._tables() | self._kind_tables()
+
+    def _tokenize(self, word: str, banned: Banned) -> list[CharToken]:
+        tokens = [
+            CharToken(*(self._unknown if id is None else (id, found[0])), *found.span())
+            for found in re.finditer(f"{SPACE}[^{SPACE}]*|[^{SPACE}]+", word)
+            for id in [self._id(found[0], self._hidden(banned))]
+        ]
+        return self._mended(word, tokens)
+
+    def _native(self, banned: Banned, alphabet: str = "") -> _kernel.Model | None:
+        inner = super()._native(self._hidden(banned), alphabet)
+        return inner and self._native_mended(inner, [], {}, SPACE)
