@@ -33,6 +33,13 @@ class Source(NamedTuple):
     def absolute(self) -> "Source":
         return self if self.size is None or _is_url(self.path) else self._replace(path=os.path.abspath(self.path))
 
+    def has_changed(self, *, sizes_only: bool = False) -> bool:
+        """Since it was found. Only local files can tell."""
+        if self.size is None or _is_url(self.path):
+            return False
+        now = next(_local_file(self.path, self.named), None)
+        return now is None or now.size != self.size or not (sizes_only or now.version == self.version)
+
     def open(self) -> AbstractContextManager[IO[bytes]]:
         if self.path == "-":
             return nullcontext(sys.stdin.buffer)

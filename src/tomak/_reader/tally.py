@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -34,8 +35,6 @@ class Tally:
         return taken
 
     def warn(self) -> None:
-        import warnings
-
         if self.skipped:
             counts = " and ".join(
                 f"{count:,} {kind.replace('_', ' ')[: -1 if count == 1 else None]}"

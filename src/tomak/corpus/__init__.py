@@ -1,5 +1,8 @@
 """From folders of text to shards of ids for training, and back."""
 
 from tomak._reader import read_documents
+from tomak.corpus._dataset import Corpus, open
+from tomak.corpus._writing import write
 
-__all__ = ["read_documents"]
+__all__ = ["Corpus", "open", "read_documents", "write"]
+Corpus.__module__ = __name__  # pickles name the public path

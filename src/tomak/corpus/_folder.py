@@ -1,0 +1,205 @@
+"""The output folder: whose it is, how far the work has come, and changes that a crash cannot tear."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+
+from tomak._files import read_bytes, write_file
+from tomak._reader.sources import Source
+from tomak._reader.tally import Tally
+from tomak.corpus._batches import Place
+from tomak.corpus._manifest import (
+    INPUTS,
+    MANIFEST,
+    UNFINISHED,
+    Manifest,
+    damaged_files,
+    describe,
+    read_manifest,
+    shard_names,
+)
+from tomak.errors import FileError, FormatError, InvalidValueError
+
+_OURS = rf"shard-\d{{5,}}\.(ids\.npy|starts\.npy|bin|idx|parquet)|{MANIFEST}|{UNFINISHED}|{INPUTS}"
+_DRAFT = rf"\.({_OURS})\.(\w+\.)?tmp"
+_WAY_OUT = "Choose another folder, or pass --overwrite to start again."
+
+
+class Checkpoint(NamedTuple):
+    """Where the next shard begins: after `rows` rows of a batch. The counts are of all before that batch."""
+
+    place: Place
+    rows: int
+    documents: int
+    tokens: int
+    tally: Tally
+
+    @staticmethod
+    def at_start() -> Checkpoint:
+        return Checkpoint(Place(0, 0), 0, 0, 0, Tally())
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Make the folder if need be, and keep other runs out of it. The lock ends with the process."""
+    if path.exists() and not path.is_dir():
+        raise FileError(f"{path} is a file. Give a folder to write the shards to.")
+    is_new = not path.exists()
+    path.mkdir(parents=True, exist_ok=True)
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    handle = os.open(path, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            is_new = False
+            raise FileError(f"Another run is writing to {path}. Wait for it, or choose another folder.") from None
+        except OSError:  # some network file systems have no locks
+            pass
+        yield
+    finally:
+        if is_new:
+            with suppress(OSError):
+                path.rmdir()  # only if nothing was written
+        os.close(handle)
+
+
+def _changed_input(recorded: bytes, listing: bytes) -> str | None:
+    for old, new in zip_longest(recorded.splitlines(), listing.splitlines()):
+        if old != new:
+            was, now = (orjson.loads(line)["path"] if line else None for line in (old, new))
+            if was == now:
+                return f"{now} has changed"
+            return f"{now or 'nothing'} now stands where {was or 'nothing'} stood among the inputs"
+    return None
+
+
+class Folder:
+    """`settings` is the start of the manifest. `division` names the way that the work is cut into batches."""
+
+    def __init__(self, path: Path, settings: Manifest, sources: list[Source], division: str) -> None:
+        self.path, self.settings, self.division = path, settings, division
+        self.listing = b"".join(
+            orjson.dumps({"path": os.fsencode(name).decode(errors="backslashreplace"), "bytes": size, "version": stamp})
+            + b"\n"
+            for name, size, stamp, _ in map(Source.absolute, sources)
+        )
+        self.rereadable = all(source.size is not None for source in sources)
+        self.shards: list[Manifest] = []
+        self._earlier: Manifest | None = None
+        """The record of an earlier run of the same command."""
+        self._claimed = False
+
+    def _remove(self, pattern: str) -> None:
+        for name in os.listdir(self.path):
+            if re.fullmatch(pattern, name):
+                (self.path / name).unlink()
+
+    def _refuse(self, why: str) -> InvalidValueError:
+        return InvalidValueError(f"{self.path} holds the output of another run: {why}. {_WAY_OUT}")
+
+    def _difference(self, earlier: Manifest) -> str | None:
+        if earlier["tokenizer"]["sha256"] != self.settings["tokenizer"]["sha256"]:
+            return "the tokenizer was another"
+        was, now = (
+            {"output_format": each["output_format"], **each["options"], **each["reading"]}
+            for each in (earlier, orjson.loads(orjson.dumps(self.settings)))
+        )
+        if changes := [
+            f"{name} was {was.get(name)!r} and is now {now[name]!r}" for name in now if was.get(name) != now[name]
+        ]:
+            return ", ".join(changes)
+        try:
+            return _changed_input(read_bytes(self.path / INPUTS), self.listing)
+        except (FileError, ValueError, LookupError, TypeError):
+            return f"its {INPUTS} is missing or damaged"
+
+    def resume(self) -> Checkpoint | None:
+        """Where to go on from, or None if all is done. Refuses a folder that holds anything else."""
+        record = next(filter(Path.exists, (self.path / MANIFEST, self.path / UNFINISHED)), None)
+        if record is None:
+            if others := [name for name in sorted(os.listdir(self.path)) if name[0] != "." and name != "lost+found"]:
+                raise InvalidValueError(f"{self.path} is not empty: it holds {others[0]}. {_WAY_OUT}")
+            return Checkpoint.at_start()
+        try:
+            earlier = read_manifest(record)
+        except FormatError as error:
+            raise FormatError(f"{error} {_WAY_OUT}") from None
+        if record.name == UNFINISHED and not earlier["shards"]:  # there is nothing to lose
+            return Checkpoint.at_start()
+        if difference := self._difference(earlier):
+            raise self._refuse(difference)
+        self._earlier, self._claimed = earlier, True
+        self._remove(_DRAFT if record.name == UNFINISHED else f"{_DRAFT}|{UNFINISHED}")
+        # Starting over is always safe, since `commit` holds each shard to its record. That mends damaged shards,
+        # and it is the only way to know that a pipe brings the same text again.
+        if not self.rereadable or any(damaged_files(self.path, earlier["shards"], checksums=True)):
+            return Checkpoint.at_start()
+        if record.name == MANIFEST:
+            return None
+        if earlier.get("division") != self.division:
+            return Checkpoint.at_start()
+        self.shards = list(earlier["shards"])
+        try:
+            place, rows, documents, tokens, (size, skipped, examples) = earlier["checkpoint"]
+            return Checkpoint(Place(*place), rows, documents, tokens, Tally(size, Counter(skipped), examples))
+        except (LookupError, TypeError, ValueError):
+            raise FormatError(f"{record} is damaged. {_WAY_OUT}") from None
+
+    def _save(self, name: str, facts: dict[str, Any]) -> None:
+        record = self.settings | facts | {"shards": self.shards}
+        write_file(self.path / name, orjson.dumps(record, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+
+    def _claim(self) -> None:
+        """Put off until the first shard is ready, so that a run that fails early changes nothing."""
+        if not self._claimed:
+            self._save(UNFINISHED, {})
+            (self.path / MANIFEST).unlink(missing_ok=True)
+            self._remove(f"(?!{UNFINISHED})({_OURS})")
+            write_file(self.path / INPUTS, self.listing)
+            self._claimed = True
+
+    def drafts(self) -> list[Path]:
+        """Where to write the next shard."""
+        self.remove_drafts()
+        return [self.path / f".{name}.tmp" for name in shard_names(self.settings["output_format"], len(self.shards))]
+
+    def remove_drafts(self) -> None:
+        self._remove(_DRAFT)
+
+    def commit(self, drafts: list[Path], rows: int, tokens: int, after: Checkpoint | None) -> None:
+        """`after` is None for the last shard, which only `finish` records."""
+        names = shard_names(self.settings["output_format"], len(self.shards))
+        shard = {"rows": rows, "tokens": tokens, "files": dict(zip(names, map(describe, drafts), strict=True))}
+        known = self._earlier["shards"] if self._earlier else []
+        repeated = len(self.shards) < len(known)
+        if known[len(self.shards)] != shard if repeated else self._claimed and (self.path / MANIFEST).exists():
+            raise self._refuse(f"the input gives another {names[0]} now")
+        self._claim()
+        for draft, name in zip(drafts, names, strict=True):
+            draft.replace(self.path / name)
+        self.shards.append(shard)
+        if after and not repeated:
+            tally = [after.tally.size, dict(after.tally.skipped), after.tally.examples]
+            self._save(UNFINISHED, {"division": self.division, "checkpoint": [list(after.place), *after[1:4], tally]})
+
+    def finish(self, totals: dict[str, Any]) -> None:
+        if self._earlier and len(self.shards) < len(self._earlier["shards"]):
+            raise self._refuse("the input is shorter now")
+        self._claim()
+        self._save(MANIFEST, totals)
+        (self.path / UNFINISHED).unlink(missing_ok=True)

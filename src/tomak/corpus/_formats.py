@@ -1,0 +1,207 @@
+"""The files of one shard: a flat run of ids, divided into rows. docs/corpora.md gives the layouts."""
+
+from __future__ import annotations
+
+import struct
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tomak import _checks
+from tomak._engine.ragged import Ragged
+from tomak.errors import FormatError
+
+Ids = NDArray[Any]
+Positions = NDArray[np.int64]
+
+
+class ShardFormat(ABC):
+    """An instance writes one shard."""
+
+    suffixes: ClassVar[tuple[str, ...]]
+    longest_row: ClassVar[int] = 2**63 - 1
+
+    def __init__(self, paths: Sequence[Path], dtype: np.dtype[Any]) -> None:
+        self.paths, self.dtype, self.file = paths, dtype, paths[0].open("wb")
+        self.size = self.rows = self.last_end = 0
+        self._starts = [np.zeros(1, np.int64)]
+
+    @staticmethod
+    def dtype_for(largest_id: int) -> str:
+        return "uint16" if largest_id < 2**16 else "uint32"
+
+    def add(self, ids: Ids, ends: Positions) -> None:
+        """`ends` are the places in `ids` where rows end. Ids after the last one begin a row."""
+        ends = ends + self.size
+        if np.diff(ends, prepend=self.last_end, append=self.size + len(ids)).max() > self.longest_row:
+            raise FormatError(
+                f"A document has over {self.longest_row:,} tokens, the limit for a row of this output format. "
+                "Divide it with --pack, --per or --separator, or write NumPy shards."
+            )
+        if len(ends):
+            self._starts.append(ends)
+            self.rows, self.last_end = self.rows + len(ends), int(ends[-1])
+        self.size += len(ids)
+        self._write(ids)
+
+    def _write(self, ids: Ids) -> None:
+        self.file.write(ids.astype(self.dtype, copy=False).data)
+
+    def finish(self) -> None:
+        """A row that has not ended is left out."""
+        with self.file:
+            self._finish(np.concatenate(self._starts).astype("<i8", copy=False))
+
+    def abandon(self) -> None:
+        self.file.close()
+
+    @abstractmethod
+    def _finish(self, starts: Positions) -> None: ...
+
+    @staticmethod
+    @abstractmethod
+    def read(paths: Sequence[Path], dtype: np.dtype[Any]) -> Sequence[Ids]: ...
+
+
+def _npy_header(dtype: np.dtype[Any], size: int) -> bytes:
+    """Always 128 bytes, so that the true size can be filled in at the end."""
+    facts = f"{{'descr': '{dtype.str}', 'fortran_order': False, 'shape': ({size},), }}".ljust(117) + "\n"
+    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(facts)) + facts.encode()
+
+
+class NumPy(ShardFormat):
+    suffixes = (".ids.npy", ".starts.npy")
+
+    def __init__(self, paths: Sequence[Path], dtype: np.dtype[Any]) -> None:
+        super().__init__(paths, dtype)
+        self.file.write(_npy_header(dtype, 0))
+
+    def _finish(self, starts: Positions) -> None:
+        self.file.seek(0)
+        self.file.truncate(
+            self.file.write(_npy_header(self.dtype, self.last_end)) + self.last_end * self.dtype.itemsize
+        )
+        self.paths[1].write_bytes(_npy_header(starts.dtype, len(starts)) + starts.tobytes())
+
+    @staticmethod
+    def read(paths: Sequence[Path], dtype: np.dtype[Any]) -> Ragged:
+        return Ragged(*(np.load(path, mmap_mode="r").view(np.ndarray) for path in paths))
+
+
+class Megatron(ShardFormat):
+    """Megatron-LM's indexed dataset, with one sequence in each document."""
+
+    suffixes = (".bin", ".idx")
+    longest_row = 2**31 - 1
+    _HEADER = struct.Struct("<9sQBQQ")  # magic, version, type code, sequences, document bounds
+
+    @staticmethod
+    def dtype_for(largest_id: int) -> str:
+        return "uint16" if largest_id < 2**16 else "int32" if largest_id < 2**31 else "int64"
+
+    def _finish(self, starts: Positions) -> None:
+        self.file.truncate(self.last_end * self.dtype.itemsize)
+        code = {"int32": 4, "int64": 5, "uint16": 8}[self.dtype.name]
+        with self.paths[1].open("wb") as index:
+            index.write(self._HEADER.pack(b"MMIDIDX\0\0", 1, code, self.rows, self.rows + 1))
+            index.write(np.diff(starts).astype("<i4").data)
+            index.write((starts[:-1] * self.dtype.itemsize).astype("<i8").data)
+            index.write(np.arange(self.rows + 1, dtype="<i8").data)
+
+    @staticmethod
+    def read(paths: Sequence[Path], dtype: np.dtype[Any]) -> Sequence[Ids]:
+        index = np.memmap(paths[1], mode="r")
+        rows, at = Megatron._HEADER.unpack_from(index.data)[3], Megatron._HEADER.size
+        ids = np.memmap(paths[0], dtype, "r").view(np.ndarray) if paths[0].stat().st_size else np.zeros(0, dtype)
+        return _MegatronRows(
+            ids, np.frombuffer(index, "<i4", rows, at), np.frombuffer(index, "<i8", rows, at + 4 * rows)
+        )
+
+
+class _MegatronRows(Sequence[Ids]):
+    def __init__(self, ids: Ids, lengths: Ids, offsets: Ids) -> None:
+        self.ids, self.lengths, self.offsets = ids, lengths, offsets
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, row: Any) -> Any:
+        start = int(self.offsets[row]) // self.ids.itemsize
+        return self.ids[start : start + int(self.lengths[row])]
+
+
+class Parquet(ShardFormat):
+    suffixes = (".parquet",)
+    longest_row = 2**24  # a row is written whole, from memory
+    _GROUP = 1 << 20  # ids in a row group, which is what reading one row costs
+
+    def __init__(self, paths: Sequence[Path], dtype: np.dtype[Any]) -> None:
+        super().__init__(paths, dtype)
+        self._arrow = _checks.extra("pyarrow", "parquet")
+        self._schema = self._arrow.schema({"input_ids": self._arrow.list_(self._arrow.from_numpy_dtype(dtype))})
+        self._writer = _checks.extra("pyarrow.parquet", "parquet").ParquetWriter(
+            self.file, self._schema, compression="zstd", write_statistics=False
+        )
+        self._held: list[Ids] = []
+
+    @staticmethod
+    def dtype_for(largest_id: int) -> str:
+        _checks.extra("pyarrow.parquet", "parquet")
+        return "int32" if largest_id < 2**31 else "int64"  # Parquet has nothing narrower, and packs the bits itself
+
+    def _write(self, ids: Ids) -> None:
+        self._held.append(ids)
+        if self.last_end - self._starts[0][0] >= self._GROUP:
+            self._write_group(np.concatenate(self._starts))
+
+    def _write_group(self, starts: Positions) -> None:
+        ids, size = np.concatenate(self._held).astype(self.dtype, copy=False), starts[-1] - starts[0]
+        rows = self._arrow.ListArray.from_arrays((starts - starts[0]).astype(np.int32), ids[:size])
+        self._writer.write_table(self._arrow.table([rows], schema=self._schema))
+        self._held, self._starts = [ids[size:]], [starts[-1:]]
+
+    def _finish(self, starts: Positions) -> None:
+        if len(starts) > 1:
+            self._write_group(starts)
+        self._writer.close()
+
+    def abandon(self) -> None:
+        try:
+            self._writer.close()
+        finally:
+            self._writer.is_open = False  # or it would try again when it is collected
+            super().abandon()
+
+    @staticmethod
+    def read(paths: Sequence[Path], dtype: np.dtype[Any]) -> Sequence[Ids]:
+        return _ParquetRows(paths[0])
+
+
+class _ParquetRows(Sequence[Ids]):
+    """Compressed rows cannot be mapped, so a whole row group is decoded, and the last one is kept."""
+
+    _kept: ClassVar[tuple[object, int, Any]] = (None, 0, None)  # one for all shards, which bounds the memory
+
+    def __init__(self, path: Path) -> None:
+        self.file = _checks.extra("pyarrow.parquet", "parquet").ParquetFile(path, memory_map=True, pre_buffer=False)
+        groups = map(self.file.metadata.row_group, range(self.file.num_row_groups))
+        self.firsts = np.cumsum([0, *(group.num_rows for group in groups)])
+
+    def __len__(self) -> int:
+        return int(self.firsts[-1])
+
+    def __getitem__(self, row: Any) -> Any:
+        row = range(len(self))[row]
+        group = int(np.searchsorted(self.firsts, row, "right")) - 1
+        owner, kept_group, column = _ParquetRows._kept
+        if owner is not self or kept_group != group:
+            column = self.file.read_row_group(group, use_threads=False).column(0)
+            _ParquetRows._kept = self, group, column
+        return column[row - int(self.firsts[group])].values.to_numpy()
+
+
+FORMATS: dict[str, type[ShardFormat]] = {"numpy": NumPy, "megatron": Megatron, "parquet": Parquet}

@@ -1,0 +1,73 @@
+"""The record of a folder of shards."""
+
+import hashlib
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tomak._files import read_json
+from tomak.corpus._formats import FORMATS
+from tomak.errors import FormatError
+
+KIND, VERSION = "tomak corpus", 1
+MANIFEST, UNFINISHED, INPUTS = "manifest.json", "unfinished.json", "inputs.jsonl"
+
+Manifest = dict[str, Any]
+
+
+def shard_names(format: str, number: int) -> list[str]:
+    return [f"shard-{number:05}{suffix}" for suffix in FORMATS[format].suffixes]
+
+
+def stored_dtype(manifest: Manifest) -> np.dtype[Any]:
+    dtype: np.dtype[Any] = np.dtype(manifest["dtype"]).newbyteorder("<")
+    return dtype
+
+
+def describe(path: Path) -> dict[str, Any]:
+    digest = hashlib.sha256()
+    with path.open("rb", buffering=0) as file:
+        for block in iter(partial(file.read, 1 << 20), b""):
+            digest.update(block)
+        return {"bytes": file.tell(), "sha256": digest.hexdigest()}
+
+
+def damaged_files(folder: Path, shards: Iterable[Manifest], *, checksums: bool) -> Iterable[Path]:
+    for shard in shards:
+        for name, facts in shard["files"].items():
+            path = folder / name
+            if not path.is_file() or path.stat().st_size != facts["bytes"] or (checksums and describe(path) != facts):
+                yield path
+
+
+def _is_sound(manifest: Manifest) -> bool:
+    return (
+        manifest["dtype"] in ("uint16", "uint32", "int32", "int64")
+        and isinstance(manifest["tokenizer"]["sha256"], str)
+        and isinstance(manifest["options"], dict)
+        and isinstance(manifest["reading"], dict)
+        and manifest["output_format"] in FORMATS
+        and all(
+            list(shard["files"]) == shard_names(manifest["output_format"], number)
+            and all(file.keys() == {"bytes", "sha256"} for file in shard["files"].values())
+            and all(type(shard[count]) is int and shard[count] >= 0 for count in ("rows", "tokens"))
+            for number, shard in enumerate(manifest["shards"])
+        )
+    )
+
+
+def read_manifest(path: Path) -> Manifest:
+    manifest = read_json(path)
+    if not isinstance(manifest, dict) or manifest.get("kind") != KIND:
+        raise FormatError(f"{path} was not written by `tomak corpus`.")
+    if manifest.get("version") != VERSION:
+        raise FormatError(f"{path} has version {manifest.get('version')!r:.40}; upgrade tomak to read it.")
+    try:
+        if _is_sound(manifest):
+            return manifest
+    except (LookupError, TypeError, AttributeError):
+        pass
+    raise FormatError(f"{path} is damaged.")

@@ -1,0 +1,125 @@
+"""The same units of work on a Ray cluster. Ray schedules and retries them; results are taken in order."""
+
+from __future__ import annotations
+
+import logging
+import os
+import pickle
+import socket
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from tomak import _checks
+from tomak._reader.units import Unit
+from tomak.corpus._batches import Batch, Job, Place, remaining
+from tomak.errors import FileError, InvalidValueError, TomakError
+
+R = TypeVar("R")
+_RETRIES = 5
+
+
+def _check_reachable(address: str) -> None:
+    """Ray would go on trying a wrong address for minutes."""
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        host, port = parts.hostname, parts.port
+    except ValueError:
+        host = port = None
+    if not host or not port:
+        raise InvalidValueError(
+            f'The Ray address must be "auto" or HOST:PORT of a running cluster, not {address!r:.80}'
+        )
+    try:
+        socket.create_connection((host, port), timeout=10).close()
+    except OSError as error:
+        raise FileError(f"No Ray cluster answers at {address}: {error.strerror or error}") from None
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[Any]:
+    """Joins a running cluster, and never starts one. A connection that the caller made is used as it is."""
+    ray = _checks.extra("ray", "ray")
+    if ray.is_initialized():
+        yield ray
+        return
+    if _checks.text(address, "ray").startswith("ray://"):
+        raise InvalidValueError("Ray Client cannot stream results. Run this on a node of the cluster, with --ray auto.")
+    if address != "auto":
+        _check_reachable(address)
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except ConnectionError as error:
+        raise FileError(f"Cannot join the Ray cluster at {address}: {error}") from None
+    try:
+        yield ray
+    finally:
+        ray.shutdown()
+
+
+# A worker keeps the tokenizer, compiled and with warm caches, from one unit to the next.
+_unpickled = lru_cache(1)(pickle.loads)
+
+
+def _on_worker(task: Callable[..., Iterable[R]], shared: bytes, *work: Any) -> Iterator[R]:
+    threads = os.environ.get("TOMAK_NUM_THREADS", "")
+    os.environ["TOMAK_NUM_THREADS"] = "1"  # Ray gives each task one core
+    try:
+        yield from task(_unpickled(shared), *work)
+    finally:
+        os.environ["TOMAK_NUM_THREADS"] = threads
+
+
+def spread(
+    address: str, task: Callable[..., Iterable[R]], shared: object, works: Iterable[tuple[Any, ...]]
+) -> Generator[R, None, None]:
+    """All that `task(shared, *work)` yields for each work, in order. A task must yield the same when run again."""
+    with _connected(address) as ray:
+        remote, stored = ray.remote(num_cpus=1, max_retries=_RETRIES)(_on_worker), ray.put(pickle.dumps(shared))
+        started: deque[Any] = deque()
+        waiting = iter(works)
+        try:
+            while True:
+                # Results wait in the cluster's memory for their turn, so only so many units may be ahead.
+                room = 2 * max(int(ray.cluster_resources().get("CPU", 0)), 1) - len(started)
+                started.extend(
+                    remote.remote(task, stored, *work) for _, work in zip(range(room), waiting, strict=False)
+                )
+                if not started:
+                    return
+                yield from map(ray.get, started[0])
+                started.popleft()
+        except ray.exceptions.RayError as error:
+            if isinstance(cause := getattr(error, "cause", None), TomakError):
+                raise cause from None
+            last_line = str(cause or error).strip().splitlines()[-1:]
+            raise FileError(f"Ray could not finish the work: {''.join(last_line)} Is tomak on every node?") from error
+        finally:
+            for results in started:
+                ray.cancel(results)
+
+
+def for_other_machines(units: list[Unit]) -> list[Unit]:
+    for part in (part for unit in units for part in unit):
+        if part.source.size is None:
+            raise InvalidValueError(f"Ray's workers cannot read {part.source}. Give files or URLs that they can reach.")
+    return [[part._replace(source=part.source.absolute()) for part in unit] for unit in units]
+
+
+def check_same_files(unit: Unit) -> None:
+    """Another machine may have another file at the same path, or none."""
+    for source in (part.source for part in unit):
+        if source.has_changed(sizes_only=True):
+            raise FileError(f"{source} is missing or different on {socket.gethostname()}. Every node must see it.")
+
+
+def _encode_unit(job: Job, number: int, unit: Unit, first_batch: int) -> Iterator[Batch]:
+    check_same_files(unit)
+    return map(job.encode, job.read(number, unit, first_batch))
+
+
+def encode_on_cluster(address: str, job: Job, units: list[Unit], start: Place) -> Generator[Batch, None, None]:
+    return spread(address, _encode_unit, job, remaining(for_other_machines(units), start))
