@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from typing import IO, Any, NamedTuple
 
@@ -40,17 +40,22 @@ class Source(NamedTuple):
         now = next(_local_file(self.path, self.named), None)
         return now is None or now.size != self.size or not (sizes_only or now.version == self.version)
 
-    def open(self) -> AbstractContextManager[IO[bytes]]:
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
         if self.path == "-":
-            return nullcontext(sys.stdin.buffer)
-        if _is_url(self.path):
+            if sys.stdin is None:
+                raise FileError("Standard input is closed")
+            yield sys.stdin.buffer
+        elif _is_url(self.path):
             import fsspec
 
             with _remote(self.path):
                 system, path = fsspec.core.url_to_fs(self.path)
-                file: IO[bytes] = system.open(path, "rb")
-                return file
-        return open(self.path, "rb")
+                with system.open(path, "rb") as file:
+                    yield file
+        else:
+            with open(self.path, "rb") as file:
+                yield file
 
 
 def _is_url(path: str) -> bool:

@@ -128,8 +128,20 @@ class Folder:
         except (FileError, ValueError, LookupError, TypeError):
             return f"its {INPUTS} is missing or damaged"
 
-    def resume(self) -> Checkpoint | None:
-        """Where to go on from, or None if all is done. Refuses a folder that holds anything else."""
+    def start(self, overwrite: bool) -> Checkpoint | None:
+        """Where to go on from, or None if all is done."""
+        if not overwrite:
+            return self._resume()
+        # A command that overwrites may be stopped too, and must then be able to go on with its own work.
+        if self.rereadable and not (self.path / MANIFEST).exists():
+            with suppress(InvalidValueError):
+                if (start := self._resume()) and self.shards:
+                    return start
+        self.shards, self._earlier, self._claimed = [], None, False
+        return Checkpoint.at_start()
+
+    def _resume(self) -> Checkpoint | None:
+        """Refuses a folder that holds anything but this same work."""
         record = next(filter(Path.exists, (self.path / MANIFEST, self.path / UNFINISHED)), None)
         if record is None:
             if others := [name for name in sorted(os.listdir(self.path)) if name[0] != "." and name != "lost+found"]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import orjson
 
+import tomak
 from tomak import _checks
 from tomak.errors import InvalidValueError, TomakError
 from tomak.tokenizer import Tokenizer, load
@@ -43,10 +44,8 @@ def fingerprint(tokenizer: Tokenizer) -> str:
 def _own_marker(role: str, given: Any, tokenizer: Tokenizer) -> str:
     """The token that the model's configuration names, or else the only special token with a usual spelling."""
     if isinstance(given, str | os.PathLike) and not os.path.isfile(given):
-        from tomak.pretrained import AutoTokenizer
-
         with suppress(TomakError):
-            given = AutoTokenizer.from_pretrained(given)
+            given = tomak.AutoTokenizer.from_pretrained(given)
     if named := getattr(given, f"{role}_token", None):
         return str(named)
     specials = [token.content for token in tokenizer.get_added_tokens_decoder().values() if token.special]

@@ -92,7 +92,7 @@ def write(
     output = Folder(path, settings, sources, f"{tomak.__version__} {division.UNIT_SIZE} {_batches.BATCH_SIZE} {BLOCK}")
     try:
         with locked(path):
-            if start := Checkpoint.at_start() if _checks.flag(overwrite, "overwrite") else output.resume():
+            if start := output.start(_checks.flag(overwrite, "overwrite")):
                 _run(job, sources, output, start, ray, progress)
     except OSError as error:
         if isinstance(error, TomakError) and not str(error).startswith("Cannot write"):
