@@ -13,9 +13,9 @@ from tomak.pretrained._folder import Folder
 
 Family = type[PreTrainedTokenizerFast]
 
-# Class names and model types, in lower case and with nothing but their letters and digits.
+# Class names and model types, in lower case, without punctuation or a final "Tokenizer".
 _KINDS: dict[Family, str] = {
-    PreTrainedTokenizerFast: "pretrained sbackend modernbert",
+    PreTrainedTokenizerFast: "pretrained tokenizersbackend modernbert",
     families.BertTokenizer: "bert distilbert electra convbert mobilebert squeezebert ernie layoutlm lxmert",
     families.GPT2Tokenizer: "gpt2 gptj gptneo gptbigcode gptneox starcoder2",
     families.RobertaTokenizer: "roberta bart longformer led mvp data2vectext",
@@ -55,7 +55,7 @@ class AutoTokenizer:
         folder = Folder(pretrained_model_name_or_path, options)
         if (declared := asked or folder.declared_kind()) is None:
             return _family_by_files(folder)._from_folder(folder)
-        kind = re.sub(r"tokenizer(fast)?|[^a-z0-9]", "", declared.lower())
+        kind = re.sub(r"tokenizer(fast)?$|[^a-z0-9]", "", declared.lower())
         folder.config = _PECULIAR.get(kind, {}) | folder.config
         if kind in _FAMILY_OF:
             return _FAMILY_OF[kind]._from_folder(folder)

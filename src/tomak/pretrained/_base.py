@@ -13,7 +13,8 @@ from tomak.errors import InvalidValueError
 from tomak.pretrained import _folder
 from tomak.pretrained._batch_encoding import BatchEncoding
 from tomak.pretrained._id_lists import IdLists, plain
-from tomak.pretrained._options import Options, Request, side, warn_of_unknown
+from tomak.pretrained._options import Options, Request, warn_of_unknown
+from tomak.pretrained._settings import SETTINGS
 
 if TYPE_CHECKING:
     from tomak.pretrained._chat import Chat
@@ -22,37 +23,6 @@ T = TypeVar("T", bound="PreTrainedTokenizerBase")
 _CLEAN_UPS = [(" .", "."), (" ?", "?"), (" !", "!"), (" ,", ","), (" ' ", "'")] + [
     (f" {ending}", ending) for ending in ("n't", "'m", "'s", "'ve", "'re")
 ]
-
-
-def _length_limit(value: Any, name: str) -> int:
-    return _checks.whole(0, 10**40)(int(min(value, 1e30)) if isinstance(value, float) else value, name)
-
-
-def _texts(value: Any, name: str) -> list[str]:
-    return [_checks.text(each, f"each of {name}") for each in _checks.items(value, name)]
-
-
-def _templates(value: Any, name: str) -> str | dict[str, str]:
-    if isinstance(value, list) and all(isinstance(each, dict) for each in value):
-        value = {each.get("name"): each.get("template") for each in value}
-    if isinstance(value, Mapping):
-        return {_checks.text(key, f"a name in {name}"): _checks.text(text, name) for key, text in value.items()}
-    return _checks.text(value, name)
-
-
-_SETTINGS: dict[str, _checks.Check[Any]] = {
-    "model_max_length": _length_limit,
-    "model_input_names": _texts,
-    "padding_side": side,
-    "truncation_side": side,
-    "pad_token_type_id": _checks.count,
-    "split_special_tokens": _checks.flag,
-    "clean_up_tokenization_spaces": _checks.flag,
-    "chat_template": _templates,
-    "chat_control_tokens": _texts,
-    "sanitize_control_tokens": _checks.flag,
-    "response_template": lambda value, name: value,
-}
 
 
 class PreTrainedTokenizerBase(IdLists):
@@ -72,7 +42,7 @@ class PreTrainedTokenizerBase(IdLists):
         self._take_named_tokens(settings)
         if "max_len" in settings:
             settings.setdefault("model_max_length", settings.pop("max_len"))
-        for name, check in _SETTINGS.items():
+        for name, check in SETTINGS.items():
             if (value := settings.pop(name, None)) is not None:
                 setattr(self, name, check(value, name))
         numbered = settings.pop("added_tokens_decoder", None)
@@ -291,7 +261,7 @@ class PreTrainedTokenizerBase(IdLists):
 
     def _settings(self) -> dict[str, Any]:
         """The keywords that make this tokenizer again, given its vocabulary."""
-        own = {name: value for name in _SETTINGS if (value := getattr(self, name)) is not None}
+        own = {name: value for name in SETTINGS if (value := getattr(self, name)) is not None}
         extra = {"additional_special_tokens": self.extra_special_tokens} if self._extra else {}
         unusual = {k: v for k, v in self.special_tokens_map.items() if k not in self.SPECIAL_TOKENS_ATTRIBUTES}
         return self.init_kwargs | own | self.special_tokens_map | extra | {"extra_special_tokens": unusual}

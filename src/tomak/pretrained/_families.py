@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from tomak import decoders, normalizers, pre_tokenizers, processors
+from tomak import _checks, decoders, normalizers, pre_tokenizers, processors
 from tomak._engine.added_tokens import AddedToken
 from tomak._text.pattern import Regex
 from tomak.errors import InvalidValueError
@@ -137,7 +137,10 @@ class T5Tokenizer(PreTrainedTokenizerFast):
             for token in settings.get(name) or ()
         ]
         if not any(str(token).startswith("<extra_id_") for token in given):
-            sentinels = [f"<extra_id_{number}>" for number in range(settings["extra_ids"])]
+            sentinels = [
+                f"<extra_id_{number}>"
+                for number in range(_checks.whole(0, 1 << 20)(settings["extra_ids"] or 0, "extra_ids"))
+            ]
             settings["additional_special_tokens"] = [*(settings.get("additional_special_tokens") or ()), *sentinels]
 
     def get_sentinel_tokens(self) -> list[str]:

@@ -72,6 +72,8 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
             )
         else:
             backend = self._build(vocab_file or vocab, merges_file or merges, settings)
+        if backend.post_processor is None:  # without one, `sequence_ids` would count padding as text
+            backend.post_processor = _edges.between(backend, None, None)
         self._tokenizer = backend
         self._adapt(settings)
         edges = {name: settings.pop(name, None) for name in _EDGE_SETTINGS}

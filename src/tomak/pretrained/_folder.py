@@ -13,8 +13,9 @@ from tomak._engine.added_tokens import FLAGS, AddedToken
 from tomak._files import PathLike, _decode, as_path, parse_json, read_bytes, reading, write_files
 from tomak.errors import FileError, FormatError, InvalidValueError
 from tomak.formats._hub import Repository
-from tomak.pretrained._named_tokens import EXTRA_NAMES, is_token
+from tomak.pretrained._named_tokens import EXTRA_NAMES, NamedTokens, is_token
 from tomak.pretrained._options import warn_of_unknown
+from tomak.pretrained._settings import SETTINGS
 
 CONFIG, TEMPLATE, MORE_TEMPLATES = "tokenizer_config.json", "chat_template.jinja", "additional_chat_templates"
 _PLACES = Repository._fields[1:]
@@ -86,6 +87,9 @@ class Folder:
                 for name, value in stated.items()
                 if name not in _NOT_SETTINGS and not name.endswith("_file")
             }
+            for name, check in SETTINGS.items():
+                _checks.optional(check)(settings.get(name), name)
+            NamedTokens()._take_named_tokens(dict(settings))  # so that a bad token is blamed on the file too
             numbered: Any = settings.pop("added_tokens_decoder", None)
             numbered = None if numbered is None else _numbered_tokens(numbered)
         if numbered is None:

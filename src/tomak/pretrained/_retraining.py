@@ -64,6 +64,6 @@ def _trainer_for(tokenizer: Tokenizer, renamed: Mapping[str, str]) -> tuple[Any,
         case models.WordLevel():
             return trainers.WordLevelTrainer, {}
         case models.Unigram():
-            unknown = None if model.unk_id is None else model.id_to_token(model.unk_id)
+            unknown = None if model._unk_id is None else model.id_to_token(model._unk_id)
             return trainers.UnigramTrainer, options | {"unk_token": unknown and renamed.get(unknown, unknown)}
     raise InvalidValueError(f"There is no trainer for a {type(model).__name__}. Train backend_tokenizer with your own.")
