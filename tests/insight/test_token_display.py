@@ -113,3 +113,4 @@ def test_explain_from_a_file(run, tmp_path, shared):
     assert json.loads(printed := run(*arguments, "--json")) == shared("gpt2").explain("un\x9b").to_dict()
     assert "\x9b" not in printed
     assert "not both" in run(*arguments, "text", fails=True)
+    assert "not valid UTF-8" in run("explain", "-t", hub_file("gpt2"), "\udcff", fails=True)

@@ -53,7 +53,7 @@ def _laid_over(text: str, tokens: list[tuple[int, str, Span]], done: int, last: 
     groups: list[TokenGroup] = []
     for at, (id, token, (start, end)) in enumerate(tokens, 1):
         if start > done:
-            groups.append(TokenGroup("dropped", text[done:start], (done, start), [], []))
+            groups += _dropped(text, done, start)
             done = start
         if token in SPACE_SIGNS and at < len(tokens) and done == start == tokens[at][2][0]:
             groups.append(TokenGroup("text", "", (start, start), [id], [token]))
@@ -66,6 +66,13 @@ def _laid_over(text: str, tokens: list[tuple[int, str, Span]], done: int, last: 
         else:
             groups.append(TokenGroup("text", text[done:end], (done, max(done, end)), [id], [token]))
             done = max(done, end)
-    if last > done:
-        groups.append(TokenGroup("dropped", text[done:last], (done, last), [], []))
+    groups += _dropped(text, done, last)
     return groups
+
+
+def _dropped(text: str, start: int, end: int) -> Iterator[TokenGroup]:
+    """A group for each line, so that indentation stays with the line that it begins."""
+    while start < end:
+        stop = text.find("\n", start, end) + 1 or end
+        yield TokenGroup("dropped", text[start:stop], (start, stop), [], [])
+        start = stop

@@ -6,11 +6,13 @@ from itertools import cycle
 
 from tomak._explain.explanation import Explanation
 from tomak._explain.groups import group_tokens
-from tomak._explain.layout import COLORS, INK, Row, face, sections
+from tomak._explain.layout import Row, face, sections
 from tomak._explain.spelling import visible
 from tomak.encoding import Encoding
 
 MOST_BOXES = 5000  # more would make the notebook slow to open and large to save
+_COLORS = ("#cfe2ff", "#ffe3b3", "#cdeccf", "#f8d0dc", "#e0d4f7")  # pale, for dark text on any background
+_INK = "#1b1f24"
 _PLAIN = "#e6e8eb"
 _FONT = "font:13px/1.45 ui-monospace,Menlo,Consolas,monospace;text-align:left;color:inherit"
 _BOX = "display:inline-block;vertical-align:top;margin:1px;padding:0 4px;border-radius:3px;text-align:center"
@@ -26,7 +28,7 @@ def _box(text: str, color: str, ids: Iterable[int] = (), tip: str = "") -> str:
     under = " ".join(map(str, ids))
     under = under and f'<small style="display:block;font-size:10px;opacity:.7">{under}</small>'
     title = tip and f' title="{escape(tip)}"'
-    return f'<span style="{_BOX};color:{INK};background:{color}"{title}>{_text(text)}{under}</span>'
+    return f'<span style="{_BOX};color:{_INK};background:{color}"{title}>{_text(text)}{under}</span>'
 
 
 def _note(text: str) -> str:
@@ -34,7 +36,7 @@ def _note(text: str) -> str:
 
 
 def encoding_html(encoding: Encoding) -> str:
-    size, colors, parts = len(encoding), cycle(COLORS), []
+    size, colors, parts = len(encoding), cycle(_COLORS), []
     for group in group_tokens(encoding._window(0, MOST_BOXES)):
         if group.ids:
             tip = f"{' '.join(map(visible, group.tokens))}  {group.offsets}"
@@ -47,7 +49,7 @@ def encoding_html(encoding: Encoding) -> str:
 
 
 def _row(row: Row) -> str:
-    colors = cycle(COLORS if row.focus is None else [_PLAIN] * row.focus + [COLORS[1]] + [_PLAIN] * len(row.boxes))
+    colors = cycle(_COLORS if row.focus is None else [_PLAIN] * row.focus + [_COLORS[1]] + [_PLAIN] * len(row.boxes))
     boxes = [_box(box, next(colors), row.ids[at : at + 1]) for at, box in enumerate(row.boxes[:MOST_BOXES])]
     before, after = "… " * bool(row.omitted[0]), " …" * bool(row.omitted[1] or row.boxes[MOST_BOXES:])
     label = f'<td style="{_CELL};white-space:nowrap">{_note(row.label)}</td>'

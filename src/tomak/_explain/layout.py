@@ -7,9 +7,6 @@ from tomak._explain.explanation import Explanation, Step, Word
 from tomak._explain.groups import TokenGroup
 from tomak._explain.spelling import visible
 
-COLORS = ("#cfe2ff", "#ffe3b3", "#cdeccf", "#f8d0dc", "#e0d4f7")  # pale, for dark text on any background
-INK = "#1b1f24"
-
 
 class Row(NamedTuple):
     label: str

@@ -8,9 +8,10 @@ from rich.text import Text
 
 from tomak._explain.explanation import Explanation
 from tomak._explain.groups import TokenGroup
-from tomak._explain.layout import COLORS, INK, Row, face, sections
+from tomak._explain.layout import Row, face, sections
 
-_STYLES = [f"{INK} on {color}" for color in COLORS]
+# Of the basic sixteen: a terminal that has no others would turn all pale colours into one white.
+_STYLES = [f"black on bright_{color}" for color in ("cyan", "yellow", "green", "magenta")]
 Cell = tuple[Text, str]  # a box, and the ids under it
 
 
@@ -41,7 +42,7 @@ def token_lines(
     for at, group in enumerate(groups, 1):
         style = {"text": next(styles) if group.ids else "", "dropped": "dim"}.get(group.kind, "reverse")
         if unknown in group.ids:
-            style = "white on #b42318"
+            style = "bright_white on red"
         if group.ids or not group.text.isspace() or not gap:
             under = "+".join(f"{id}:unknown" if id == unknown else str(id) for id in group.ids) or "dropped"
             cells.append((Text(face(group), style), under if ids else ""))
@@ -55,7 +56,7 @@ def _cells(row: Row, color: bool) -> Iterator[Cell]:
     yield from [(Text("…", "dim"), "")] * bool(before)
     for at, (box, style) in enumerate(zip(row.boxes, cycle(_STYLES))):
         if row.focus is not None:  # only the box that changed stands out
-            box, style = (box if color else f"[{box}]", f"bold {_STYLES[1]}") if at == row.focus else (box, "")
+            box, style = (box if color else f"[{box}]", _STYLES[1]) if at == row.focus else (box, "")
         yield Text(box, style), str(row.ids[at]) if row.ids else ""
     yield from [(Text("…", "dim"), "")] * bool(after)
 

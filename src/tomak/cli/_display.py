@@ -28,6 +28,8 @@ Sources = Annotated[
 def one_text(text: str | None, file: str | None, encoding: str) -> str:
     if text is not None and file is not None:
         raise InvalidValueError("Give either a text or --file, not both.")
+    if text is not None and re.search("[\ud800-\udfff]", text):  # how Python passes on undecodable bytes
+        raise InvalidValueError("The text is not valid UTF-8. Put it in a file, and pass --file and --encoding.")
     (part,) = _input.read([file] if file else None, text, encoding, by_line=False)
     return part.texts[0]
 
