@@ -75,6 +75,10 @@ def clipboard(page):
     return page.evaluate("navigator.clipboard.readText()")
 
 
+def test_the_server_listens_on_loopback(address):
+    assert address.startswith("http://127.0.0.1:")
+
+
 def test_typing_shows_tokens_and_ids_to_copy(page, expect):
     visit(page, "gpt2", text="")
     page.locator("#text").press_sequentially("Hello, tokenization")
@@ -219,7 +223,7 @@ def test_every_view_fits_a_phone_and_the_theme_is_remembered(page, expect):
 def test_one_huge_piece_is_abridged(page, expect):
     visit(page, "bert")
     page.locator("#text").fill("a" + " " * 50_200 + "b")
-    expect(page.locator(".pieces .gap")).to_have_text("… (50,000 more)")
+    expect(page.locator(".pieces .gap")).to_have_text(["… (50,000 more)"])
 
 
 def test_a_long_text_is_drawn_only_where_it_is_seen(page, expect):

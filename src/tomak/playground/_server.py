@@ -39,7 +39,8 @@ def serve(tokenizers: Sources | None = None, *, port: int | None = None, open_br
         config = uvicorn.Config(
             create_app(tokenizers), ws="none", log_level="warning", proxy_headers=False, timeout_graceful_shutdown=2
         )
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        host, port = listener.getsockname()
+        url = f"http://{host}:{port}/"
         print(f"The playground is at {url} (Ctrl+C stops it)", file=sys.stderr, flush=True)
         if open_browser:  # some browsers return only when they are closed
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
