@@ -1,6 +1,5 @@
 """A real Ray cluster that stays on the loopback interface: a head that does no work, and two worker nodes."""
 
-import copy
 import socket
 import subprocess
 import sys
@@ -9,12 +8,12 @@ import pytest
 from corpus_helpers import contents, documents, save_records
 from published import hub_file
 
-import tomak
 from tomak import corpus
 from tomak._reader import units
 from tomak.corpus import _sharder
-from tomak.corpus._training import train_on_cluster
+from tomak.corpus._training import count_on_cluster
 from tomak.errors import FileError, FormatError, InvalidValueError
+from tomak.trainers._counting import count_words
 
 pytestmark = pytest.mark.heavy
 
@@ -60,13 +59,10 @@ def inputs(tmp_path, monkeypatch):
     return folder
 
 
-def test_word_counts_train_the_same_tokenizer(cluster, inputs):
-    here = tomak.Tokenizer(tomak.models.BPE())
-    here.pre_tokenizer = tomak.pre_tokenizers.Metaspace()
-    there = copy.deepcopy(here)
-    here.train_from_iterator(corpus.read_documents(inputs), tomak.trainers.BpeTrainer(vocab_size=70))
-    train_on_cluster(there, inputs, tomak.trainers.BpeTrainer(vocab_size=70), cluster.address)
-    assert there.get_vocab_size() == 70 and there.to_str() == here.to_str()
+def test_word_counts_are_those_of_a_local_run(cluster, shared, inputs):
+    here = count_words(shared("gpt2")._pipeline(), corpus.read_documents(inputs))
+    there = count_on_cluster(shared("gpt2"), inputs, None, cluster.address)
+    assert len(here) > 10 and there.most_common() == here.most_common()
 
 
 def test_the_command_writes_the_bytes_of_a_local_run(cluster, shared, inputs, tmp_path):

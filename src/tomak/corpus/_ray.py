@@ -64,7 +64,7 @@ def _connected(address: str) -> Iterator[Any]:
 _unpickled = lru_cache(1)(pickle.loads)
 
 
-def _on_worker(task: Callable[..., Iterable[R]], shared: bytes, *work: Any) -> Iterator[R]:
+def _on_worker(task: Callable[..., Generator[R, None, None]], shared: bytes, *work: Any) -> Iterator[R]:
     threads = os.environ.get("TOMAK_NUM_THREADS", "")
     os.environ["TOMAK_NUM_THREADS"] = "1"  # Ray gives each task one core
     try:
@@ -74,7 +74,7 @@ def _on_worker(task: Callable[..., Iterable[R]], shared: bytes, *work: Any) -> I
 
 
 def spread(
-    address: str, task: Callable[..., Iterable[R]], shared: object, works: Iterable[tuple[Any, ...]]
+    address: str, task: Callable[..., Generator[R, None, None]], shared: object, works: Iterable[tuple[Any, ...]]
 ) -> Generator[R, None, None]:
     """All that `task(shared, *work)` yields for each work, in order. A task must yield the same when run again."""
     with _connected(address) as ray:
@@ -95,8 +95,9 @@ def spread(
         except ray.exceptions.RayError as error:
             if isinstance(cause := getattr(error, "cause", None), TomakError):
                 raise cause from None
-            last_line = str(cause or error).strip().splitlines()[-1:]
-            raise FileError(f"Ray could not finish the work: {''.join(last_line)} Is tomak on every node?") from error
+            last_line = str(cause or error).strip().rpartition("\n")[2]
+            hint = " Install tomak on every node." if "No module named" in last_line else ""
+            raise FileError(f"Ray could not finish the work: {last_line.rstrip('.')}.{hint}") from error
         finally:
             for results in started:
                 ray.cancel(results)
@@ -116,9 +117,10 @@ def check_same_files(unit: Unit) -> None:
             raise FileError(f"{source} is missing or different on {socket.gethostname()}. Every node must see it.")
 
 
-def _encode_unit(job: Job, number: int, unit: Unit, first_batch: int) -> Iterator[Batch]:
+def _encode_unit(job: Job, number: int, unit: Unit, first_batch: int) -> Generator[Batch, None, None]:
     check_same_files(unit)
-    return map(job.encode, job.read(number, unit, first_batch))
+    for texts in job.read(number, unit, first_batch):
+        yield job.encode(texts)
 
 
 def encode_on_cluster(address: str, job: Job, units: list[Unit], start: Place) -> Generator[Batch, None, None]:

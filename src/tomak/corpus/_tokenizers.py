@@ -41,6 +41,10 @@ def fingerprint(tokenizer: Tokenizer) -> str:
     return hashlib.sha256(orjson.dumps([blocks, added], option=orjson.OPT_SORT_KEYS)).hexdigest()
 
 
+def largest_id(tokenizer: Tokenizer) -> int:
+    return max([tokenizer.model._vocabulary.id_limit - 1, *tokenizer.get_added_tokens_decoder()])
+
+
 def _own_marker(role: str, given: Any, tokenizer: Tokenizer) -> str:
     """The token that the model's configuration names, or else the only special token with a usual spelling."""
     if isinstance(given, str | os.PathLike) and not os.path.isfile(given):

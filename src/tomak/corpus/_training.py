@@ -1,7 +1,7 @@
-"""Training whose words are counted on a Ray cluster."""
+"""Counting words for training on a Ray cluster."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing
 from typing import Any
 
@@ -14,20 +14,22 @@ from tomak.corpus._progress import progress_bar
 from tomak.tokenizer import Tokenizer
 from tomak.trainers import Trainer
 from tomak.trainers._counting import WordCounts, count_words
-from tomak.trainers._training import checked_trainer, train_on_counts
+from tomak.trainers._training import checked_trainer
 
 
-def _count_unit(shared: tuple[Tokenizer, ReadOptions, int | None], unit: Unit) -> Iterator[tuple[WordCounts, Tally]]:
+def _count_unit(
+    shared: tuple[Tokenizer, ReadOptions, int | None], unit: Unit
+) -> Generator[tuple[WordCounts, Tally], None, None]:
     tokenizer, options, memory_limit = shared
     _ray.check_same_files(unit)
     texts = whole_documents(unit, options, tally := Tally())
     yield count_words(tokenizer._pipeline(), texts, memory_limit=memory_limit), tally
 
 
-def train_on_cluster(
+def count_on_cluster(
     tokenizer: Tokenizer, inputs: Inputs, trainer: Trainer | None, address: str, **reading: Any
-) -> None:
-    """The same as `tokenizer.train_from_iterator(read_documents(inputs, **reading), trainer)`."""
+) -> WordCounts:
+    """The counts that training on `read_documents(inputs, **reading)` starts from."""
     pipeline, options = tokenizer._pipeline(), ReadOptions.checked(**reading)
     trainer, sources = checked_trainer(pipeline, trainer), find_sources(inputs, options)
     works = [(unit,) for unit in _ray.for_other_machines(plan_units(sources, options))]
@@ -40,4 +42,4 @@ def train_on_cluster(
             tally.add(unit_tally)
             show(tally.size)
     tally.warn()
-    tokenizer._become(train_on_counts(pipeline, counts, trainer))
+    return counts

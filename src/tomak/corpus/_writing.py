@@ -18,7 +18,7 @@ from tomak.corpus._formats import FORMATS
 from tomak.corpus._overlap import overlapped
 from tomak.corpus._progress import progress_bar
 from tomak.corpus._sharder import Sharder
-from tomak.corpus._tokenizers import Marker, as_tokenizer, fingerprint, marker_id
+from tomak.corpus._tokenizers import Marker, as_tokenizer, fingerprint, largest_id, marker_id
 from tomak.errors import FileError, InvalidValueError, TomakError
 
 _WRITE_DEPTH = 12  # batches: enough to keep encoding while a finished shard's checksum is taken
@@ -70,7 +70,7 @@ def write(
     # A template that has the marker already does not get it twice.
     before = before if first is None or before[:1] == [first] else [first, *before]
     after = after if last is None or after[-1:] == [last] else [*after, last]
-    dtype = FORMATS[output_format].dtype_for(max([0, *tokenizer.get_vocab().values(), *before, *after]))
+    dtype = FORMATS[output_format].dtype_for(max(largest_id(tokenizer), 0, *before, *after))
     settings = {
         "kind": _manifest.KIND,
         "version": _manifest.VERSION,
