@@ -73,7 +73,6 @@ class BaseTokenizer:
     async_decode_batch = _forwarded(Tokenizer.async_decode_batch)
     decode = _forwarded(Tokenizer.decode)
     decode_batch = _forwarded(Tokenizer.decode_batch)
-    enable_truncation = _forwarded(Tokenizer.enable_truncation)
     encode = _forwarded(Tokenizer.encode)
     encode_ids = _forwarded(Tokenizer.encode_ids)
     get_added_tokens_decoder = _forwarded(Tokenizer.get_added_tokens_decoder)
@@ -103,6 +102,9 @@ class BaseTokenizer:
         length: int | None = None,
     ) -> None:
         self._tokenizer.enable_padding(direction, pad_id, pad_type_id, pad_token, length, pad_to_multiple_of)
+
+    def enable_truncation(self, max_length: int, stride: int = 0, strategy: str = "longest_first") -> None:
+        self._tokenizer.enable_truncation(max_length, stride, strategy)
 
     def encode_batch(
         self, inputs: Iterable[EncodeInput], is_pretokenized: bool = False, add_special_tokens: bool = True

@@ -1,0 +1,51 @@
+from typing import Annotated
+
+import typer
+
+import tomak
+from tomak.cli._learning import MemoryLimit, Output, by_line
+from tomak.cli._reading import InputPaths, Reading, reads_corpus
+from tomak.cli._shared import Source, printable
+
+
+@reads_corpus
+def command(
+    inputs: InputPaths,
+    source: Source,
+    output: Output,
+    new_tokens: Annotated[int, typer.Option(metavar="N", help="How many tokens to add.")],
+    non_ascii_only: Annotated[
+        bool, typer.Option("--non-ascii-only", help="Leave the ids of ASCII text as they were.")
+    ] = False,
+    min_frequency: Annotated[int, typer.Option(metavar="N", help="The count that a new token needs.")] = 2,
+    hold_out: Annotated[bool, typer.Option(help="Keep back up to 1 document in 20 to measure on.")] = True,
+    memory_limit: MemoryLimit = None,
+    *,
+    reading: Reading,
+) -> None:
+    """Add tokens learned from text. Old ids keep their meaning; sources.json has those that spell each new token."""
+    from tomak._reader import read_documents
+    from tomak._recipes._folders import check_folder, load_with_config, save_id_table, save_with_config
+    from tomak._recipes._held_out import Fit, HeldOut
+
+    check_folder(output)
+    documents, kept = read_documents(inputs, **by_line(reading)), HeldOut()
+    old, config = load_with_config(source)
+    new, sources = tomak.extend_vocabulary(
+        old,
+        kept.rest_of(documents) if hold_out else documents,
+        new_tokens,
+        non_ascii_only=non_ascii_only,
+        min_frequency=min_frequency,
+        memory_limit=memory_limit,
+    )
+    before, after = Fit.of(old, kept.documents), Fit.of(new, kept.documents)
+    save_with_config(new, config, output)
+    save_id_table(output, "sources", sources)
+    print(f"Added {len(sources):,} tokens, and wrote all {new.get_vocab_size():,} to {printable(output)}.")
+    if before.tokens:
+        print(
+            f"On held-out text: {before.tokens:,} tokens before and {after.tokens:,} after "
+            f"({after.tokens / before.tokens - 1:+.1%}); unknown tokens {before.unknown_tokens:,} and "
+            f"{after.unknown_tokens:,}."
+        )

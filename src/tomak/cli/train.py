@@ -1,0 +1,108 @@
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from tomak.cli._learning import MemoryLimit, Output, by_line
+from tomak.cli._reading import InputPaths, Reading, reads_corpus
+from tomak.cli._shared import AsJson, printable
+
+if TYPE_CHECKING:
+    from tomak._recipes._held_out import Fit
+
+_RECIPES = (
+    "byte-bpe, bpe, wordpiece, unigram, xlnet, word, char, ngram, sentencepiece-unigram, sentencepiece-bpe, "
+    "sentencepiece-word or sentencepiece-char."
+)
+
+
+def _option(flag: str, help: str, metavar: str | None = None) -> Any:
+    return typer.Option(flag, help=help, metavar=metavar, show_default=False)
+
+
+def _describe(fit: "Fit") -> str:
+    if not fit.tokens:
+        return "No text was held out to measure it on. Name some with --held-out."
+    return (
+        f"On held-out text ({fit.documents:,} documents, {fit.bytes:,} bytes): "
+        f"{fit.bytes_per_token:.2f} bytes per token, unknown rate {fit.unknown_rate:.3%}."
+    )
+
+
+@reads_corpus
+def command(
+    inputs: InputPaths,
+    output: Output,
+    recipe: Annotated[str, typer.Option(metavar="NAME", help=_RECIPES)] = "byte-bpe",
+    vocab_size: Annotated[int, typer.Option(metavar="N", help="The number of tokens, special ones too.")] = 30000,
+    special_tokens: Annotated[list[str] | None, _option("--special-token", "One more special token.", "TEXT")] = None,
+    held_out: Annotated[list[str] | None, _option("--held-out", "Measure on this, and train on all.", "INPUT")] = None,
+    hold_out: Annotated[bool, typer.Option(help="Keep back up to 1 document in 20 to measure on.")] = True,
+    memory_limit: MemoryLimit = None,
+    ray: Annotated[str | None, _option("--ray", "Count words on this Ray cluster, or auto.", "ADDRESS")] = None,
+    as_json: AsJson = False,
+    min_frequency: Annotated[int | None, _option("--min-frequency", "The count that a token needs.", "N")] = None,
+    lowercase: Annotated[bool | None, _option("--lowercase", "Lower the text's case.")] = None,
+    character_coverage: Annotated[
+        float | None, _option("--character-coverage", "The share of text that the alphabet covers.", "SHARE")
+    ] = None,
+    byte_fallback: Annotated[bool | None, _option("--byte-fallback", "Spell unknown characters in bytes.")] = None,
+    split_digits: Annotated[bool | None, _option("--split-digits", "Make each digit a token.")] = None,
+    morphemes: Annotated[bool | None, _option("--morphemes", "Cut Korean into morphemes first.")] = None,
+    score: Annotated[str | None, _option("--score", "wordpiece: what to merge by.", "frequency|likelihood")] = None,
+    graphemes: Annotated[bool | None, _option("--graphemes", "char: keep marks with their letters.")] = None,
+    n: Annotated[int | None, _option("--n", "ngram: how many units.", "N")] = None,
+    unit: Annotated[str | None, _option("--unit", "ngram: of what.", "word|char")] = None,
+    split_by_script: Annotated[
+        bool | None, _option("--split-by-script/--mix-scripts", "sentencepiece: whether a piece has one script.")
+    ] = None,
+    max_piece_length: Annotated[int | None, _option("--max-piece-length", "sentencepiece: in characters.", "N")] = None,
+    user_symbols: Annotated[
+        list[str] | None, _option("--user-symbol", "sentencepiece: a piece that is matched in text.", "TEXT")
+    ] = None,
+    normalization: Annotated[
+        str | None, _option("--normalization", "sentencepiece: [nmt_]nfkc[_cf] or identity.", "RULES")
+    ] = None,
+    keep_spaces: Annotated[bool | None, _option("--keep-spaces", "sentencepiece: keep runs of spaces.")] = None,
+    *,
+    reading: Reading,
+) -> None:
+    """Train a tokenizer, write a folder that AutoTokenizer loads, and measure it on held-out text."""
+    import orjson
+
+    from tomak._reader import read_documents
+    from tomak._recipes import prepare
+    from tomak._recipes._folders import check_folder
+    from tomak._recipes._held_out import Fit, HeldOut
+    from tomak._recipes._recipe import Request
+
+    options = {
+        "min_frequency": min_frequency, "lowercase": lowercase, "character_coverage": character_coverage,
+        "byte_fallback": byte_fallback, "split_digits": split_digits, "morphemes": morphemes, "score": score,
+        "graphemes": graphemes, "n": n, "unit": unit, "split_by_script": split_by_script,
+        "max_piece_length": max_piece_length, "user_symbols": user_symbols or None, "normalization": normalization,
+        "keep_spaces": keep_spaces,
+    }  # fmt: skip
+    request = Request(vocab_size, special_tokens or [], memory_limit, show_progress=True)
+    prepared = prepare(recipe, request, **{name: value for name, value in options.items() if value is not None})
+    check_folder(output)
+    reading, kept = by_line(reading, keep_endings=prepared.learns_line_endings), HeldOut()
+    unseen = read_documents(held_out, **reading) if held_out else kept.documents
+
+    if ray is None:
+        documents = read_documents(inputs, **reading)
+        counts = prepared.count(kept.rest_of(documents) if hold_out and not held_out else documents)
+    else:
+        from tomak.corpus._training import count_on_cluster
+
+        counts = count_on_cluster(prepared.tokenizer, inputs, prepared.trainer, ray, **reading)
+    tokenizer = prepared.learn(counts)
+    fit = Fit.of(tokenizer, unseen)
+    prepared.save(tokenizer, output)
+
+    if as_json:
+        rates = {"bytes_per_token": fit.bytes_per_token, "unknown_rate": fit.unknown_rate} if fit.tokens else None
+        report = {"vocab_size": tokenizer.get_vocab_size(), "held_out": rates and fit._asdict() | rates}
+        print(orjson.dumps(report).decode())
+    else:
+        print(f"Wrote a tokenizer with {tokenizer.get_vocab_size():,} tokens to {printable(output)}.")
+        print(_describe(fit))
