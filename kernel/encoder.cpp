@@ -111,19 +111,23 @@ void Encoder::trace_chunk(const u8* chunk, size_t size, Place place, bool spelle
 void Encoder::trace_segment(const u8* segment, size_t size, Place place, bool spelled, Position& position,
                             Worker& worker) const {
     parts_.cutter.for_each_window(segment, size, [&](const u32* bounds, size_t count) {
+        cache::Handle& cache = worker.trace_cache;
+        cache.refresh(caches_->traces);
+        auto place_at = [&](size_t i) { return bounds[i] ? Place::kInside : place; };
+        auto key_at = [&](size_t i) {
+            return cache::Key::of(segment + bounds[i], bounds[i + 1] - bounds[i], place_at(i));
+        };
+        for (size_t i = 0; i < count; ++i) __builtin_prefetch(cache.view().line(key_at(i)));
+        for (size_t i = 0; i < count; ++i) cache.prepare(key_at(i));
         for (size_t i = 0; i < count; ++i) {
             const u8* chunk = segment + bounds[i];
             size_t length = bounds[i + 1] - bounds[i];
-            Place here = bounds[i] ? Place::kInside : place;
-            Cache::Key key = Cache::key_of(chunk, length);
-            Cache::mark(key, here);
-            u64 hash = Cache::hash_of(key);
-            auto trace = spelled ? std::span<const u32>{} : worker.trace_cache.find(key, hash, chunk, length);
+            auto trace = spelled ? std::span<const u32>{} : cache.find(key_at(i), chunk, length);
             if (!trace.data()) {
-                trace_chunk(chunk, length, here, spelled, worker);
+                trace_chunk(chunk, length, place_at(i), spelled, worker);
                 trace = {worker.traced.data(), worker.traced.size()};
                 if (parts_.repeatable && !spelled && !worker.tokens.provisional)
-                    worker.trace_cache.insert(key, hash, chunk, length, trace);
+                    cache.insert(key_at(i), chunk, length, trace);
             }
             position.words -= !parts_.cuts_part_words && position.in_word && trace[kStartsInText];
             u32* to = worker.out.room(trace.size());

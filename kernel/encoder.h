@@ -32,9 +32,9 @@ enum class Detail { kIds, kTrace, kSpelledTrace };
 constexpr size_t kTraceWidth = 4;
 using Spellings = std::vector<std::pair<size_t, std::u32string>>;
 
-// What one thread needs to encode. Workers outlive calls, and their caches with them.
+// What one thread needs to encode. A worker serves one encoder, and outlives calls.
 struct Worker {
-    Cache id_cache, trace_cache;
+    cache::Handle id_cache, trace_cache;
     Buffer<u8> utf8;
     Work work;
     Tokens tokens;
@@ -67,6 +67,10 @@ class Encoder {
     // Runs the steps on one chunk, leaving its pieces in `work`.
     void run_steps(const u8* chunk, size_t size, Place place, bool tracked, Work& work) const;
 
+    struct Caches {
+        cache::Shared ids, traces;
+    };
+    Caches& caches() const { return *caches_; }
     const Parts& parts() const { return parts_; }
     const BatchModel* batch_model() const { return batch_model_; }  // null if the model is not one
 
@@ -77,6 +81,7 @@ class Encoder {
     void trace_chunk(const u8* chunk, size_t size, Place place, bool spelled, Worker& worker) const;
 
     Parts parts_;
+    std::shared_ptr<Caches> caches_ = std::make_shared<Caches>();
     const BatchModel* batch_model_;
     bool depends_on_place_ = false, reads_spans_[3] = {};
 };

@@ -18,8 +18,7 @@ class IdPass {
     static constexpr size_t kBatch = 128, kEnoughAside = 96, kEnoughHits = 2048;
 
     struct Aside {
-        Cache::Key key;
-        u64 hash;
+        cache::Key key;
         const u8* chunk;
         const u32* ids;  // null until they are known
         u32 size, count;
@@ -40,7 +39,7 @@ class IdPass {
     const u8* segment_;
     Place place_;
     size_t hit_count_ = 0, aside_count_ = 0;
-    u32 hits_[kEnoughHits + Cache::kInline * kBatch + 16];
+    u32 hits_[kEnoughHits + cache::kInline * kBatch + 16];
     Aside aside_[kEnoughAside + kBatch];
 };
 

@@ -4,12 +4,15 @@
 
 namespace tomak::bindings {
 
+// The cache may take this much for each thread that has worked at once, up to kMostBudgets of them.
 inline size_t cache_budget = 64 << 20;
+constexpr size_t kMostBudgets = 8;
 
 // An encoder with its idle workers. The GIL guards the pool, so a fork never finds it locked.
 struct PooledEncoder {
     Encoder encoder;
     std::vector<std::shared_ptr<Worker>> idle;
+    size_t loans = 0, most_loans = 0;
 };
 
 class Loan {
@@ -18,17 +21,23 @@ class Loan {
         if (pool.idle.empty()) pool.idle.push_back(std::make_shared<Worker>());
         worker_ = std::move(pool.idle.back());
         pool.idle.pop_back();
-        worker_->id_cache.set_budget(cache_budget);
-        worker_->trace_cache.set_budget(cache_budget / 4);
+        size_t budget =
+            cache_budget * std::min<size_t>(pool.most_loans = std::max(pool.most_loans, ++pool.loans), kMostBudgets);
+        pool.encoder.caches().ids.set_budget(budget);
+        pool.encoder.caches().traces.set_budget(budget / 2);
     }
     Loan(Loan&&) = default;
     ~Loan() {
         if (!worker_) return;
+        --pool_.loans;
         worker_->shed_large_buffers();
         try {
             pool_.idle.push_back(std::move(worker_));
-        } catch (const std::bad_alloc&) {  // losing a cache is harmless
+        } catch (const std::bad_alloc&) {  // losing a worker is harmless
         }
+        if (!pool_.loans)
+            for (auto& worker : pool_.idle)
+                worker->id_cache.release_if_replaced(), worker->trace_cache.release_if_replaced();
     }
     Worker& operator*() const { return *worker_; }
 

@@ -7,6 +7,13 @@ from . import normalizers as normalizers
 from . import pre_tokenizers as pre_tokenizers
 from . import processors as processors
 from . import trainers as trainers
+from ._aliases import EncodeInput as EncodeInput
+from ._aliases import InputSequence as InputSequence
+from ._aliases import Offsets as Offsets
+from ._aliases import PreTokenizedEncodeInput as PreTokenizedEncodeInput
+from ._aliases import PreTokenizedInputSequence as PreTokenizedInputSequence
+from ._aliases import TextEncodeInput as TextEncodeInput
+from ._aliases import TextInputSequence as TextInputSequence
 from ._engine.added_tokens import AddedToken as AddedToken
 from ._engine.plan import Plan as Plan
 from ._engine.ragged import Ragged as Ragged
@@ -53,8 +60,6 @@ from .pretrained import XLMRobertaTokenizerFast as XLMRobertaTokenizerFast
 from .pretrained import XLNetTokenizer as XLNetTokenizer
 from .pretrained import XLNetTokenizerFast as XLNetTokenizerFast
 from .pretrained import accelerate as accelerate
-from .tokenizer import EncodeInput as EncodeInput
-from .tokenizer import InputSequence as InputSequence
 from .tokenizer import Tokenizer as Tokenizer
 from .tokenizer import load as load
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from functools import cached_property
 from typing import Any
 
@@ -155,7 +155,7 @@ class SingleTexts:
 
 
 def _is_pair(item: Any, pre_split: bool) -> bool:
-    if isinstance(item, str) or not hasattr(item, "__len__") or len(item) != 2:
+    if isinstance(item, str | bytes | Mapping | Set) or not hasattr(item, "__len__") or len(item) != 2:
         return False
     return not pre_split or not isinstance(item[0], str)
 

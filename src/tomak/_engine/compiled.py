@@ -29,12 +29,6 @@ class Compiled:
     def decoding(self) -> Decoding:
         return Decoding(self.compiler)
 
-    @cached_property
-    def extra_tokens(self) -> int:
-        """How many added tokens the model lacks."""
-        pipeline = self.compiler.pipeline
-        return sum(pipeline.model.token_to_id(entry.content) is None for entry in pipeline.added)
-
     def single_texts(self, encode_special_tokens: bool) -> tuple[SingleTexts, SingleTexts] | None:
         """The quickest way to encode without and with special tokens, if the pipeline allows it."""
         program = self.program(encode_special_tokens)

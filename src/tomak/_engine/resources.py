@@ -22,6 +22,6 @@ def thread_count() -> int:
 
 
 def apply_cache_budget() -> None:
-    """TOMAK_CACHE_MB bounds the caches of each thread of a tokenizer."""
+    """A tokenizer's threads share one cache. TOMAK_CACHE_MB bounds what each of them adds to it."""
     megabytes = _from_environment("TOMAK_CACHE_MB", 0)
     _kernel.set_cache_budget((64 if megabytes is None else megabytes) << 20)

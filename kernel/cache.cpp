@@ -1,0 +1,147 @@
+#include "cache.h"
+
+#include <forward_list>
+#include <mutex>
+
+#if !defined(_WIN32)
+#include <pthread.h>
+#endif
+
+namespace tomak::cache {
+namespace {
+
+constexpr size_t kFirstSize = 1 << 10, kReportEvery = 64;
+
+// Guards the rare steps: changing tables, and taking arena blocks. A fork waits until it is free.
+std::mutex mutex;
+std::atomic<u32> process = 1;  // changes in a forked child, whose other threads are gone
+
+#if !defined(_WIN32)
+[[maybe_unused]] const int kForkHandlers =
+    pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { ++process, mutex.unlock(); });
+#endif
+
+struct Arena {
+    std::forward_list<Slots<u32>> blocks;
+    std::atomic<size_t> bytes = 0;
+
+    std::span<u32> take(size_t least, size_t budget) {
+        Slots<u32> block(
+            std::max(least, std::clamp<size_t>(std::min(bytes.load(), budget / 32), 4 << 10, 2 << 20) / 4));
+        bytes += 4 * block.size();
+        std::lock_guard lock(mutex);
+        return blocks.emplace_front(std::move(block));
+    }
+};
+
+}  // namespace
+
+struct Table {
+    Table(size_t size, std::shared_ptr<Arena> arena)
+        : size(size), entries(size + Handle::kProbes + 2), arena(std::move(arena)) {}
+
+    Handle::View view() const { return {entries.begin(), std::countl_zero(u64{size}) + 2}; }
+    size_t bytes() const { return size * sizeof(Entry) + arena->bytes.load(std::memory_order_relaxed); }
+    bool crowded() const { return used.load(std::memory_order_relaxed) > size / 2; }
+
+    // No other thread can see this table yet.
+    void copy_from(const Table& old) {
+        size_t count = 0;
+        for (const Entry& entry : old.entries) {
+            u64 high = entry.high.load(std::memory_order_acquire);
+            if (high == Entry::kFree || high == Entry::kBeingWritten) continue;
+            auto* slot = const_cast<Entry*>(view().line({entry.low.load(std::memory_order_relaxed), high}));
+            for (Entry* last = slot + Handle::kProbes - 1; slot < last && slot->high.load(std::memory_order_relaxed);)
+                ++slot;
+            std::memcpy(static_cast<void*>(slot), &entry, sizeof entry);
+            ++count;
+        }
+        used = count;
+    }
+
+    const size_t size;
+    Slots<Entry> entries;
+    const std::shared_ptr<Arena> arena;
+    std::atomic<bool> replaced = false;
+    std::atomic<u32> replacing = 0;  // the process in which a thread is making the next table
+    std::atomic<size_t> budget = 0;
+    alignas(64) std::atomic<size_t> used = 0;
+};
+
+void Handle::take(std::shared_ptr<Table> table) {
+    if (!table || !table_ || table->arena != table_->arena) free_space_ = {};
+    table_ = std::move(table);
+    view_ = table_ ? table_->view() : View{};
+    unreported_ = 0;
+}
+
+void Handle::release_if_replaced() {
+    if (table_ && table_->replaced) take(nullptr);
+}
+
+void Handle::refresh(Shared& shared) {
+    if (!table_ || table_->replaced) {
+        std::unique_lock lock(mutex);
+        if (!shared.table_) shared.table_ = std::make_shared<Table>(kFirstSize, std::make_shared<Arena>());
+        auto current = shared.table_;
+        lock.unlock();
+        take(std::move(current));
+    }
+    size_t budget = shared.budget_.load(std::memory_order_relaxed);
+    if (table_->budget.load(std::memory_order_relaxed) != budget) table_->budget = budget;
+    bool over = table_->bytes() > budget;
+    accepting_ = !over;
+    if (!budget || !(over || table_->crowded()) || table_->replacing.exchange(process) == process) return;
+
+    // The other threads go on with the old table meanwhile.
+    try {
+        size_t larger = table_->size * (table_->size < (1 << 18) ? 4 : 2);
+        bool grows = table_->bytes() + larger * sizeof(Entry) <= budget;
+        auto next =
+            std::make_shared<Table>(grows ? larger : kFirstSize, grows ? table_->arena : std::make_shared<Arena>());
+        if (grows) next->copy_from(*table_);
+        next->budget = budget;
+        {
+            std::lock_guard lock(mutex);
+            shared.table_ = next;
+            table_->replaced = true;
+        }
+        take(std::move(next));
+    } catch (const std::bad_alloc&) {
+        table_->replacing = 0;
+        throw;
+    }
+}
+
+void Handle::insert(Key key, const u8* chunk, size_t size, std::span<const u32> values) {
+    if (!accepting_ || size > kLongestChunk || values.size() > 16 * kLongestChunk) return;
+    u32 ids[kInline] = {};
+    u64 first, last;
+    size_t space = 0;
+    if (size <= kLongestKey && values.size() <= kInline) {
+        for (size_t i = 0; i < values.size(); ++i) ids[i] = values[i];
+        first = ids[0] | u64{ids[1]} << 32;
+        last = ids[2] | u64{ids[3]} << 32 | u64{values.size()} << 56;
+    } else {
+        space = values.size() + (size > kLongestKey ? (size + 3) / 4 : 0);
+        if (free_space_.size() < space) free_space_ = table_->arena->take(space, table_->budget);
+        u32* to = std::copy(values.begin(), values.end(), free_space_.data());
+        if (size > kLongestKey) std::memcpy(to, chunk, size);
+        first = reinterpret_cast<std::uintptr_t>(free_space_.data());
+        last = values.size() | u64{size} << 32 | u64{255} << 56;
+    }
+    auto* entry = const_cast<Entry*>(view_.line(key));
+    for (Entry* end = entry + kProbes; entry < end; ++entry) {
+        u64 found = entry->high.load(std::memory_order_relaxed);
+        if (found != Entry::kFree || !entry->high.compare_exchange_strong(found, Entry::kBeingWritten)) continue;
+        entry->low.store(key.low, std::memory_order_relaxed);
+        entry->value[0].store(first, std::memory_order_relaxed);
+        entry->value[1].store(last, std::memory_order_relaxed);
+        entry->high.store(key.high, std::memory_order_release);
+        free_space_ = free_space_.subspan(space);
+        if (++unreported_ == kReportEvery) table_->used += std::exchange(unreported_, 0);
+        return;
+    }
+}
+
+}  // namespace tomak::cache
