@@ -58,22 +58,15 @@ class Tally {
     }
 
     void add_segment(const u8* segment, size_t size, Place place) {
-        u32 cuts[Cutter::kWindow + simd::kOverrun + 1], done = 0;
-        u8 before = 0;
-        for (size_t begin = 0, end = 0; begin < size; begin = end) {
-            for (end = std::min(size, begin + Cutter::kWindow); end < size && utf8::is_continuation(segment[end]);)
-                --end;
-            u32* last = encoder_.parts().cutter.list(segment, begin, end, before, cuts);
-            if (end == size) *last++ = size;
-            for (u32 cut : std::span(cuts, last)) {
-                std::string_view chunk(reinterpret_cast<const char*>(segment) + done, cut - done);
+        encoder_.parts().cutter.for_each_window(segment, size, [&](const u32* bounds, size_t count) {
+            for (size_t at = 0; at < count; ++at, place = Place::kInside) {
+                std::string_view chunk(reinterpret_cast<const char*>(segment) + bounds[at], bounds[at + 1] - bounds[at]);
                 if (place == Place::kInside && chunk.size() <= kLongestChunk && encoder_.parts().repeatable)
                     chunks_.add(chunk, WordTable::hash_of(chunk), 1);
                 else
                     add_words(chunk, place, 1);
-                done = cut, place = Place::kInside;
             }
-        }
+        });
     }
 
     void add_words(std::string_view chunk, Place place, u64 count) {
