@@ -27,12 +27,14 @@ std::vector<std::u32string> to_texts(const std::vector<nb::str>& strings) {
     return texts;
 }
 
-void add_texts(WordCounts& self, PooledEncoder& splitter, nb::tuple strings, size_t threads, size_t budget) {
+void add_texts(WordCounts& self, PooledEncoder& splitter, nb::tuple strings, bool with_added, size_t threads,
+               size_t budget) {
     require(threads > 0, "counting needs a thread");
     std::vector<Text> texts;
     for (nb::handle string : strings) texts.push_back(to_text(string));
-    watched(nb::none(),
-            [&](Progress& progress) { self.add_texts(splitter.encoder, texts, threads, budget, progress); });
+    watched(nb::none(), [&](Progress& progress) {
+        self.add_texts(splitter.encoder, texts, with_added, threads, budget, progress);
+    });
 }
 
 nb::list most_common(const WordCounts& self, size_t most) {

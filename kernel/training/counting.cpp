@@ -17,7 +17,8 @@ using Task = std::vector<Slice>;
 
 class Tally {
   public:
-    Tally(const Encoder& encoder, WordCounts& counts) : encoder_(encoder), counts_(counts) {}
+    Tally(const Encoder& encoder, WordCounts& counts, bool with_added)
+        : encoder_(encoder), counts_(counts), with_added_(with_added) {}
 
     void add(Slice slice) {
         std::string_view text = to_utf8(slice);
@@ -29,7 +30,7 @@ class Tally {
         if (const auto& tokens = encoder_.parts().raw_tokens)
             tokens->for_each_match(start, end, [&](const u8* left, const u8* right, u32) {
                 add_up_to(left);
-                counts_.add(text.substr(left - start, right - left), 1);
+                if (with_added_) counts_.add(text.substr(left - start, right - left), 1);
                 done = right;
             });
         add_up_to(end);
@@ -60,7 +61,8 @@ class Tally {
     void add_segment(const u8* segment, size_t size, Place place) {
         encoder_.parts().cutter.for_each_window(segment, size, [&](const u32* bounds, size_t count) {
             for (size_t at = 0; at < count; ++at, place = Place::kInside) {
-                std::string_view chunk(reinterpret_cast<const char*>(segment) + bounds[at], bounds[at + 1] - bounds[at]);
+                std::string_view chunk(reinterpret_cast<const char*>(segment) + bounds[at],
+                                       bounds[at + 1] - bounds[at]);
                 if (place == Place::kInside && chunk.size() <= kLongestChunk && encoder_.parts().repeatable)
                     chunks_.add(chunk, WordTable::hash_of(chunk), 1);
                 else
@@ -71,11 +73,13 @@ class Tally {
 
     void add_words(std::string_view chunk, Place place, u64 count) {
         encoder_.run_steps(utf8::bytes(chunk), chunk.size(), place, false, work_);
-        for (Piece piece : work_.pieces) counts_.add(utf8::encode(work_.text(piece), word_), count);
+        for (Piece piece : work_.pieces)
+            if (with_added_ || piece.added == kNone) counts_.add(utf8::encode(work_.text(piece), word_), count);
     }
 
     const Encoder& encoder_;
     WordCounts& counts_;
+    bool with_added_;
     WordTable chunks_;
     Work work_;
     Buffer<u8> text_, word_;
@@ -96,12 +100,12 @@ std::vector<Task> plan_tasks(const Encoder& encoder, std::span<const Text> texts
 
 }  // namespace
 
-void WordCounts::add_texts(const Encoder& encoder, std::span<const Text> texts, size_t threads, size_t budget,
-                           Progress& progress) {
+void WordCounts::add_texts(const Encoder& encoder, std::span<const Text> texts, bool with_added, size_t threads,
+                           size_t budget, Progress& progress) {
     std::vector<Task> tasks = plan_tasks(encoder, texts);
     threads = std::min({threads, tasks.size(), kRoundTasks});
     std::vector<Tally> tallies;
-    while (tallies.size() < threads) tallies.emplace_back(encoder, *this);
+    while (tallies.size() < threads) tallies.emplace_back(encoder, *this, with_added);
     std::function<void()> poll = [&] { progress.poll(); };
     for (size_t first = 0; first < tasks.size(); first += kRoundTasks) {
         run_tasks(std::min(kRoundTasks, tasks.size() - first), threads, poll, [&](size_t task, size_t thread) {

@@ -38,8 +38,9 @@ class WordCounts {
 
     // Threads may add at the same time.
     void add(std::string_view word, u64 count);
-    // Counts the words that `encoder` makes of the texts. The rarest go whenever they need more than `budget` bytes.
-    void add_texts(const Encoder& encoder, std::span<const Text> texts, size_t threads, size_t budget,
+    // Counts the words that `encoder` makes of the texts, `with_added` tokens or without. The rarest go whenever
+    // they need more than `budget` bytes.
+    void add_texts(const Encoder& encoder, std::span<const Text> texts, bool with_added, size_t threads, size_t budget,
                    Progress& progress);
     // Drops the rarest words until the rest fit. Among equally rare words, their hashes decide.
     void drop_to_fit(size_t budget, WordCost cost, Progress& progress);

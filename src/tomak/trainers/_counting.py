@@ -106,10 +106,11 @@ def count_words(
     texts: Texts,
     *,
     memory_limit: int | None = None,
+    with_added_tokens: bool = True,
     length: int | None = None,
     report: Report = silent,
 ) -> WordCounts:
-    """`length` is the number of texts, for `report`."""
+    """Added tokens in the text count as words, as in `tokenizers`. `length` is the number of texts, for `report`."""
     if length is None and isinstance(texts, list | tuple):
         length = sum(len(item) if isinstance(item, list | tuple) else 1 for item in texts)
     splitting = Pipeline(WordLevel(), pipeline.normalizer, pipeline.pre_tokenizer, added=pipeline.added)
@@ -124,7 +125,7 @@ def count_words(
         if pipeline.surrogates == "replace":
             batch = _without_surrogates(batch, pipeline.surrogates, done)
         try:
-            counts.native.add_texts(splitter, batch, threads, budget)
+            counts.native.add_texts(splitter, batch, with_added_tokens, threads, budget)
         except _kernel.SurrogateFound:
             _without_surrogates(batch, pipeline.surrogates, done)  # raises the error that names the text
             raise

@@ -46,10 +46,9 @@ def checked_trainer(pipeline: Pipeline, trainer: Trainer | None) -> Trainer:
 def train_on_files(pipeline: Pipeline, files: Iterable[PathLike], trainer: Trainer | None, **reading: Any) -> Pipeline:
     from tomak._reader import read_documents
 
-    by_line = {} if {"per", "separator"} & reading.keys() else {"per": "line", "keep_endings": True}
-    if reading.get("per") == "line":
-        by_line = {"keep_endings": True}
-    return train_on_texts(pipeline, read_documents(files, **by_line | reading), trainer)
+    if reading.get("separator") is None and reading.get("per", "line") == "line":
+        reading = {"per": "line", "keep_endings": True} | reading  # as `tokenizers` reads files
+    return train_on_texts(pipeline, read_documents(files, **reading), trainer)
 
 
 def train_on_texts(pipeline: Pipeline, texts: Texts, trainer: Trainer | None, length: int | None = None) -> Pipeline:
@@ -99,12 +98,15 @@ def _warn_of_size(size: int, trainer: Trainer) -> None:
         warn(f"{outcome}: the special tokens and the alphabet need that many. Raise vocab_size, or limit the alphabet.")
 
 
-def _warn_of_missing_bytes(pipeline: Pipeline, model: Model, trainer: Trainer) -> None:
+def reads_bytes(pipeline: Pipeline) -> bool:
     blocks: list[Any] = [pipeline.normalizer, pipeline.pre_tokenizer]
     leaves = [leaf for block in blocks if block is not None for leaf in block._leaves()]
-    reads_bytes = any(isinstance(leaf, normalizers.ByteLevel | pre_tokenizers.ByteLevel) for leaf in leaves)
+    return any(isinstance(leaf, normalizers.ByteLevel | pre_tokenizers.ByteLevel) for leaf in leaves)
+
+
+def _warn_of_missing_bytes(pipeline: Pipeline, model: Model, trainer: Trainer) -> None:
     missing = sum(model.token_to_id(char) is None for char in ALPHABET)
-    if reads_bytes and missing and not isinstance(trainer, WordLevelTrainer):
+    if reads_bytes(pipeline) and missing and not isinstance(trainer, WordLevelTrainer):
         warn(
             f"The byte-level vocabulary lacks {missing} of the 256 bytes, so it cannot encode every text. "
             "Train with initial_alphabet=pre_tokenizers.ByteLevel.alphabet()."
