@@ -43,6 +43,9 @@ class Original:
             tokens[entry.id] = entry.content
         return tokens
 
+    def length(self, id: int) -> int:
+        return len(self.tokens[id].removeprefix(self.prefix))
+
     @cached_property
     def unknown_id(self) -> int | None:
         return self.model._unk_id if isinstance(self.model, Unigram) else self.vocab.get(self.model.unk_token or "")

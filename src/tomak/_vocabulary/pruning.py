@@ -53,7 +53,7 @@ def prune_vocabulary(
     weights = dict.fromkeys(essential, 2**64) | {id: count for id, count in uses.items() if id not in essential}
     if isinstance(original.model, BPE):
         weights = _with_parts(original, original.model, weights)
-    ranked = sorted(weights, key=lambda id: (-weights[id], len(original.tokens[id]), id))
+    ranked = sorted(weights, key=lambda id: (-weights[id], original.length(id), id))
     needed = sum(weight >= 2**64 for weight in weights.values())
     if vocab_size is not None and vocab_size < needed:
         raise InvalidValueError(
@@ -117,15 +117,15 @@ def _with_parts(original: Original, model: BPE, weights: dict[int, int]) -> dict
     weights = dict(weights)
     waiting: dict[int, list[int]] = {}  # by length, since parts are shorter
     for id in weights:
-        waiting.setdefault(len(tokens[id]), []).append(id)
-    for length in range(max(waiting), 1, -1):
+        waiting.setdefault(original.length(id), []).append(id)
+    for length in range(max(waiting), 0, -1):
         for id in waiting.get(length, ()):
             ways = routes.get(tokens[id], [])
             if len(ways) > 1 and not original.prefix + original.suffix and (last := _last_merge(tokens[id], ranks)):
                 ways = [last]
             for part in {original.vocab[part] for way in ways for part in way}:
                 if part not in weights:
-                    waiting.setdefault(min(len(tokens[part]), length), []).append(part)
+                    waiting.setdefault(original.length(part), []).append(part)
                 weights[part] = weights.get(part, 0) + weights[id]
     return weights
 
