@@ -3,7 +3,7 @@ import pickle
 import random
 
 import pytest
-from published import HUB
+from published import HUB, hub_file
 from random_pipelines import random_text, random_tokenizer
 
 import tomak
@@ -19,6 +19,8 @@ def assert_ends_in_the_encoding(tokenizer, text, special=True):
     assert explanation.encoding.offsets == expected.offsets
     assert [id for word in explanation.words for id in word.ids] == explanation.finish[0].ids
     for word in explanation.words:
+        if type(tokenizer.model) is models.BPE:  # the merges themselves must get there
+            assert all(step.kind != "result" for step in word.steps)
         if steps := [step for step in word.steps if step.kind != "runner_up"]:
             before, after = steps[-1].omitted
             named = [tokenizer.model.id_to_token(id) for id in word.ids]
@@ -42,6 +44,39 @@ def test_the_last_step_equals_encode(seed):
 def test_published_tokenizers(shared, name):
     for text in (TEXT, "", "ab" * 200):
         assert_ends_in_the_encoding(shared(name), text)
+
+
+def test_sentencepiece_unigram():
+    tokenizer = tomak.Tokenizer.from_sentencepiece(hub_file("t5", "spiece.model"))
+    assert_ends_in_the_encoding(tokenizer, TEXT)
+    assert [step.kind for step in tokenizer.explain("a cat").words[0].steps] == ["best", *["runner_up"] * 3]
+
+
+@pytest.mark.parametrize("byte_fallback", [False, True])
+def test_sentencepiece_bpe(tmp_path, byte_fallback):
+    import sentencepiece
+
+    rng = random.Random(0)
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter([random_text(rng).replace("\0", "") for _ in range(300)]),
+        model_prefix=tmp_path / "bpe",
+        model_type="bpe",
+        vocab_size=420,
+        character_coverage=0.98,
+        byte_fallback=byte_fallback,
+        user_defined_symbols=["<m>"],
+        minloglevel=2,
+    )
+    tokenizer = tomak.Tokenizer.from_sentencepiece(tmp_path / "bpe.model")
+    for _ in range(100):
+        assert_ends_in_the_encoding(tokenizer, random_text(rng))
+
+
+def test_a_sampled_path_follows_the_best():
+    vocab = [("<unk>", 0.0), ("a", -1.0), ("aa", -1.9)]
+    tokenizer = tomak.Tokenizer(models.Unigram(vocab, unk_id=0, alpha=1.0, seed=1))
+    endings = {(each.words[0].steps[-1].note, *each.tokens) for each in map(tokenizer.explain, ["aa"] * 30)}
+    assert endings == {("drawn", "a", "a"), ("runner-up -2.00", "aa")}
 
 
 def steps(model, word):
@@ -70,6 +105,7 @@ def test_dropout_explains_the_tokens_that_it_gives():
     tokenizer = tomak.Tokenizer(models.BPE({"a": 0, "aa": 1}, [("a", "a")], dropout=0.5, seed=1))
     explanations = [tokenizer.explain("a" * 8) for _ in range(20)]
     assert all(each.words[0].steps[-1].tokens == each.tokens for each in explanations)
+    assert all(each.words[0].steps[-1].kind != "result" for each in explanations)
     assert len({tuple(each.ids) for each in explanations}) > 1
 
 

@@ -52,6 +52,12 @@ def test_any_tokenizer_gives_a_report_fit_for_a_terminal(seed):
     assert json.loads(json.dumps(inspection.to_dict()))["vocab_size"] == inspection.vocab_size
 
 
+def test_sentencepiece_lists_its_control_pieces():
+    inspection = inspect_tokenizer(tomak.Tokenizer.from_sentencepiece(hub_file("t5", "spiece.model")))
+    assert inspection.control_pieces == {0: "<pad>", 1: "</s>", 2: "<unk>"}
+    assert "1  '</s>'" in str(inspection)
+
+
 def test_search(fresh):
     gpt2 = fresh("gpt2")
     assert [each.token for each in search_vocabulary(gpt2, "cat", limit=3)] == ["cat", "Ġcat", "ĠCat"]

@@ -1,7 +1,7 @@
 """Follows a model's own methods through one word."""
 
-import heapq
 from bisect import bisect_left
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -10,9 +10,11 @@ from tomak._explain.spelling import Spell
 from tomak._text.token import CharToken
 from tomak.models import BPE, Model, Unigram, WordPiece
 from tomak.models._base import Banned
+from tomak.models._lattice import best_paths
 
 _CONTEXT = 16  # tokens listed on each side of a step: whole states would grow with the square of a long word
 _RUNNERS_UP = 3
+Trace = tuple[list[Step], list[str]]  # steps, and the tokens that they reach
 
 
 class _Symbols(dict[int, CharToken]):
@@ -30,22 +32,24 @@ class Tracer:
         self.model, self.banned, self.spell = model, banned, cache(spell)
 
     def trace(self, word: str) -> tuple[list[Step], list[CharToken]]:
-        """The steps, and the tokens that they end in."""
+        """The steps, and the model's tokens. A last step shows those if the others do not end in them."""
         model = self.model
-        if model._overrides("_run", "tokenize") or not model._name:
+        if model._overrides("_run", "tokenize"):
             tokens = model._run(word, self.banned)
             return [self._step("result", "Python code", _values(tokens))], tokens
         if isinstance(model, BPE):
-            return self._merges(model, word)
+            steps, reached = self._merges(model, word)
+        elif isinstance(model, WordPiece):
+            steps, reached = self._matches(model, word)
+        elif isinstance(model, Unigram):
+            steps, reached = self._paths(model, word)
+        else:
+            steps, reached = self._whole(word) if model.token_to_id(word) is not None else ([], [])
         tokens = model._run(word, self.banned)
-        if isinstance(model, WordPiece):
-            return self._matches(model, word, tokens), tokens
-        if isinstance(model, Unigram):
-            return self._paths(model, word, tokens), tokens
-        known = _values(tokens) == [word]
-        return [
-            self._step(*(("whole", "in the vocabulary") if known else ("result", "unknown")), _values(tokens))
-        ], tokens
+        named = [model.id_to_token(token.id) or token.value for token in tokens]  # an unknown token may keep its text
+        if named != reached:
+            steps.append(self._step("result", "drawn" if model._is_random() else "becomes", named))
+        return steps, tokens
 
     def _step(self, kind: str, note: str, tokens: list[str], focus: int | None = None, **facts: Any) -> Step:
         if focus is not None:
@@ -54,43 +58,50 @@ class Tracer:
             tokens, focus = tokens[start:stop], focus - start
         return Step(kind, note, list(tokens), list(map(self.spell, tokens)), focus, **facts)
 
-    def _merges(self, model: BPE, word: str) -> tuple[list[Step], list[CharToken]]:
+    def _whole(self, word: str) -> Trace:
+        return [self._step("whole", "in the vocabulary", [word])], [word]
+
+    def _merges(self, model: BPE, word: str) -> Trace:
         if model._takes_whole_words and model._id(word, self.banned) is not None:
-            return [self._step("whole", "in the vocabulary", [word])], model._run(word, self.banned)
-        symbols = _Symbols(enumerate(model._first_symbols(word)))
+            return self._whole(word)
+        chance = model._random().getstate() if model.dropout else None
+        symbols, ranks = _Symbols(enumerate(model._first_symbols(word))), model._remember("ranks", model._ranks)
         places, state = list(symbols), _values(list(symbols.values()))
         steps = [self._step("start", "start", state)]
-        for rank in model._merge(symbols, self.banned):
-            at = bisect_left(places, symbols.latest)
+        for row in model._merge(symbols, self.banned):
+            at, rank = bisect_left(places, symbols.latest), ranks.item(row)
             del places[at + 1]
             state[at : at + 2] = [symbols[symbols.latest].value]
             steps.append(self._step("merge", f"rank {rank}", state, at, rank=rank))
-        return steps, list(symbols.values())
+        if chance:  # so that the model's own run skips the same merges
+            model._random().setstate(chance)
+        return steps, state
 
-    def _matches(self, model: WordPiece, word: str, result: list[CharToken]) -> list[Step]:
-        unknown = self._step("result", "unknown", _values(result))
+    def _matches(self, model: WordPiece, word: str) -> Trace:
         if len(word) > model.max_input_chars_per_word:
-            return [self._step("dead_end", f"over {model.max_input_chars_per_word} characters", [word], 0), unknown]
-        steps, found, done = [], [], 0
+            return [self._step("dead_end", f"over {model.max_input_chars_per_word} characters", [word], 0)], []
+        steps, found, rest = [], [], word
         for token in _matches_before_dead_end(model, word, self.banned):
             found.append(token.value)
-            rest = [word[token.end :]] if token.end < len(word) else []
-            steps.append(self._step("match", "longest match", found + rest, len(found) - 1))
-            done = token.end
-        if done < len(word):
-            steps += [self._step("dead_end", "no token fits", [*found, word[done:]], len(found)), unknown]
-        return steps
+            rest = word[token.end :]
+            steps.append(self._step("match", "longest match", found + [rest] * bool(rest), len(found) - 1))
+        if rest:
+            return [*steps, self._step("dead_end", "no token fits", [*found, rest], len(found))], []
+        return steps, found
 
-    def _paths(self, model: Unigram, word: str, result: list[CharToken]) -> list[Step]:
-        best, paths = _values(model._best_path(word, self.banned)), _top_paths(model, word, self.banned)
-        score = paths[0][0]
-        steps = [self._step("best", f"best {score:.2f}", best, score=score)]
-        others = [(score, path) for score, path in paths if path != best][:_RUNNERS_UP]
-        steps += [self._step("runner_up", f"runner-up {score:.2f}", path, score=score) for score, path in others]
-        named = [model.id_to_token(token.id) or token.value for token in result]  # an unknown token keeps its text
-        if named != best:
-            steps.append(self._step("result", "unknown characters", named))
-        return steps
+    def _paths(self, model: Unigram, word: str) -> Trace:
+        def edges(start: int) -> Iterator[tuple[CharToken, float]]:
+            for end, id, score in model._candidates(word, start, self.banned):
+                if id is not None:
+                    yield CharToken(id, word[start:end], start, end), score
+
+        best = _values(model._best_path(word, self.banned))
+        paths = [(path.score, _values(path.tokens())) for path in best_paths(len(word), edges, _RUNNERS_UP + 1)]
+        steps = [self._step("best", f"best {paths[0][0]:.2f}", best, score=paths[0][0])]
+        for score, path in [each for each in paths if each[1] != best][:_RUNNERS_UP]:
+            fork = next(at for at, token in enumerate(path) if token != best[at])
+            steps.append(self._step("runner_up", f"runner-up {score:.2f}", path, fork, score=score))
+        return steps, best
 
 
 def _values(tokens: list[CharToken]) -> list[str]:
@@ -104,21 +115,3 @@ def _matches_before_dead_end(model: WordPiece, word: str, banned: Banned) -> lis
         if tokens[0].value == word[: tokens[0].end]:
             return tokens
     return []
-
-
-def _top_paths(model: Unigram, word: str, banned: Banned) -> list[tuple[float, list[str]]]:
-    """Each position keeps its few best ways to be reached: a score, the position before, and which way there."""
-    ways: list[list[tuple[float, int, int]]] = [[(0.0, 0, 0)], *([] for _ in word)]
-    for start in range(len(word) + 1):
-        ways[start] = heapq.nlargest(_RUNNERS_UP + 1, ways[start])
-        for end, _, score in model._candidates(word, start, banned) if start < len(word) else ():
-            ways[end] += [(way[0] + score, start, which) for which, way in enumerate(ways[start])]
-    paths = []
-    for which, (score, _, _) in enumerate(ways[-1]):
-        path, end = [], len(word)
-        while end:
-            _, start, which = ways[end][which]
-            path.append(word[start:end])
-            end = start
-        paths.append((score, path[::-1]))
-    return paths

@@ -79,6 +79,7 @@ def _unreachable_tokens(tokenizer: Tokenizer) -> Iterator[Finding]:
         return
     prefix, suffix = model.continuing_subword_prefix or "", model.end_of_word_suffix or ""
     exempt = {model.unk_token, *tokenizer._added.by_content, *(BYTE_TOKENS if model.byte_fallback else ())}
+    exempt.update(getattr(model, "_piece_kinds", ()))  # SentencePiece's control, user-defined and unused pieces
     tokens = {
         token: id
         for token, id in model.get_vocab().items()

@@ -13,6 +13,7 @@ from tomak.analysis._faults import Finding, find_faults
 from tomak.analysis._table import one_line, table
 from tomak.analysis._tokenizers import as_tokenizer
 from tomak.models import BPE
+from tomak.models._sentencepiece import Pieces
 from tomak.processors._template import Slot
 from tomak.tokenizer import Tokenizer
 
@@ -29,6 +30,7 @@ class Inspection:
     pipeline: list[tuple[str, str]]  # each block's role and settings
     plan: Plan
     added_tokens: dict[int, AddedToken]
+    control_pieces: dict[int, str]  # SentencePiece's special tokens, which are never looked for in a text
     warnings: list[Finding]
 
     def to_dict(self) -> dict[str, Any]:
@@ -39,6 +41,7 @@ class Inspection:
             "pipeline": [{"role": role, "block": block} for role, block in self.pipeline],
             "plan": {"stages": [stage._asdict() for stage in self.plan.stages], "cached": self.plan.cached},
             "added_tokens": [{"id": id} | token.__getstate__() for id, token in self.added_tokens.items()],
+            "control_pieces": [{"id": id, "content": piece} for id, piece in self.control_pieces.items()],
             "warnings": [finding._asdict() for finding in self.warnings],
         }
 
@@ -51,6 +54,7 @@ class Inspection:
             "Plan": str(self.plan),
             "Special tokens": self._tokens(special=True),
             "Other added tokens": self._tokens(special=False),
+            "Control pieces": _listing([[str(id), repr(piece)] for id, piece in self.control_pieces.items()]),
             "Warnings": "\n".join(map(_warning, self.warnings)) or "none",
         }
         return "\n\n".join(f"{title}\n{textwrap.indent(body, '  ')}" for title, body in sections.items() if body)
@@ -63,8 +67,12 @@ class Inspection:
             for id, token in self.added_tokens.items()
             if token.special == special
         ]
-        more = len(rows) - _LISTED_TOKENS
-        return table(rows[:_LISTED_TOKENS], "><<") + f"\nand {more:,} more" * (more > 0)
+        return _listing(rows)
+
+
+def _listing(rows: list[list[str]]) -> str:
+    more = len(rows) - _LISTED_TOKENS
+    return table(rows[:_LISTED_TOKENS], "><<") + f"\nand {more:,} more" * (more > 0)
 
 
 def _wrapped(text: str, indent: int) -> str:
@@ -102,11 +110,14 @@ def inspect_tokenizer(tokenizer: Tokenizer) -> Inspection:
     """A tokenizer's pipeline, plan and added tokens, with warnings about what could damage a text or a model."""
     tokenizer = as_tokenizer(tokenizer)
     blocks = [(role, getattr(tokenizer, role)) for role in _ROLES]
+    model = tokenizer.model
+    controls = model._pieces_of("control", "unknown") if isinstance(model, Pieces) else []
     return Inspection(
         tokenizer.get_vocab_size(),
-        len(tokenizer.model._merges) if isinstance(tokenizer.model, BPE) else None,
+        len(model._merges) if isinstance(model, BPE) else None,
         [(role, _described(leaf)) for role, block in blocks if block is not None for leaf in block._leaves()],
         tokenizer.plan,
         tokenizer.get_added_tokens_decoder(),
+        dict(sorted((model.token_to_id(piece) or 0, piece) for piece in controls)),
         find_faults(tokenizer),
     )
