@@ -192,7 +192,11 @@ class BPE(SeededModel, name="BPE"):
         symbols = dict(enumerate(self._first_symbols(word)))
         for _ in self._merge(symbols, banned):
             pass
-        return list(symbols.values())
+        return self._finished(word, list(symbols.values()))
+
+    def _finished(self, word: str, symbols: list[CharToken]) -> list[CharToken]:
+        """The tokens, once nothing more merges."""
+        return symbols
 
     def _is_random(self) -> bool:
         return bool(self.dropout)

@@ -264,10 +264,10 @@ class SentencePieceBPE(BPE, Scored, name="SentencePieceBPE"):
 
         return self._remember("expansions", expansions)
 
-    def _tokenize(self, word: str, banned: Banned) -> list[CharToken]:
+    def _finished(self, word: str, symbols: list[CharToken]) -> list[CharToken]:
         tokens = [
             CharToken(id, self._vocabulary.token(id) or "", token.start + start, token.start + end)
-            for token in super()._tokenize(word, banned)
+            for token in symbols
             for id, start, end in self._expansions.get(token.id, [(token.id, 0, token.end - token.start)])
         ]
         return self._mended(word, tokens)

@@ -23,6 +23,7 @@ UNKNOWN_PENALTY = 10.0
 _NO_UNKNOWN = "The text has a character that the Unigram vocabulary lacks, and the model has no unk_id. Give it one."
 _SAMPLING = ("alpha", "nbest_size", "seed")
 _MOST_PATHS = 2**20
+check_path_count = _checks.whole(1, _MOST_PATHS)
 
 
 def _alpha(value: Any, name: str) -> float:
@@ -153,7 +154,7 @@ class Unigram(SeededModel, name="Unigram"):
         return [(in_bytes(sequence, tokens), score) for tokens, score in ranked]
 
     def _ranked(self, word: str, n: int, banned: Banned) -> list[tuple[list[CharToken], float]]:
-        count = _checks.whole(1, _MOST_PATHS)(n, "n")
+        count = check_path_count(n, "n")
         paths = _lattice.best_paths(len(word), partial(self._edges, word, banned=banned), count)
         return [(self._fused(word, path.tokens(), banned), path.score) for path in paths]
 

@@ -1,0 +1,45 @@
+"""The best few encodings of a whole text under a Unigram model."""
+
+import heapq
+from typing import Any
+
+from tomak._engine import eager
+from tomak._engine.pipeline import Pipeline
+from tomak._pretokenized import Piece, PreTokenizedString
+from tomak.encoding import Encoding
+from tomak.errors import InvalidValueError
+from tomak.models import Unigram
+from tomak.models._unigram import check_path_count
+
+
+def best_encodings(pipeline: Pipeline, text: str, n: int) -> list[tuple[Encoding, float]]:
+    """Words are independent, so the best for a text are among the combinations of each word's best."""
+    if not isinstance(model := pipeline.model, Unigram):
+        raise InvalidValueError(f"Only a Unigram model scores its encodings, and this one is {type(model).__name__}.")
+    n, pieces = check_path_count(n, "n"), PreTokenizedString(text)
+    eager.cut_out_added_tokens(pipeline, pieces, normalized=False)
+    if pipeline.normalizer is not None:
+        pieces.normalize(pipeline.normalizer.normalize)
+    eager.cut_out_added_tokens(pipeline, pieces, normalized=True)
+    if pipeline.pre_tokenizer is not None:
+        pipeline.pre_tokenizer.pre_tokenize(pieces)
+    words = [word for word in pieces._pieces if word.text.normalized]
+    best: list[tuple[float, Any]] = [(0.0, None)]  # a sum, and a chain of its words from the last to the first
+    for word, tokens in words:
+        ways = model._ranked(word.normalized, n, pipeline.banned) if tokens is None else [(tokens, 0.0)]
+        longer = (
+            (total + score, (Piece(word, way), chain))
+            for rank, (total, chain) in enumerate(best, 1)
+            for way, score in ways[: n // rank]
+        )
+        best = heapq.nlargest(n, longer, key=lambda entry: entry[0])
+
+    results = []
+    for total, chain in best:
+        pieces._pieces = []
+        while chain:
+            piece, chain = chain
+            pieces._pieces.append(piece)
+        pieces._pieces.reverse()
+        results.append((pieces.to_encoding(), total))
+    return results
