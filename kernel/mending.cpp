@@ -42,13 +42,14 @@ class Mended final : public Model {
         if (begin == end) return;
         size_t ids = tokens.ids.size(), spans = tokens.spans.size();
         bool tracked = std::exchange(tokens.tracked, true);
+        tokens.spans.resize(ids);  // spans run parallel to ids
         inner_->encode(piece.subspan(begin, end - begin), tokens);
         tokens.tracked = tracked;
 
         Buffer<u32>& found = tokens.numbers;  // an id and a span for each token
         found.clear();
         for (size_t at = 0; ids + at < tokens.ids.size(); ++at) {
-            Span span = tokens.spans[spans + at];
+            Span span = tokens.spans[ids + at];
             for (size_t value : {size_t{tokens.ids[ids + at]}, begin + span.begin, begin + span.end}) found.push(value);
         }
         tokens.ids.resize(ids);

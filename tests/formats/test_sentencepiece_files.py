@@ -120,7 +120,7 @@ def test_offsets_cover_the_original_characters(t5):
     text = "  ﬁne   cafe\u0301 "
     encoding = t5.encode(text)
     assert encoding.tokens == ["▁fine", "▁café"]
-    assert [text[start:end] for start, end in encoding.offsets] == ["ﬁne", " cafe\u0301"]
+    assert [text[start:end] for start, end in encoding.offsets] == ["ﬁne", "   cafe\u0301"]
 
 
 def test_streaming_strips_the_first_visible_piece(t5):

@@ -37,7 +37,7 @@ def by_definition(*options):
 
 
 @pytest.mark.parametrize("draw", [by_kernel, by_definition])
-@pytest.mark.parametrize(("alpha", "nbest_size"), [(0.2, None), (1.0, None), (0.5, 3), (0.5, 100), (0.5, 1)])
+@pytest.mark.parametrize(("alpha", "nbest_size"), [(0.2, None), (1.0, None), (0.5, 2), (0.5, 100), (0.5, 1)])
 def test_draws_follow_the_exact_distribution(draw, alpha, nbest_size):
     weights = {path: math.exp(alpha * score) for path, score in RANKED[:nbest_size]}
     counts = Counter(map(tuple, draw(alpha, nbest_size)))

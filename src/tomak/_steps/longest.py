@@ -1,6 +1,7 @@
 """The step behind SentencePiece's normalizer."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -22,17 +23,23 @@ def inner_pairs(strings: Sequence[str]) -> tuple[Codes, Codes]:
     return codes[:-1][inside[1:-1]], codes[1:][inside[1:-1]]
 
 
+@lru_cache(4)
+def survey(data: bytes) -> tuple[_kernel.Charsmap, CharMap, list[Codes]]:
+    """A charsmap, its keys of one character, and the outline of its longer ones. Raises if it is damaged."""
+    parsed = Charsmap(data)
+    charsmap = _kernel.Charsmap(parsed.cells, parsed.replacements)
+    singles = {key: text for key, text in charsmap.keys(_LONGEST_CHARACTER).items() if len(key) == 1}
+    return charsmap, CharMap.of(singles), [np.array(codes, np.uint32) for codes in charsmap.outline()]
+
+
 class ReplaceLongest(Step):
     """Applies a charsmap by longest match, except to the strings that are `kept`, and tidies spaces."""
 
     def __init__(
-        self, charsmap: Charsmap, kept: Sequence[str], space: str, collapse: bool, dummy: str, dummy_last: bool
+        self, charsmap: bytes, kept: Sequence[str], space: str, collapse: bool, dummy: str, dummy_last: bool
     ) -> None:
         self.kept, self.space, self.collapse, self.dummy, self.dummy_last = kept, space, collapse, dummy, dummy_last
-        self.charsmap = _kernel.Charsmap(charsmap.cells, charsmap.replacements)
-        keys = self.charsmap.keys(_LONGEST_CHARACTER)
-        self.singles = CharMap.of({key: text for key, text in keys.items() if len(key) == 1})
-        self.heads, self.firsts, self.tails = (np.array(codes, np.uint32) for codes in self.charsmap.outline())
+        self.charsmap, self.singles, (self.heads, self.firsts, self.tails) = survey(charsmap)
 
     def _kept_edges(self, end: int) -> Codes:
         return codes_of("".join(text[end] for text in self.kept))

@@ -8,6 +8,7 @@ from typing import Any
 from tomak import decoders, normalizers, pre_tokenizers
 from tomak._engine.pipeline import Pipeline
 from tomak._files import reading
+from tomak._steps.longest import survey
 from tomak._text.pattern import Regex
 from tomak.errors import InvalidValueError
 from tomak.formats._model_proto import Description
@@ -44,6 +45,8 @@ def write(pipeline: Pipeline) -> bytes:
 def to_pipeline(model: Description, *, shown: Collection[str] = (), prepend_scheme: str = "always") -> Pipeline:
     """The control and unknown pieces in `shown` decode as themselves, as they must if they become special tokens."""
     model.check()
+    for charsmap in filter(None, (model.charsmap, model.denormalizer)):
+        survey(charsmap)  # damage should show now, as a fault of the file
     spec = {"piece_kinds": model.kinds, "roles": model.roles, "byte_fallback": model.byte_fallback}
     if model.model_type == "unigram":
         spec |= {"vocab": list(zip(model.pieces, model.scores, strict=True))}

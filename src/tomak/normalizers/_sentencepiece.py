@@ -88,4 +88,4 @@ class SentencePiece(Normalizer, name="SentencePiece"):
 
     def _steps(self) -> list[_steps.Step]:
         rules = (self._space, self.remove_extra_whitespaces, self.prepend_scheme, self.treat_whitespace_as_suffix)
-        return [_steps.ReplaceLongest(Charsmap(self.precompiled_charsmap), self.user_defined, *rules)]
+        return [_steps.ReplaceLongest(self.precompiled_charsmap, self.user_defined, *rules)]
