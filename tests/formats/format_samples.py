@@ -11,10 +11,7 @@ import sentencepiece
 import tomak
 from tomak._engine import eager
 
-WORDS = (
-    "the then there other a an and band in inn is this that hat at 0 00 000 12 - -- --- = == ==== . , "
-    "été über 가나 나다 가 東京 京都 東 は мир ми <sep> ab abc bc"
-).split()
+WORDS = ["the", "then", "there", "other", "a", "an", "and", "band", "in", "inn", "is", "this", "that", "hat", "at", "0", "00", "000", "12", "-", "--", "---", "=", "==", "====", ".", ",", "été", "über", "가나", "나다", "가", "東京", "京都", "東", "は", "мир", "ми", "<sep>", "ab", "abc", "bc"]
 ODDITIES = [
     " ", " ", "  ", "   ", "\n", "\r\n", "\t", "▁", "▁▁", "\u00a0", "\u3000", "\u200b", "\x01", "\0", "\u0085", "´", "ﬁ",
     "Ａ", "ｶﾞ", "e\u0323\u0302", "\u0301", "\u1100\u1161", "\u11a8", "ㄱㅏ", "①", "ﷺ", "🙂", "🙂🙂", "龘", "Q", "<s>", "</s>",

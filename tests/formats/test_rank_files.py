@@ -60,7 +60,9 @@ def test_patterns_are_tiktokens_own(name, monkeypatch):
 @pytest.mark.parametrize("pattern", [r"(?s)a.|\pL{2}+|^.$", r"(ab){1,2}+|\xE9|[[:alpha:]]+", r"(a)\1|b"])
 def test_saved_patterns_mean_the_same_to_tokenizers(pattern, small):
     ours, texts = tomak.Tokenizer.from_tiktoken(small, pattern), ["a\nbab é", "ababab", "aab\n", "é", "b\n1"]
-    assert [each.ids for each in tokenizers.Tokenizer.from_str(ours.to_str()).encode_batch(texts)] == ids_of(ours, texts)
+    assert [each.ids for each in tokenizers.Tokenizer.from_str(ours.to_str()).encode_batch(texts)] == ids_of(
+        ours, texts
+    )
 
 
 def test_written_gpt2_is_the_published_r50k_file(gpt2_ranks):

@@ -71,7 +71,9 @@ def made_up(rng, model_type, scale=1.0):
     kinds = (kinds if rng.random() < 0.7 else {}) | {"<unk>": "unknown", "<s>": "control"}
     pieces = ["<unk>", "<s>", *pieces, *BYTE_TOKENS * fallback]
     scores = [-scale * rng.choice([1.1, 2.2, 3.3, rng.uniform(1, 9)]) for _ in pieces]
-    flags = {name: rng.random() < 0.7 for name in ("add_dummy_prefix", "remove_extra_whitespaces", "escape_whitespaces")}
+    flags = {
+        name: rng.random() < 0.7 for name in ("add_dummy_prefix", "remove_extra_whitespaces", "escape_whitespaces")
+    }
     kinds |= dict.fromkeys(BYTE_TOKENS * fallback, "byte")
     return Description(pieces, scores, kinds, model_type, byte_fallback=fallback, **flags).to_bytes()
 
