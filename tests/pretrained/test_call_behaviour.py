@@ -43,7 +43,7 @@ def test_changed_settings_reach_the_next_call():
 
 
 def test_a_misspelt_keyword_warns():
-    with pytest.warns(UserWarning, match="'max_lenght'.*Did you mean 'max_length'"):
+    with pytest.warns(UserWarning, match=r"'max_lenght'.*Did you mean 'max_length'"):
         ours("bert")("a", max_lenght=3)
 
 
@@ -83,7 +83,7 @@ def test_bad_calls_get_clear_errors(texts, options, complaint):
 
 
 def test_padding_needs_a_token():
-    with pytest.raises(ValueError, match="pad_token = tokenizer.eos_token"):
+    with pytest.raises(ValueError, match=r"pad_token = tokenizer.eos_token"):
         ours("gpt2")(["a"], padding=True)
 
 

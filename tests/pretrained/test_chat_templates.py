@@ -51,7 +51,8 @@ THINKING = """{% for m in messages %}<|im_start|>{{ m.role + '\\n' }}
 {% endfor %}{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}"""
 BRACKETS = """{% for m in messages %}
 {%- if (m.role == 'user') != (loop.index0 % 2 == 0) %}{{ raise_exception('Roles must alternate') }}{% endif %}
-{%- if m.role == 'user' %}[INST] {{ m.content }} [/INST]{% else %}{{ ' ' + m.content | trim + ' ' + eos_token }}{% endif %}
+{%- if m.role == 'user' %}[INST] {{ m.content }} [/INST]
+{%- else %}{{ ' ' + m.content | trim + ' ' + eos_token }}{% endif %}
 {%- endfor %}"""
 CLOSED_AT_THE_END = """{% for m in messages %}{{ '<|im_' + 'start|>' + m.role + '\\n' + m.content }}<|im_end|>
 {% endfor %}{{ '<|im_start|>assistant\\n' if add_generation_prompt else '<|endoftext|>' }}"""

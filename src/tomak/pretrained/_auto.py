@@ -6,8 +6,9 @@ import re
 from typing import Any
 
 from tomak._files import PathLike
-from tomak.errors import InvalidTypeError, MissingFileError
+from tomak.errors import InvalidTypeError, InvalidValueError, MissingFileError
 from tomak.pretrained import _families as families
+from tomak.pretrained import _pieces
 from tomak.pretrained._fast import PreTrainedTokenizerFast
 from tomak.pretrained._folder import Folder
 
@@ -71,8 +72,16 @@ def _family_by_files(folder: Folder) -> Family:
     if folder.find("tokenizer.json"):
         return PreTrainedTokenizerFast
     for family in _KINDS:
-        if family.vocab_files_names and all(folder.files(family.vocab_files_names).values()):
-            return family
+        files = folder.files(family.vocab_files_names)
+        if not files or None in files.values():
+            continue
+        if folder.file and folder.file.suffix == ".model" and folder.file.name not in family.vocab_files_names.values():
+            continue
+        if family is families.T5Tokenizer and "<eod>" in _pieces.read(files["vocab_file"]).kinds:
+            return families.XLNetTokenizer  # the two give their files the same name
+        return family
+    if folder.file:
+        raise InvalidValueError(f"{folder.file} does not tell its family. Load it with a class such as T5Tokenizer.")
     raise MissingFileError(
         f"{folder.source} has no vocabulary: no tokenizer.json, vocab.txt, vocab.json with merges.txt, "
         "or SentencePiece model."

@@ -16,12 +16,16 @@ def blocks_of(block: Any, kind: Any) -> list[Any]:
     return [] if block is None else [each for each in block._leaves() if isinstance(each, kind)]
 
 
+def _space_marks(tokenizer: Tokenizer) -> list[Any]:
+    """The blocks that have a `prepend_scheme`."""
+    marks = blocks_of(tokenizer.pre_tokenizer, pre_tokenizers.Metaspace)
+    return marks + blocks_of(tokenizer.normalizer, normalizers.SentencePiece)
+
+
 def has_prefix_space(tokenizer: Tokenizer) -> bool:
     return (
         any(block.add_prefix_space for block in blocks_of(tokenizer.pre_tokenizer, pre_tokenizers.ByteLevel))
-        or any(
-            block.prepend_scheme != "never" for block in blocks_of(tokenizer.pre_tokenizer, pre_tokenizers.Metaspace)
-        )
+        or any(block.prepend_scheme != "never" for block in _space_marks(tokenizer))
         or any(block.prepend in ("▁", " ") for block in blocks_of(tokenizer.normalizer, normalizers.Prepend))
     )
 
@@ -35,11 +39,10 @@ def set_prefix_space(tokenizer: Tokenizer, wanted: bool) -> None:
     if wanted == has_prefix_space(tokenizer):
         return
     splitter = tokenizer.pre_tokenizer
-    marks = blocks_of(splitter, pre_tokenizers.Metaspace)
     if isinstance(splitter, pre_tokenizers.ByteLevel):
         for block in (splitter, *blocks_of(tokenizer.post_processor, processors.RobertaProcessing)):
             block.add_prefix_space = wanted
-    elif marks:
+    elif marks := _space_marks(tokenizer):
         for block in marks + blocks_of(tokenizer.decoder, decoders.Metaspace):
             block.prepend_scheme = "always" if wanted else "never"
     elif not wanted:

@@ -13,7 +13,7 @@ from tomak._engine.added_tokens import AddedToken
 from tomak._text.pattern import Regex
 from tomak.errors import InvalidValueError
 from tomak.models import BPE, WordPiece
-from tomak.pretrained import _edges
+from tomak.pretrained import _edges, _pieces
 from tomak.pretrained._fast import PreTrainedTokenizerFast
 from tomak.tokenizer import Tokenizer
 
@@ -26,6 +26,24 @@ _MASKED_TOKENS = _SENTENCE_TOKENS | {
     "mask_token": AddedToken("<mask>", lstrip=True, special=True),
 }
 _ROBERTA_TOKENS = _MASKED_TOKENS | {"sep_token": "</s>", "cls_token": "<s>"}
+
+
+def _sentinels(settings: Settings) -> list[str]:
+    count = _checks.whole(0, 1 << 20)(settings["extra_ids"] or 0, "extra_ids")
+    return [f"<extra_id_{number}>" for number in range(count)]
+
+
+def _with_template(tokenizer: Tokenizer, settings: Settings, *templates: str) -> Tokenizer:
+    """The templates, for a text and for a pair, name tokens by their roles."""
+    single, pair = (
+        [
+            (role if role[0] == "$" else _special(tokenizer, settings, role)[0], int(type_id or 0))
+            for role, _, type_id in (part.partition(":") for part in template.split())
+        ]
+        for template in templates
+    )
+    tokenizer.post_processor = _edges.template(tokenizer, single, pair)
+    return tokenizer
 
 
 def _special(tokenizer: Tokenizer, settings: Settings, role: str) -> tuple[str, int]:
@@ -130,6 +148,12 @@ class T5Tokenizer(PreTrainedTokenizerFast):
     vocab_files_names = {"vocab_file": "spiece.model"}
     _defaults = {"eos_token": "</s>", "unk_token": "<unk>", "pad_token": "<pad>", "extra_ids": 100}
 
+    def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
+        model = _pieces.read(vocab)
+        _pieces.insert_controls(model, len(model.pieces), _sentinels(settings)[::-1])
+        tokenizer = _pieces.tokenizer_of(model, legacy=settings.get("legacy") is not False)
+        return _with_template(tokenizer, settings, "$A eos", "$A eos $B eos")
+
     def _adapt(self, settings: Settings) -> None:
         given = [
             token
@@ -137,11 +161,10 @@ class T5Tokenizer(PreTrainedTokenizerFast):
             for token in settings.get(name) or ()
         ]
         if not any(str(token).startswith("<extra_id_") for token in given):
-            sentinels = [
-                f"<extra_id_{number}>"
-                for number in range(_checks.whole(0, 1 << 20)(settings["extra_ids"] or 0, "extra_ids"))
+            settings["additional_special_tokens"] = [
+                *(settings.get("additional_special_tokens") or ()),
+                *_sentinels(settings),
             ]
-            settings["additional_special_tokens"] = [*(settings.get("additional_special_tokens") or ()), *sentinels]
 
     def get_sentinel_tokens(self) -> list[str]:
         return [token for token in self.extra_special_tokens if re.fullmatch(r"<extra_id_\d+>", token)]
@@ -153,6 +176,15 @@ class T5Tokenizer(PreTrainedTokenizerFast):
 class XLMRobertaTokenizer(PreTrainedTokenizerFast):
     vocab_files_names = {"vocab_file": "sentencepiece.bpe.model"}
     _defaults = _ROBERTA_TOKENS
+
+    def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
+        model = _pieces.read(vocab)
+        if model.pieces[:3] == ["<unk>", "<s>", "</s>"]:  # the model was trained with fairseq's order of these
+            model.pieces[:3] = ["<s>", "</s>", "<unk>"]
+            _pieces.insert_controls(model, 1, ["<pad>"])
+        _pieces.insert_controls(model, len(model.pieces), ["<mask>"])
+        tokenizer = _pieces.tokenizer_of(model, legacy=True)
+        return _with_template(tokenizer, settings, "cls $A sep", "cls $A sep sep $B sep")
 
 
 class XLNetTokenizer(PreTrainedTokenizerFast):
@@ -167,7 +199,23 @@ class XLNetTokenizer(PreTrainedTokenizerFast):
         "pad_token_type_id": 3,
     }
 
+    def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
+        tokenizer = _pieces.tokenizer_of(_pieces.read(vocab), legacy=True)
+        steps: list[Any] = [normalizers.Replace(quotes, '"') for quotes in ("``", "''")]
+        if not settings.get("keep_accents"):
+            steps += [normalizers.NFKD(), normalizers.StripAccents()]
+        if settings.get("do_lower_case"):
+            steps.append(normalizers.Lowercase())
+        tokenizer.normalizer = normalizers.Sequence(
+            steps + _edges.blocks_of(tokenizer.normalizer, normalizers.Normalizer)
+        )
+        return _with_template(tokenizer, settings, "$A sep cls:2", "$A sep $B:1 sep:1 cls:2")
+
 
 class LlamaTokenizer(PreTrainedTokenizerFast):
     vocab_files_names = {"vocab_file": "tokenizer.model"}
     _defaults = _SENTENCE_TOKENS | {"padding_side": "left"}
+
+    def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
+        settings.setdefault("add_bos_token", True)
+        return _pieces.tokenizer_of(_pieces.read(vocab), legacy=settings.get("legacy") is not False)
