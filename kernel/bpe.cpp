@@ -40,23 +40,33 @@ class Bpe : public BatchModel {
         for (Merge merge : merges) joinable_[filter_bit(merge.left, merge.right)] = true;
     }
 
+    // tokens.numbers runs beside the new ids, with the rank of each symbol and the next.
     void encode_all(Chars chars, std::span<u32> ends, Tokens& tokens) const override {
-        if (options_.whole_words) find_whole_words(chars, ends, tokens);
-        size_t first = tokens.ids.size();
-        for (size_t word = 0, begin = 0; word < ends.size(); ++word) {
-            Chars piece = chars.subspan(begin, ends[word] - begin);
-            u32 id = options_.whole_words ? tokens.numbers[word] : kNone;
-            if (id != kNone && !std::binary_search(options_.banned.begin(), options_.banned.end(), id))
-                tokens.push(id, 0, piece.size());
-            else
-                push_symbols(piece, tokens);
-            begin = std::exchange(ends[word], tokens.ids.size());
+        constexpr size_t kGroup = 256;
+        size_t first = tokens.ids.size(), begin = 0;
+        tokens.numbers.clear();
+        for (size_t done = 0; done < ends.size(); done += kGroup) {
+            std::span<u32> group = ends.subspan(done, std::min(kGroup, ends.size() - done));
+            u32 whole[kGroup];
+            if (options_.whole_words) find_whole_words(chars, begin, group, whole, tokens.bytes);
+            for (size_t word = 0; word < group.size(); ++word) {
+                Chars piece = chars.subspan(begin, group[word] - begin);
+                u32 id = options_.whole_words ? whole[word] : kNone;
+                if (id != kNone && !std::binary_search(options_.banned.begin(), options_.banned.end(), id)) {
+                    tokens.push(id, 0, piece.size());
+                    tokens.numbers.push(Merges::kNoRank);
+                } else {
+                    push_symbols(piece, tokens);
+                }
+                begin = std::exchange(group[word], tokens.ids.size());
+            }
         }
         merge(first, ends, tokens);
         close_gaps(first, ends, tokens);
     }
 
   protected:
+    // Also pushes a rank for each symbol: kUnranked will do, but for the last it must be kNoRank.
     virtual void push_symbols(Chars piece, Tokens& tokens) const = 0;
     // Writes a piece as the vocabulary spells it, in at most 16 bytes a character.
     virtual u8* spell(Chars piece, u8* to) const {
@@ -86,34 +96,34 @@ class Bpe : public BatchModel {
         return end;
     }
 
-    void find_whole_words(Chars chars, std::span<const u32> ends, Tokens& tokens) const {
-        tokens.bytes.clear();
-        tokens.numbers.clear();
-        for (size_t begin = 0; u32 end : ends) {
-            size_t size = std::min(end - begin, longest_ + 1);  // that much already matches no token
-            tokens.bytes.end_at(
-                spell(chars.subspan(std::exchange(begin, end), size), tokens.bytes.room(16 * size + 4)));
-            tokens.numbers.push(tokens.bytes.size());
+    void find_whole_words(Chars chars, size_t begin, std::span<const u32> ends, u32* ids, Buffer<u8>& text) const {
+        text.clear();
+        for (size_t word = 0; word < ends.size(); begin = ends[word++]) {
+            size_t size = std::min(ends[word] - begin, longest_ + 1);  // that much already matches no token
+            text.end_at(spell(chars.subspan(begin, size), text.room(16 * size + 4)));
+            ids[word] = text.size();
         }
-        vocabulary_->find_all(reinterpret_cast<const char*>(tokens.bytes.data()), {tokens.numbers.data(), ends.size()});
+        vocabulary_->find_all(reinterpret_cast<const char*>(text.data()), {ids, ends.size()});
     }
 
-    void merge(size_t begin, std::span<const u32> ends, Tokens& tokens) const {
-        u32* ids = tokens.ids.data();
-        std::span<u32> group[Merges::kGroup];
+    void merge(size_t first, std::span<const u32> ends, Tokens& tokens) const {
+        std::fill_n(tokens.numbers.room(16), 16, Merges::kNoRank);
+        u32 *ids = tokens.ids.data() + first, *ranks = tokens.numbers.data();
+        merges_.rank_pairs(ids, {ranks, tokens.numbers.size()});
+        Span group[Merges::kGroup];
         size_t waiting = 0;
-        for (size_t word_end : ends)
-            for (size_t end; begin < word_end; begin = end) {
-                end = options_.dropout > 0 ? word_end : end_of_stretch(ids, begin, word_end);
+        for (u32 begin = 0; size_t word_end : ends)
+            for (u32 end; begin < word_end - first; begin = end) {
+                end = options_.dropout > 0 ? word_end - first : end_of_stretch(ids, begin, word_end - first);
                 if (end - begin > Merges::kShort || options_.dropout > 0) {
                     merges_.apply_long(ids + begin, end - begin, options_.dropout, tokens);
                     continue;
                 }
-                group[waiting] = {ids + begin, ids + end};
+                group[waiting] = {begin, end};
                 if ((waiting += end - begin > 1) == Merges::kGroup)
-                    merges_.apply_short({group, std::exchange(waiting, 0)});
+                    merges_.apply_short(ids, ranks, {group, std::exchange(waiting, 0)});
             }
-        merges_.apply_short({group, waiting});
+        merges_.apply_short(ids, ranks, {group, waiting});
     }
 
     static void close_gaps(size_t at, std::span<u32> ends, Tokens& tokens) {
@@ -158,6 +168,7 @@ class CharBpe final : public Bpe {
     }
 
     void push_symbols(Chars piece, Tokens& tokens) const override {
+        size_t first = tokens.ids.size();
         Span unknown{0, 0};  // written only at the next known character, so fallback bytes overtake it
         auto flush_unknown = [&] {
             if (unknown.end) tokens.push(options_.unknown.get(), unknown.begin, std::exchange(unknown.end, 0));
@@ -173,6 +184,8 @@ class CharBpe final : public Bpe {
             }
         }
         flush_unknown();
+        for (size_t left = tokens.ids.size() - first; left--;)
+            tokens.numbers.push(left ? Merges::kUnranked : Merges::kNoRank);
     }
 
   private:
@@ -213,25 +226,44 @@ class ByteBpe final : public Bpe {
     }
 
     void push_symbols(Chars piece, Tokens& tokens) const override {
-        const u8* at = utf8::bytes(utf8::encode(piece, tokens.bytes));
-        bool shortcut = !characters_.empty() && (complete_ || all_known(at, piece));
-        u32* to = tokens.ids.room(4 * piece.size() + 3);
-        for (u32 i = 0; i < piece.size(); ++i) {
+        std::string_view text = utf8::encode(piece, tokens.bytes);
+        const u8 *at = utf8::bytes(text), *end = at + text.size();
+        u32 *to = tokens.ids.room(text.size() + 3), *ranks = tokens.numbers.room(text.size() + 3);
+        const bool plain = !characters_.empty() &&
+                           (complete_ || std::all_of(at, end, [&](u8 byte) { return byte_ids_[byte] != kNone; }));
+        const bool tracked = tokens.tracked;
+        // The last byte is paired with itself, and that rank is thrown away.
+        auto pair_at = [&](const u8* byte) -> const BytePair& { return pairs_[byte[0] << 8 | byte[byte + 1 < end]]; };
+        for (u32 i = 0, theft_before = kLate; at < end; ++i) {
             char32_t c = piece[i];
             const u8* next = at + utf8::length(c);
             u32* from = to;
-            if (shortcut && c - 0x80 < kPlane - 0x80 &&
-                characters_[c].after <= std::min(i ? theft_[at[-1] << 8 | at[0]] : kLate,
-                                                 i + 1 < piece.size() ? theft_[next[-1] << 8 | next[0]] : kLate)) {
-                std::memcpy(to, characters_[c].ids, sizeof(Character::ids));
-                to += 1 + (to[1] != kNone) + (to[2] != kNone);
-                at = next;
+            if (!plain) {
+                for (; at < next; ++at)
+                    if (byte_ids_[*at] != kNone) *to++ = byte_ids_[*at], *ranks++ = Merges::kUnranked;
+            } else if (c < 0x80 && (next == end || *next < 0x80)) {
+                *to++ = byte_ids_[c];
+                *ranks++ = pair_at(at++).rank;
+            } else {
+                const BytePair& edge = pair_at(next - 1);
+                u32 theft_after = next < end ? edge.theft : kLate;
+                if (c - 0x80 < kPlane - 0x80 && characters_[c].after <= std::min(theft_before, theft_after)) {
+                    std::memcpy(to, characters_[c].ids, sizeof(Character::ids));
+                    ranks[0] = ranks[1] = Merges::kNoRank;
+                    to += 1 + (to[1] != kNone) + (to[2] != kNone);
+                    ranks += to - from;
+                    at = next;
+                }
+                for (; at < next; ++at) *to++ = byte_ids_[*at], *ranks++ = pair_at(at).rank;
+                ranks[-1] = edge.joinable ? Merges::kUnranked : Merges::kNoRank;
+                theft_before = theft_after;
             }
-            for (; at < next; ++at) to += (*to = byte_ids_[*at]) != kNone;
-            if (tokens.tracked)
+            if (tracked)
                 for (; from < to; ++from) tokens.spans.push({i, i + 1});
         }
+        if (to > tokens.ids.end()) ranks[-1] = Merges::kNoRank;
         tokens.ids.end_at(to);
+        tokens.numbers.end_at(ranks);
     }
 
   private:
@@ -241,12 +273,12 @@ class ByteBpe final : public Bpe {
         u32 after;  // one more than the highest rank among its own merges, or kNone if it must start as bytes
     };
 
-    bool all_known(const u8* at, Chars piece) const {
-        for (char32_t c : piece)
-            for (int i = utf8::length(c); i--;)
-                if (byte_ids_[*at++] == kNone) return false;
-        return true;
-    }
+    struct BytePair {
+        u32 rank = Merges::kNoRank;  // of the two bytes themselves
+        u32 theft : 31 = kLate;      // the first merge between them that takes part of a character
+        u32 joinable : 1 =
+            false;  // whether any merge joins a token that ends in one to a token that starts with the other
+    };
 
     u8* spell(Chars piece, u8* to) const override {
         for (char32_t c : piece)
@@ -271,17 +303,17 @@ class ByteBpe final : public Bpe {
             partial[vocabulary_->id_at(entry)] = head * kHead | tail * kTail;
         }
 
-        theft_.assign(kPlane, kLate);
+        pairs_.resize(1 << 16);
         std::vector<u32> first_use(vocabulary_->id_limit(), kLate);
         for (u32 index = 0; index < merges.size(); ++index) {
             auto [left, right, result] = merges[index];
-            auto lower = [rank = options_.ranks.empty() ? index : options_.ranks[index]](u32& least) {
-                least = std::min(least, rank);
-            };
-            if (partial[left] & kTail || partial[right] & kHead)
-                lower(theft_[byte_of[edges_[left].end] << 8 | byte_of[edges_[right].begin]]);
-            lower(first_use[left]);
-            lower(first_use[right]);
+            u32 rank = options_.ranks.empty() ? index : options_.ranks[index];
+            u32 before = byte_of[edges_[left].end], after = byte_of[edges_[right].begin];
+            BytePair& pair = pairs_[before << 8 | after];
+            pair.joinable = true;
+            if (left == byte_ids_[before] && right == byte_ids_[after]) pair.rank = merges_.rank(left, right);
+            if (partial[left] & kTail || partial[right] & kHead) pair.theft = std::min<u32>(pair.theft, rank);
+            for (u32 id : {left, right}) first_use[id] = std::min(first_use[id], rank);
         }
         characters_.resize(kPlane);
         for (char32_t c = 0x80; c < kPlane; ++c) characters_[c] = merge_alone(c, first_use);
@@ -316,7 +348,7 @@ class ByteBpe final : public Bpe {
     };
     std::array<Letter, 256> letters_{};  // the alphabet in UTF-8
     std::vector<Character> characters_;
-    std::vector<u32> theft_;  // by pair of bytes: the first merge there that takes part of a character
+    std::vector<BytePair> pairs_;
 };
 
 }  // namespace

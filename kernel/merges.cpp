@@ -36,14 +36,27 @@ namespace {
 // A candidate is its rank and then its position, so the least one is the next to apply.
 constexpr u32 kNothing = Merges::kNoRank << 6, kBlock = 16;
 
+using Four = int __attribute__((vector_size(16)));
+
 struct Stretch {
     u32 candidates[Merges::kShort];
     u32* ids;
     u64 alive;
     u32 count, best, before, at, after;
 
+    void start(u32* symbols, const u32* ranks, u32 size) {
+        ids = symbols;
+        count = size;
+        alive = ~u64{0} >> (64 - size);
+        Four places = {0, 1, 2, 3};
+        for (u32 at = 0; at < size;)
+            for (u32 end = at + kBlock; at < end; at += 4, places += 4) {
+                Four four = load<Four>(ranks + at) << 6 | places | ((places >= int(size - 1)) & int{kNothing});
+                std::memcpy(candidates + at, &four, sizeof four);
+            }
+    }
+
     u32 least_candidate() const {
-        using Four = int __attribute__((vector_size(16)));
         auto lower = [](Four a, Four b) { return a < b ? a : b; };
         Four least = Four{} + int{kNothing};
         for (const u32* block = candidates; block + 1 < candidates + count; block += kBlock)
@@ -55,24 +68,28 @@ struct Stretch {
 
 }  // namespace
 
+void Merges::rank_pairs(const u32* ids, std::span<u32> ranks) const {
+    constexpr size_t kAtOnce = 128;
+    for (size_t first = 0; first < ranks.size(); first += kAtOnce) {
+        u32 wanted[kAtOnce];
+        size_t count = 0;
+        for (size_t at = first; at < std::min(first + kAtOnce, ranks.size()); ++at) {
+            wanted[count] = at;
+            count += ranks[at] == kUnranked;
+        }
+        for (u32 at : std::span(wanted, count)) prefetch(ids[at], ids[at + 1]);
+        for (u32 at : std::span(wanted, count)) ranks[at] = rank(ids[at], ids[at + 1]);
+    }
+}
+
 // Each round makes one merge in every stretch. Its loops ask for memory that only the next one reads.
-void Merges::apply_short(std::span<const std::span<u32>> given) const {
+void Merges::apply_short(u32* symbols, const u32* ranks, std::span<const Span> given) const {
     Stretch stretches[kGroup], *active[kGroup];
     size_t count = 0;
-    for (std::span<u32> ids : given) {
-        Stretch& stretch = *(active[count] = &stretches[count]);
+    for (auto [begin, end] : given) {
+        (active[count] = &stretches[count])->start(symbols + begin, ranks + begin, end - begin);
         ++count;
-        stretch.ids = ids.data();
-        stretch.count = ids.size();
-        stretch.alive = ~u64{0} >> (64 - ids.size());
-        for (size_t block = 0; block < ids.size(); block += kBlock)
-            std::fill_n(stretch.candidates + block, kBlock, kNothing);
-        for (size_t at = 0; at + 1 < ids.size(); ++at) prefetch(ids[at], ids[at + 1]);
     }
-    for (Stretch* stretch : std::span(active, count))
-        for (size_t at = 0, last = stretch->count - 1; at < last; ++at)
-            stretch->candidates[at] = rank(stretch->ids[at], stretch->ids[at + 1]) << 6 | at;
-
     while (count) {
         for (Stretch* stretch : std::span(active, std::exchange(count, 0))) {
             bool merges = (stretch->best = stretch->least_candidate()) < kNothing;

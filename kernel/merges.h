@@ -15,7 +15,7 @@ class Merges {
   public:
     // A pair and its rank share 64 bits.
     static constexpr u32 kIdBits = 21, kRankBits = 22;
-    static constexpr u32 kIdLimit = (1 << kIdBits) - 1, kNoRank = (1 << kRankBits) - 1;
+    static constexpr u32 kIdLimit = (1 << kIdBits) - 1, kNoRank = (1 << kRankBits) - 1, kUnranked = kNoRank + 1;
     static constexpr size_t kShort = 64, kGroup = 32;
 
     // `ranks` is empty if each merge's rank is its position. Otherwise merges may share a rank.
@@ -37,9 +37,13 @@ class Merges {
         return tied_results_.at(key(left, right));
     }
 
+    // Fills in the ranks that are kUnranked, each for a symbol and the next.
+    void rank_pairs(const u32* ids, std::span<u32> ranks) const;
+
     // Both merge in place, and leave kNone where a symbol was absorbed.
-    // Up to kGroup stretches of 2 to kShort symbols each, in lockstep.
-    void apply_short(std::span<const std::span<u32>> stretches) const;
+    // Up to kGroup stretches of 2 to kShort symbols each, in lockstep. `ranks` has the rank of each symbol with
+    // the next, and may be read 16 values past the last.
+    void apply_short(u32* ids, const u32* ranks, std::span<const Span> stretches) const;
     // Any number of symbols, skipping each merge with the given probability.
     void apply_long(u32* ids, size_t count, double dropout, Tokens& space) const;
 
