@@ -1,9 +1,10 @@
 """`make demo`: tokenize sample text with real tokenizers, or with one trained here if the Hub is out of reach."""
 
-import logging
 import sysconfig
 import time
 from pathlib import Path
+
+from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
 import tomak
 from tomak._engine.resources import thread_count
@@ -56,14 +57,23 @@ def show(title: str, tokenizer: tomak.Tokenizer, corpus: list[str]) -> None:
     print(f"  {'Speed':8}{size / seconds:,.0f} MB/s: {count:,} tokens from {size:.1f} MB in {seconds * 1000:,.0f} ms")
 
 
+def hub_answers() -> bool:
+    """Asks once, since a download would go on trying for half a minute."""
+    try:
+        get_hf_file_metadata(hf_hub_url(next(iter(MODELS)), "tokenizer.json"), timeout=5)
+    except Exception:  # which errors there are depends on the HTTP library of huggingface_hub's version
+        return False
+    return True
+
+
 def show_published(corpus: list[str]) -> bool:
     """Whether there was any to show."""
-    shown = False
+    shown, online = False, hub_answers()
     for name, kind in MODELS.items():
         try:
-            tokenizer = tomak.load(name)
+            tokenizer = tomak.load(name, local_files_only=not online)
         except tomak.errors.FileError as error:
-            print(f"\nCannot load {name}: {error}")
+            print(f"\nCannot load {name}: {error if online else 'the Hub cannot be reached.'}")
             break
         show(f"{name}: {kind}", tokenizer, corpus)
         shown = True
@@ -79,7 +89,6 @@ def show_trained(corpus: list[str]) -> None:
 
 
 def main() -> None:
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     corpus = python_sources()
     for language, text in SAMPLES.items():
         print(f"{language:10}{text}")

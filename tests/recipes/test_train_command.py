@@ -44,7 +44,7 @@ def test_every_recipe_writes_a_folder_and_reports_on_held_out_text(recipe, run):
     ids = [id for row in rows for id in row]
     assert report["held_out"]["bytes_per_token"] == len((ending.join(held) + ending).encode()) / len(ids)
     assert report["held_out"]["unknown_rate"] == ids.count(tokenizer.unk_token_id) / len(ids)
-    if recipe != "ngram" and not recipe.startswith("sentencepiece"):
+    if recipe not in ("ngram", "sentencepiece-word"):  # which reads a run of unknown words as one
         reference = tokenizers.Tokenizer.from_file("out/tokenizer.json")
         assert tokenizer(UNSEEN)["input_ids"] == [each.ids for each in reference.encode_batch(UNSEEN)]
 
@@ -127,9 +127,10 @@ def test_the_id_tables_keep_their_form(tmp_path):
 
 
 def test_the_demo_trains_a_tokenizer_when_the_hub_is_out_of_reach(monkeypatch, capsys):
-    def unreachable(name):
+    def unreachable(*_, **__):
         raise tomak.errors.HubError("the Hub cannot be reached")
 
+    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", unreachable)
     monkeypatch.setattr(tomak, "load", unreachable)
     runpy.run_path(str(ROOT / "tools/demo.py"), run_name="__main__")
     printed = capsys.readouterr().out

@@ -96,8 +96,8 @@ def command(
 
         counts = count_on_cluster(prepared.tokenizer, inputs, prepared.trainer, ray, **reading)
     tokenizer = prepared.learn(counts)
+    prepared.save(tokenizer, output)  # first, so that a fault in the held-out text does not cost the training
     fit = Fit.of(tokenizer, unseen)
-    prepared.save(tokenizer, output)
 
     if as_json:
         rates = {"bytes_per_token": fit.bytes_per_token, "unknown_rate": fit.unknown_rate} if fit.tokens else None
