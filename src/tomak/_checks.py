@@ -61,8 +61,8 @@ count = whole()
 def probability(value: Any, name: str) -> float:
     if not isinstance(value, numbers.Real):
         raise wrong_type(value, name, "a number")
-    if not 0 <= float(value) <= 1:
-        raise InvalidValueError(f"{name} must be from 0 to 1, not {value!r}")
+    if value < 0 or not value <= 1:
+        raise InvalidValueError(f"{name} must be from 0 to 1, not {value!r:.80}")
     return float(value)
 
 

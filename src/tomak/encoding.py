@@ -156,7 +156,7 @@ class Encoding:
         return str(importlib.import_module("tomak._explain.html").encoding_html(self))
 
     def _range(self, sequence: int) -> range:
-        return range(*dict(self._content.sequences).get(sequence, (0, len(self))))
+        return range(*dict(self._content.sequences).get(_checks.count(sequence, "sequence_index"), (0, len(self))))
 
     def token_to_sequence(self, token_index: int) -> int | None:
         _checks.count(token_index, "token_index")

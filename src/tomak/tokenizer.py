@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tomak import _checks, _kernel
-from tomak._aliases import EncodeInput as EncodeInput
-from tomak._aliases import InputSequence as InputSequence
+from tomak._aliases import EncodeInput, InputSequence
 from tomak._block import clock
 from tomak._engine.batch import Batch, encode_inputs
 from tomak._engine.pipeline import Pipeline
@@ -173,6 +172,13 @@ class Tokenizer(TokenizerState):
         else:
             _, starts = program.rows(_as_texts(texts), keep_ids=False, around=around).take_arrays()
         return int(starts[1]) if isinstance(texts, str) else np.diff(starts)
+
+    def encode_nbest(self, sequence: str, n: int, add_special_tokens: bool = True) -> list[tuple[Encoding, float]]:
+        """The `n` best encodings under a Unigram model, best first, each with its sum of scores."""
+        from tomak._engine.nbest import best_encodings
+
+        found = best_encodings(self._pipeline(), sequence, n)
+        return [(self.post_process(encoding, None, add_special_tokens), score) for encoding, score in found]
 
     def post_process(
         self, encoding: Encoding, pair: Encoding | None = None, add_special_tokens: bool = True

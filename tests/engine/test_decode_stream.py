@@ -26,15 +26,17 @@ class Shout(decoders.Decoder):
         return [token.upper() for token in tokens]
 
 
-DECODERS = {
+PLAIN = ["ByteLevel", "ByteFallback", "WordPiece", "Metaspace", "BPEDecoder", "CTC", "Fuse"]
+DECODERS = {name: getattr(decoders, name)() for name in PLAIN} | {
     "none": None,
-    **{name: getattr(decoders, name)() for name in ["ByteLevel", "ByteFallback", "WordPiece", "Metaspace", "BPEDecoder", "CTC", "Fuse"]},
     "Strip": decoders.Strip(" ", 1, 2),
     "Replace": decoders.Replace(Regex("a+"), "x"),
-    "llama": decoders.Sequence([decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse(), decoders.Strip(" ", 1)]),
+    "llama": decoders.Sequence(
+        [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse(), decoders.Strip(" ", 1)]
+    ),
     "fused": decoders.Sequence([decoders.ByteLevel(), decoders.Replace("ab", "x"), decoders.Strip(" ", 2, 2)]),
     "own": decoders.Sequence([decoders.Metaspace(), decoders.ByteFallback(), Shout()]),
-}  # fmt: skip
+}
 
 
 def tokenizer_with(decoder):

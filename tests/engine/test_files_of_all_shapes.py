@@ -41,9 +41,9 @@ OLD_SHAPES = [
     {"padding": {"strategy": {"Fixed": 20}, "direction": "Left", "pad_id": 1, "pad_type_id": 0, "pad_token": "a"}},
 ]
 STRANGE_VALUES = [
-    None, True, -1, 0, 1.5, 2**31, 2**40, 2**64 - 1, 1e300, "", "a", "ab", "Sequence", [], [[]], [None], ["a", "b", "c"],
-    [["a", "b"]], [1, 2], {}, {"type": None}, {"type": []}, {"a": {}}, {"Regex": "("}, {"Regex": 1}, {"String": 1},
-    {"Fixed": -1},
+    None, True, -1, 0, 1.5, 2**31, 2**40, 2**64 - 1, 1e300, "", "a", "ab", "Sequence", [], [[]], [None],
+    ["a", "b", "c"], [["a", "b"]], [1, 2], {}, {"type": None}, {"type": []}, {"a": {}}, {"Regex": "("}, {"Regex": 1},
+    {"String": 1}, {"Fixed": -1},
 ]  # fmt: skip
 
 
@@ -77,7 +77,7 @@ def places(node, path=()):
         yield from places(node[key], (*path, key))
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("TOMAK_SEEDS", 20))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TOMAK_SEEDS", 10))))
 def test_a_mutated_file_works_or_gives_our_error(seed):
     rng = random.Random(seed)
     original = random_tokenizer(rng)

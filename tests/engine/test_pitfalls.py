@@ -293,6 +293,8 @@ def test_post_processing_again_gives_new_sequence_ids(fresh):
     bert = fresh("bert")
     bert.post_processor = processors.TemplateProcessing()
     assert bert.post_process(bert.encode("a"), bert.encode("b")).sequence_ids == [0, 1]
+    (alone := bert.encode("a")).set_sequence_id(1)
+    assert alone.sequence_ids == [1]
 
 
 def test_encode_batch_fast_gives_full_encodings(shared):

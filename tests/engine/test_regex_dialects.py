@@ -18,12 +18,20 @@ TEXTS = [
     "'s 'S 'ſ don't _a-b$c^d[e]f{g}h\\i|j.k/+<=>~`©€ \u200d\u200c🧭👩\u200d💻\x00\x1b#&:",
 ]
 # None of these can match nothing, which tiktoken does not survive.
-IN_BOTH = [r"\d{1,3}+", r"a++", r"a?+b", r"a{2}?b", r"a{1,2}?", r"a{", r"a{x}", r"a{1}{2}", r"^.", r".$", r"(?m)^.", r"(?m:.)+", r"(?<n>a)\k<n>", r"\x41", r"\x{e9}", r"\u00e9", r"\pL", r"\p{^L}", r"\P{L}", r"(?i)ss", r"(?i)ß", r"(?i)[ß]", r"(?i)\p{Lu}", r"(?i)[\p{Lu}]", r"(?i)[^\p{Lu}]", r"(?i)\P{Lu}", r"(?i)[^k]", r"a(?i)b|c", r"[[:alpha:]]+", r"[[:^alpha:]]", r"[[:punct:]]", r"[[:upper:]]", r"[[:space:]]", r"[[:word:]]", r"\p{Word}", r"\p{Han}", r"\p{Emoji}", r"(?i:'s)", r"(?i)k", r"(?i)i", r"\h+", r"[a-z&&[^b]]", r"[a-c~~b-d]", r"[&&a]", r".", r"\R", r"\N", r"\O", r"\A.", r".\z", r".\Z", r"\w+", r"[\w]", r"[^\W\d]", r"\s+", r"\D", r"[]a]", r"[a-]", r"[-a]", r"[a[^b]]", r"\e", r"(a)\1", r"(?<=a|bc).", r"(?<=a+).", r"(?!a).", r"(?>a|ab)c", r"(a*)+b", r"(?#c)a", r"(?x)a#b", r"(?i:a)B", r"\b.", r"\B.", r"\s+(?!\S)", r"\U000000e9"]
-ONIGURUMA = [r"^", r"$", r"\b", r"x*", r"a|", r"(?=a)", r"a{,2}", r"a**", r"\101", r"\0", r"(|a)"]
-FANCY_REGEX = [r"(?s).", r"(?P<n>a)", r"\xE9", r"[a-z--b]", r"\p{IsL}", r"\p{Script=Han}"]
+IN_BOTH = r"""
+    \d{1,3}+ a++ a?+b a{2}?b a{1,2}? a{ a{x} a{1}{2} ^. .$ (?m)^. (?m:.)+ (?<n>a)\k<n> \x41 \x{e9} \u00e9 \pL \p{^L}
+    \P{L} (?i)ss (?i)ß (?i)[ß] (?i)\p{Lu} (?i)[\p{Lu}] (?i)[^\p{Lu}] (?i)\P{Lu} (?i)[^k] a(?i)b|c [[:alpha:]]+
+    [[:^alpha:]] [[:punct:]] [[:upper:]] [[:space:]] [[:word:]] \p{Word} \p{Han} \p{Emoji} (?i:'s) (?i)k (?i)i \h+
+    [a-z&&[^b]] [a-c~~b-d] [&&a] . \R \N \O \A. .\z .\Z \w+ [\w] [^\W\d] \s+ \D []a] [a-] [-a] [a[^b]] \e (a)\1
+    (?<=a|bc). (?<=a+). (?!a). (?>a|ab)c (a*)+b (?#c)a (?x)a#b (?i:a)B \b. \B. \s+(?!\S) \U000000e9
+"""
+ONIGURUMA = r"^ $ \b x* a| (?=a) a{,2} a** \101 \0 (|a)"
+FANCY_REGEX = r"(?s). (?P<n>a) \xE9 [a-z--b] \p{IsL} \p{Script=Han}"
+INVALID = r"(?s). (?P<n>a) \xE9 ( ) [a * \p{Foo} (a)\2"
+RARE = r"a\Kb \Ga \X \y (a)\g<1> (?~ab) (a)?(?(1)a|b) \cA \o{101} (?i)(a)\1"
 
 
-@pytest.mark.parametrize("pattern", IN_BOTH + ONIGURUMA)
+@pytest.mark.parametrize("pattern", (IN_BOTH + ONIGURUMA).split())
 def test_oniguruma(pattern):
     expected = list(map(tokenizers.normalizers.Replace(tokenizers.Regex(pattern), "§").normalize_str, TEXTS))
     block = normalizers.Replace(Regex(pattern), "§")
@@ -42,7 +50,7 @@ def every_substring():
     return {part: id for id, part in enumerate(dict.fromkeys([bytes([byte]) for byte in range(256)] + parts))}
 
 
-@pytest.mark.parametrize("pattern", IN_BOTH + FANCY_REGEX)
+@pytest.mark.parametrize("pattern", (IN_BOTH + FANCY_REGEX).split())
 def test_fancy_regex(pattern):
     oracle = tiktoken.Encoding("probe", pat_str=pattern, mergeable_ranks=every_substring(), special_tokens={})
     compiled = patterns.compiled(Regex(pattern, syntax="fancy_regex"))
@@ -51,16 +59,16 @@ def test_fancy_regex(pattern):
         assert [text[start:end] for start, end in compiled.matches(text)] == expected
 
 
-@pytest.mark.parametrize("pattern", [*[r"(?s).", r"(?P<n>a)", r"\xE9", r"(", r")", r"[a", r"*", r"\p{Foo}", r"(a)\2"], "\\", "(" * 99 + ")" * 99])
+@pytest.mark.parametrize("pattern", [*INVALID.split(), "\\", "(" * 99 + ")" * 99])
 def test_invalid_patterns_are_refused(pattern):
     with pytest.raises(tomak.errors.InvalidValueError, match="position"):
         Regex(pattern)
 
 
-@pytest.mark.parametrize("pattern", [r"a\Kb", r"\Ga", r"\X", r"\y", r"(a)\g<1>", r"(?~ab)", r"(a)?(?(1)a|b)", r"\cA", r"\o{101}", r"(?i)(a)\1"])
+@pytest.mark.parametrize("pattern", RARE.split())
 def test_rare_regex_features_are_refused_by_name(pattern):
     tokenizers.Regex(pattern)
-    with pytest.raises(tomak.errors.InvalidValueError, match="not supported|cannot ignore case"):
+    with pytest.raises(tomak.errors.InvalidValueError, match=r"not supported|cannot ignore case"):
         Regex(pattern)
 
 

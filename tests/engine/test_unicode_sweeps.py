@@ -24,7 +24,15 @@ CODES = [
     and (WHOLE or code < 0x34000 or 0xE0000 <= code < 0xE0200 or not 2 < code % 0x10000 < 0xFFFD)
 ]
 NORMALIZERS = ["NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "Nmt", "BertNormalizer"]
-SPLITTERS = ["Whitespace", "WhitespaceSplit", "BertPreTokenizer", "Punctuation", "Digits", "UnicodeScripts", "ByteLevel"]
+SPLITTERS = [
+    "Whitespace",
+    "WhitespaceSplit",
+    "BertPreTokenizer",
+    "Punctuation",
+    "Digits",
+    "UnicodeScripts",
+    "ByteLevel",
+]
 
 
 def texts(frame, codes=CODES):

@@ -31,7 +31,7 @@ class ByteStream:
         for id in ids:
             if not decoding.speller.skips(id, self.skip_special):
                 data.append(decoding.speller.spell(id, not self.started))
-                self.started = True
+                self.started = self.started or not decoding.speller.passes_on_first(id)
         return self._emit(b"".join(data), final=False)
 
     def flush(self) -> str:

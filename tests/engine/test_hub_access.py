@@ -1,0 +1,103 @@
+"""Loading by name, from a mock of the Hub on this machine."""
+
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from huggingface_hub import constants
+
+import tomak
+from tomak import Tokenizer, models
+from tomak.errors import HubError, MissingFileError
+
+TOKEN = "made-up-token"
+
+
+def tokenizer_json(word):
+    return Tokenizer(models.WordLevel({word: 0})).to_str().encode()
+
+
+FILES = {
+    "/us/open/resolve/main/tokenizer.json": tokenizer_json("main"),
+    "/us/open/resolve/old/tokenizer.json": tokenizer_json("old"),
+    "/us/open/resolve/main/inner/tokenizer.json": tokenizer_json("inner"),
+    "/us/gated/resolve/main/tokenizer.json": tokenizer_json("gated"),
+}
+
+
+class Hub(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        _, _, repository, _, revision, *_ = [*self.path.split("/"), "", "", "", ""]
+        body, headers = FILES.get(self.path, b""), {"X-Repo-Commit": revision.encode().hex().ljust(40, "0")}
+        if repository == "gated" and self.headers.get("Authorization") != f"Bearer {TOKEN}":
+            status, body, headers = 401, b"", {"X-Error-Code": "GatedRepo"}
+        elif body:
+            status, headers["ETag"] = 200, f'"{self.path.encode().hex()}"'
+        elif repository not in ("open", "gated", "empty"):
+            status, headers = 404, {"X-Error-Code": "RepoNotFound"}
+        else:
+            status, headers["X-Error-Code"] = 404, "RevisionNotFound" if revision == "lost" else "EntryNotFound"
+        self.send_response(status)
+        for name, value in (headers | {"Content-Length": len(body)}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        return body
+
+    def do_GET(self):
+        self.wfile.write(self.do_HEAD())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def close_hub(monkeypatch, tmp_path):
+    """Points the client at a running mock and an empty cache. Calling the result takes the mock down."""
+    server = HTTPServer(("127.0.0.1", 0), Hub)
+    address = f"http://127.0.0.1:{server.server_port}"
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    monkeypatch.setattr(constants, "ENDPOINT", address)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", address + "/{repo_id}/resolve/{revision}/{filename}")
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    monkeypatch.setattr(time, "sleep", lambda _: None)  # between the client's retries
+
+    def close():
+        server.shutdown()
+        server.server_close()
+
+    yield close
+    close()
+
+
+def test_revision_subfolder_and_token(close_hub):
+    assert Tokenizer.from_pretrained("us/open").get_vocab() == {"main": 0}
+    assert Tokenizer.from_pretrained("us/open", "old").get_vocab() == {"old": 0}
+    assert tomak.load("us/open", subfolder="inner").get_vocab() == {"inner": 0}
+    assert Tokenizer.from_pretrained("us/gated", token=TOKEN).get_vocab() == {"gated": 0}
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "kind", "cause"),
+    [
+        ("us/gated", {}, HubError, "us/gated is gated.*token"),
+        ("us/absent", {}, MissingFileError, "us/absent is neither"),
+        ("us/empty", {}, MissingFileError, "us/empty .*tokenizer.json"),
+        ("us/open", {"revision": "lost"}, MissingFileError, "no revision 'lost'"),
+        ("us/open", {"local_files_only": True}, HubError, "not in the cache"),
+        ("not a name", {}, MissingFileError, "not a name"),
+    ],
+)
+def test_a_refusal_names_its_cause(close_hub, name, options, kind, cause):
+    with pytest.raises(kind, match=cause):
+        tomak.load(name, **options)
+
+
+def test_cached_files_need_no_network(close_hub):
+    tomak.load("us/open")
+    close_hub()
+    assert tomak.load("us/open").get_vocab() == tomak.load("us/open", local_files_only=True).get_vocab() == {"main": 0}
+    with pytest.raises(HubError, match="cannot be reached"):
+        tomak.load("us/open", revision="old")
