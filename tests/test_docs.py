@@ -49,3 +49,14 @@ def test_a_wrong_example_fails(tmp_path):
     page.write_text("```python\nx = 1\n```\n\n- text\n\n  ```python\n  >>> x + 1\n  3\n  ```\n")
     with pytest.raises(pytest.fail.Exception, match=r"(?s)line 8.*Got:\s+2"):
         run_page(page, {})
+
+
+def test_every_difference_names_a_test_that_exists():
+    files = list(ROOT.glob("tests/**/test_*.py"))
+    known = {file.name for file in files}.union(
+        *(re.findall(r"^def (test_\w+)", file.read_text(encoding="utf-8"), re.MULTILINE) for file in files)
+    )
+    lines = (ROOT / "docs/differences.md").read_text(encoding="utf-8").splitlines()
+    rows = [line for line in lines if line.startswith("| ") and not line.endswith("| Test |")]
+    assert rows
+    assert [row for row in rows if not set(re.findall(r"`(test_[\w.]+)`", row) or ["none"]) <= known] == []

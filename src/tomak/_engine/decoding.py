@@ -39,7 +39,9 @@ class Decoding:
 
     @property
     def stages(self) -> list[Stage]:
-        return [Stage._of("decoder", block, self.reason) for block in self.blocks]
+        """All decoders run in the kernel, or none."""
+        shared = "another decoder is Python code" if self.reason == PYTHON_CODE else self.reason
+        return [Stage._of("decoder", block, shared if block._name else self.reason) for block in self.blocks]
 
     @cached_property
     def speller(self) -> _kernel.Speller:
