@@ -42,6 +42,15 @@ def test_changed_settings_reach_the_next_call():
     assert list(call()) == ["input_ids", "attention_mask"]
 
 
+def test_truncation_stops_reading_early():
+    backend = tomak.Tokenizer(tomak.models.WordLevel({"a": 0}))
+    backend.pre_tokenizer = tomak.pre_tokenizers.WhitespaceSplit()
+    tokenizer, text = tomak.PreTrainedTokenizerFast(tokenizer_object=backend), "a " * 9999 + "unknown"
+    assert tokenizer(text, max_length=3).input_ids == [0, 0, 0]
+    with pytest.raises(ValueError, match="unknown token"):
+        tokenizer(text, max_length=3, return_overflowing_tokens=True)
+
+
 def test_a_misspelt_keyword_warns():
     with pytest.warns(UserWarning, match=r"'max_lenght'.*Did you mean 'max_length'"):
         ours("bert")("a", max_lenght=3)

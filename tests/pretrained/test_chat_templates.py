@@ -171,6 +171,14 @@ def test_the_mask_needs_no_generation_block(template, conversation, expected, sa
     assert answers(thinker(), conversation, chat_template=template, sanitize_control_tokens=sanitize) == expected
 
 
+def test_the_reply_of_a_tool_is_no_answer_even_inside_the_turn():
+    template = """{% for m in messages %}
+    {%- if m.role == 'tool' %}{{ ' ' + m.content if loop.previtem.tool_calls }}
+    {%- elif m.tool_calls %}<|im_start|>call
+    {%- else %}<|im_start|>{{ m.content }}<|im_end|>{% endif %}{% endfor %}"""
+    assert answers(thinker(), WITH_TOOLS, chat_template=template) == ["call", "Wet.<|im_end|>"]
+
+
 def test_a_mask_that_cannot_be_worked_out_is_an_error():
     with pytest.raises(ValueError, match="generation"):
         answers(thinker(), CHAT, chat_template="{{ messages | map(attribute='content') | join | length }}")

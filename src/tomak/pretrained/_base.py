@@ -45,6 +45,7 @@ class PreTrainedTokenizerBase(IdLists):
         for name, check in SETTINGS.items():
             if (value := settings.pop(name, None)) is not None:
                 setattr(self, name, check(value, name))
+        self.deprecation_warnings: dict[str, bool] = {}  # scripts for transformers write to it
         numbered = settings.pop("added_tokens_decoder", None)
         self.init_kwargs = settings  # keywords that mean nothing here are kept, and saved
         self._add_stated_tokens(numbered)

@@ -56,6 +56,8 @@ class IdLists(NamedTokens):
         return options
 
     def _warn_if_too_long(self, rows: Any, limit: int) -> None:
+        if getattr(rows, "ndim", 0) == 2:
+            rows = rows[:1]
         if not self._cached_warning and (length := max(map(len, rows), default=0)) > limit:
             self._cached_warning = True
             log.warning("A text has %d tokens, but the model takes %d at most. Pass truncation=True.", length, limit)

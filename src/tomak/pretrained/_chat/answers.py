@@ -65,8 +65,10 @@ class Prober:
             ending = self._attempt([*before, blank]).partition(self.mark)[2] if after else tail
             rest = tail[self._closing_length(ending, tail) :]
             end = len(self.text) - len(rest) if self.text.endswith(rest) else None
-        if end is None and (through := self._attempt([*before, message])) and self.text.startswith(through):
-            end = len(through.rstrip())
+        if end is None or "tool_calls" in message:  # some templates write a tool's reply into the calling turn
+            through = self._attempt([*before, message])
+            if through and self.text.startswith(through):
+                end = min(len(through.rstrip()), end or len(through))
         if start is None or end is None:
             raise InvalidValueError(
                 f"Cannot tell where the chat template puts message {turn}. "
