@@ -13,6 +13,8 @@ namespace {
 constexpr u32 kEdge = Corpus::kEdge;
 constexpr size_t kTaskCells = 1 << 14, kLongestWord = 1 << 12;
 constexpr double kLeastCount = 0.5;  // a piece that is expected less often is of no use
+// Added to a piece's loss for each token that it saves. Likelihood alone leaves held-out text 2 to 3% longer.
+constexpr double kTokenCost = 10;
 
 // Scoring by digamma(count) instead of log(count) starves the rare pieces, as a sparse prior would.
 double digamma(double x) {
@@ -190,7 +192,7 @@ class PieceLearner {
         respell(id, parts);
         double loss = std::log(count / total_), new_total = total_ + count * (parts.size() - 1);
         for (u32 part : parts) loss -= std::log((pieces_[part].count + count) / new_total);
-        return count * loss;
+        return count * (loss + kTokenCost * (parts.size() - 1));
     }
 
     void prune(size_t wanted) {
