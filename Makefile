@@ -4,7 +4,7 @@ KERNEL := CMakeLists.txt pyproject.toml $(shell find kernel -type f)
 EXTRAS := charts,korean,parquet,playground,ray
 SUITE ?= heavy or not heavy
 
-.PHONY: demo test test-all lint format clean
+.PHONY: demo test test-all test-sanitized test-neon lint format clean
 
 demo: .venv/tomak.stamp
 	$(BIN)/python tools/demo.py
@@ -44,3 +44,12 @@ $(BIN)/python:
 .venv/extras.stamp: pyproject.toml | .venv/tomak.stamp
 	$(BIN)/pip install -q --no-build-isolation --config-settings=build-dir=build/editable -e '.[$(EXTRAS)]'
 	touch $@
+
+test-sanitized: .venv/tomak.stamp .venv/test.stamp
+	TOMAK_SEEDS=60 tools/sanitize.sh address tests/kernel tests/test_random_pipelines.py
+
+test-neon:
+	mkdir -p build
+	aarch64-linux-gnu-g++ -std=c++20 -Wall -Wextra -Werror -fsyntax-only kernel/*.cpp
+	aarch64-linux-gnu-g++ -std=c++20 -O2 -static tests/kernel/simd_check.cpp kernel/simd.cpp -o build/simd_check
+	qemu-aarch64 build/simd_check

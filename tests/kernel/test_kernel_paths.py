@@ -1,0 +1,102 @@
+"""The kernel's own machinery: the shared cache, threads, breaks in huge texts, and its checks on tables."""
+
+import copy
+import random
+import string
+
+import numpy as np
+import pytest
+from published import reference
+from random_pipelines import random_text, random_tokenizer
+
+import tomak
+from tomak import _kernel
+from tomak._engine import eager
+
+FAMILIES = ["gpt2", "roberta", "smollm2", "modernbert", "bert", "t5", "xlmr"]
+
+
+def new_words(rng, count):
+    letters = [string.ascii_lowercase, "가나다라마바사한국어", "天地玄黃宇宙洪荒"]
+    return " ".join("".join(rng.choices(rng.choice(letters), k=rng.randint(1, 24))) for _ in range(count))
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_published_tokenizers_are_native_and_exact(name, shared, instruction_set):
+    rng = random.Random(name)
+    texts = [random_text(rng, 60) for _ in range(300)] + [new_words(rng, 400)]
+    assert shared(name).plan.native and shared(name).plan.cached
+    assert shared(name).encode_ids(texts).tolist() == [encoding.ids for encoding in reference(name).encode_batch(texts)]
+
+
+@pytest.mark.parametrize("megabytes", ["0", "1", "64"])
+def test_threads_agree_while_the_cache_grows_and_starts_afresh(megabytes, shared, monkeypatch):
+    rng = random.Random(1)
+    texts = [new_words(rng, 200) for _ in range(150)] * 2
+    expected = reference("gpt2").encode_batch(texts)
+    monkeypatch.setenv("TOMAK_CACHE_MB", megabytes)
+    monkeypatch.setenv("TOMAK_NUM_THREADS", "4")
+    encodings = copy.copy(shared("gpt2")).encode_batch(texts)
+    assert [(e.ids, e.offsets) for e in encodings] == [(e.ids, e.offsets) for e in expected]
+
+
+def test_long_chunks_with_the_same_ends_are_told_apart(shared):
+    words = ["a" * at + "b" + "a" * (99 - at) for at in range(100)] * 2
+    assert shared("gpt2").encode_ids(words).tolist() == [reference("gpt2").encode(word).ids for word in words]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_text_may_be_parted_at_any_break(seed):
+    rng = random.Random(seed)
+    tokenizer = random_tokenizer(rng)
+    program, text = tokenizer._program(), random_text(rng, 80)
+    expected = eager.run(tokenizer._pipeline(), text).ids
+    for at in {program.encoder.next_break(text, start) for start in range(len(text))}:
+        assert program.rows((text[:at],)).ids(0) + program.rows((text[at:],), continued=True).ids(0) == expected, at
+
+
+@pytest.mark.parametrize("name", ["gpt2", "bert", "t5"])
+def test_one_huge_text_gives_the_same_ids_on_many_threads(name, shared, monkeypatch):
+    rng = random.Random(2)
+    text = "".join(random_text(rng) + rng.choice(["", " ", "<|endoftext|>", "[SEP]", "</s>"]) for _ in range(15_000))
+    monkeypatch.setenv("TOMAK_NUM_THREADS", "5")
+    assert shared(name).encode(text).ids == reference(name).encode(text).ids
+
+
+@pytest.mark.parametrize("name", ["TOMAK_NUM_THREADS", "TOMAK_CACHE_MB"])
+def test_a_bad_setting_in_the_environment_is_named(name, fresh, monkeypatch):
+    monkeypatch.setenv(name, "many")
+    with pytest.raises(ValueError, match=f"{name} is 'many'"):
+        fresh("gpt2").encode_ids(["word " * 50_000])
+
+
+def numbers(*values):
+    return np.array(values, np.uint32)
+
+
+def table(value):
+    return _kernel.CodeTable(numbers(0), numbers(value))
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: _kernel.CodeTable(numbers(0, 9, 5), numbers(0, 0, 0)),
+        lambda: _kernel.CodeTable(numbers(0, 0x110000), numbers(0, 0)),
+        lambda: _kernel.Automaton(table(1), numbers(0, 0), numbers(0, 0)),
+        lambda: _kernel.Automaton(table(0), numbers(0, 2), numbers(0, 0)),
+        lambda: _kernel.map_step(table(3), numbers(), numbers()),
+        lambda: _kernel.map_step(table(3), numbers(2), numbers(97)),
+        lambda: _kernel.map_step(table(3), numbers(1), numbers(0x110000)),
+        lambda: _kernel.bytes_step("abc"),
+        lambda: _kernel.AddedTokens(_kernel.Vocabulary(["a"]), [], [], table(0)),
+        lambda: _kernel.Vocabulary(["a"], [1 << 24]),
+        lambda: _kernel.Vocabulary(["a"]).junctions(numbers(0, 0, 1)),
+        lambda: _kernel.Framed(_kernel.Frame([(1, 0, 0)]), _kernel.Rows([[1]]), None),
+        lambda: _kernel.Rows([[1]]).offsets(0),
+        lambda: _kernel.Rows([[1]]).ids(1),
+    ],
+)
+def test_the_kernel_refuses_a_malformed_table(build):
+    with pytest.raises(tomak.TomakError):
+        build()
