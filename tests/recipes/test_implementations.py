@@ -101,3 +101,9 @@ def test_mistakes_are_named():
         ours.BertWordPieceTokenizer({"[UNK]": 0})
     with pytest.raises(tomak.TomakError, match="both vocab and merges"):
         ours.ByteLevelBPETokenizer({"a": 0})
+
+
+def test_dropout_applies_to_a_tokenizer_that_is_trained_later():
+    tokenizer = ours.ByteLevelBPETokenizer(dropout=1.0)
+    tokenizer.train_from_iterator(sentences(), vocab_size=300)
+    assert tokenizer.encode("the").tokens == ["t", "h", "e"]

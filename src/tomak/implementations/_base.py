@@ -8,10 +8,11 @@ from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from tomak import _checks, decoders, pre_tokenizers
+from tomak._aliases import EncodeInput
 from tomak._engine.added_tokens import AddedToken
 from tomak._files import PathLike
 from tomak.encoding import Encoding
-from tomak.tokenizer import EncodeInput, Tokenizer
+from tomak.tokenizer import Tokenizer
 
 P = ParamSpec("P")
 R = TypeVar("R")
