@@ -22,6 +22,21 @@ struct MapLongest final : Step {
         return longest;
     }
 
+    // Copies the characters that nothing replaces, for a caller who needs no spans. Returns where they end.
+    size_t copy_plain(Work& work, size_t at, size_t end, bool& after_space, bool& blank) const {
+        char32_t* to = work.new_chars.room(end - at);
+        const char32_t* chars = work.chars.data();
+        for (; at < end && !starters[chars[at]]; ++at) {
+            bool is_space = chars[at] == ' ';
+            *to = is_space ? rules.space : chars[at];
+            to += !(is_space & after_space);
+            after_space = is_space & rules.collapse;
+            blank &= is_space;
+        }
+        work.new_chars.end_at(to);
+        return at;
+    }
+
     void rewrite(Work& work, Piece piece) const {
         size_t first = work.new_chars.size();
         bool opens = work.place != Place::kInside, after_space = opens && rules.collapse;
@@ -36,6 +51,7 @@ struct MapLongest final : Step {
             after_space = rules.collapse && c == ' ';
         };
         for (size_t at = piece.begin; at < piece.end;) {
+            if (!work.tracked && (at = copy_plain(work, at, piece.end, after_space, blank)) == piece.end) break;
             Chars rest = work.text({u32(at), piece.end});
             bool leading = after_space, special = starters[rest[0]];
             size_t size = special ? longest_kept(rest) : 0;

@@ -17,7 +17,7 @@ from tomak.errors import FormatError, InvalidValueError
 from tomak.models import BPE, Model, WordPiece
 
 _BERT_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
-_GPT2_TOKENS = ("<|endoftext|>", "<s>", "<pad>", "</s>", "<unk>", "<mask>")
+_ROBERTA_TOKENS = ("<s>", "<pad>", "</s>", "<unk>", "<mask>")
 
 
 def _special(model: Model, tokens: Iterable[str]) -> tuple[Entry, ...]:
@@ -74,7 +74,9 @@ def as_gpt2(model: BPE, options: dict[str, Any]) -> Pipeline:
         )
     prefix = options.get("add_prefix_space", False)
     processor: processors.PostProcessor = processors.ByteLevel(trim_offsets=False)
+    added = _special(model, ["<|endoftext|>"])
     if (model.token_to_id("<s>"), model.token_to_id("</s>")) == (0, 2):
         processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0), add_prefix_space=prefix)
+        added = tuple(entry._replace(lstrip=entry.content == "<mask>") for entry in _special(model, _ROBERTA_TOKENS))
     splitter = pre_tokenizers.ByteLevel(add_prefix_space=prefix)
-    return Pipeline(model, None, splitter, processor, decoders.ByteLevel(), _special(model, _GPT2_TOKENS))
+    return Pipeline(model, None, splitter, processor, decoders.ByteLevel(), added)
