@@ -34,7 +34,9 @@ def test_a_model_survives_the_trip_through_json(convert, tmp_path):
     report = convert("a.model", "-o", "b.json")
     assert "NOT exact" in report and "tomak reads this file with the same ids" in report
     assert "The ids agree" in convert("b.json", "-o", "c", "--to", "sentencepiece")
-    first, last = (sentencepiece.SentencePieceProcessor(model_proto=each) for each in (data, (tmp_path / "c").read_bytes()))
+    first, last = (
+        sentencepiece.SentencePieceProcessor(model_proto=each) for each in (data, (tmp_path / "c").read_bytes())
+    )
     assert first.encode(odd_texts(7)) == last.encode(odd_texts(7))
 
 

@@ -141,6 +141,19 @@ def test_special_tokens_on_top(scheme):
     assert_kernel_follows_definition(tokenizer, odd_texts(2, 200))
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("model_type", TYPES[:3])
+def test_retraining_keeps_the_reserved_pieces(model_type, tmp_path):
+    tokenizer, _ = both(
+        trained(model_type=model_type, byte_fallback=True, normalization_rule_name="identity"), tmp_path
+    )
+    tokenizer.train_from_iterator(["zebra", "zebras", "quux"] * 20)
+    tokenizer.save_sentencepiece(tmp_path / "new.model")
+    theirs = sentencepiece.SentencePieceProcessor(model_file=str(tmp_path / "new.model"))
+    assert len(theirs.encode("zebra")) < 3 and theirs.id_to_piece(theirs.eos_id()) == "</s>"
+    assert ids_of(tokenizer, odd_texts(3)) == theirs.encode(odd_texts(3))
+
+
 def test_denormalizer(tmp_path):
     (rules := tmp_path / "rules.tsv").write_text("74 68\t54 48\n61\t41\n")
     ours, theirs = both(train(denormalization_rule_tsv=str(rules), unk_surface="?"), tmp_path)

@@ -51,6 +51,20 @@ class Pieces(TableModel):
     _piece_kinds: dict[str, str]
     _roles: dict[str, str]  # the pieces named as "bos", "eos" and "pad"; kept only to be written again
 
+    def _with_kinds(self, spec: Spec) -> Spec:
+        """Tables from a trainer have no kinds. The reserved pieces then stay, after the new ones if need be."""
+        if "piece_kinds" in spec:
+            return spec
+        old = vars(self).get("_piece_kinds", {"<unk>": "unknown"})
+        kinds = {piece: kind for piece, kind in old.items() if kind != "unused"}
+        if isinstance(vocab := spec.get("vocab"), dict):
+            missing = [piece for piece in kinds if piece not in vocab]
+            vocab = vocab | {piece: id for id, piece in enumerate(missing, len(vocab))}
+        elif isinstance(vocab, list):
+            listed = {str(entry[0]) for entry in vocab if isinstance(entry, tuple)}
+            vocab = vocab + [(piece, 0.0) for piece in kinds if piece not in listed]
+        return spec | {"vocab": vocab, "piece_kinds": kinds, "roles": vars(self).get("_roles", {})}
+
     def _load_kinds(self, spec: Spec) -> None:
         kinds = _mapping(spec, "piece_kinds", _kind)
         self._piece_kinds = {piece: kind for piece, kind in kinds.items() if self._vocabulary.id(piece) is not None}
@@ -110,8 +124,8 @@ class SentencePieceUnigram(Unigram, Pieces, name="SentencePieceUnigram"):
     _bytes_span_run = False
 
     def _load_tables(self, spec: Spec) -> None:
-        super()._load_tables(spec | {"exact_scores": True})
-        self._load_kinds({"piece_kinds": {self._vocabulary.token(self._unk_id or 0): "unknown"}} | spec)
+        super()._load_tables((spec := self._with_kinds(spec)) | {"exact_scores": True})
+        self._load_kinds(spec)
         self._unk_id, scores = self._unknown[0], self._stated_scores.copy()
         for piece in self._pieces_of("user_defined"):  # high enough to win nearly always
             scores[self._unknown_id(piece)] = 0.1 * (len(piece.encode()) - 1)
@@ -172,10 +186,11 @@ class Scored(Pieces):
     _scores: NDArray[np.float64]  # by id
 
     def _load_scored(self, spec: Spec) -> None:
+        spec = self._with_kinds(spec)
         self._set_vocabulary(vocabulary := make_vocabulary(spec.get("vocab")))
         if not vocabulary.ids_are_unique:
             raise InvalidValueError("two pieces have the same id")
-        self._load_kinds({"piece_kinds": {vars(self)["unk_token"]: "unknown"}} | spec)
+        self._load_kinds(spec)
         given = _mapping(spec, "scores", lambda score, _: score)
         lowest = min(_as_float32(list(given.values())), default=0.0)
         step = max(1.0, abs(lowest) / 2**22)  # large enough to show in 32 bits
@@ -202,7 +217,7 @@ class SentencePieceBPE(BPE, Scored, name="SentencePieceBPE"):
         return self._piece_kinds.get(piece, "unused") == "unused"
 
     def _load_tables(self, spec: Spec) -> None:
-        self._load_scored(spec if spec.get("vocab") else {"vocab": {"<unk>": 0}, "piece_kinds": {"<unk>": "unknown"}})
+        self._load_scored(spec)
         pieces, ids = self._vocabulary.tokens(), self._vocabulary.ids()
         results = {piece: id for piece, id in zip(pieces, ids, strict=True) if len(piece) > 1 and self._joinable(piece)}
         # A character that is no piece can still be merged into one, so it needs an id in the meantime.
@@ -305,7 +320,7 @@ class SentencePieceWords(WordLevel, Scored, name="SentencePieceWords"):
 
     def __init__(self) -> None:
         self.unk_token, self.byte_fallback = "<unk>", False
-        self._load_tables({"vocab": {"<unk>": 0}})
+        self._load_tables({"vocab": {}})
 
     def _load_tables(self, spec: Spec) -> None:
         self._load_scored(spec)
