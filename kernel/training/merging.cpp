@@ -59,9 +59,10 @@ class Merger {
         u32 size = 0, next_position = kNone;
     };
     struct Token {
-        u64 count = 0;
-        Neighbour sides[2];      // its occurrences before and after the newest token
-        std::vector<u32> pairs;  // those that it is part of; kept only for the likelihood
+        u64 count = 0, assumed = 0;  // the queue holds for as long as the count stays above the assumed one
+        Neighbour sides[2];          // its occurrences before and after the newest token
+        std::vector<u32> pairs;      // those that it is part of; kept only for the likelihood
+        void assume() { assumed = count - count / 128; }
     };
 
     u32 after(u32 at) const { return at + (cells_[at + 1] & kLength ? cells_[at + 1] - kLength : 1); }
@@ -92,9 +93,11 @@ class Merger {
     }
 
     // The count, or else the gain in the text's log likelihood under a unigram model, as bits in the same order.
-    u64 priority_of(const Pair& pair) const {
+    u64 priority_of(const Pair& pair, u64 Token::* token_count) const {
         if (!options_.by_likelihood) return pair.count;
-        double left = tokens_[pair.left].count, right = tokens_[pair.right].count;
+        u64 least = pair.left == pair.right ? std::min(2 * pair.count, tokens_[pair.left].count) : pair.count;
+        double left = std::max(tokens_[pair.left].*token_count, least),
+               right = std::max(tokens_[pair.right].*token_count, least);
         double count = pair.left == pair.right ? std::min<double>(pair.count, std::floor(left / 2)) : pair.count;
         double parts = pair.left == pair.right ? fall(left, 2 * count) : fall(left, count) + fall(right, count);
         u64 bits = std::bit_cast<u64>(fall(total_, count) + fall(count, count) - parts);
@@ -104,7 +107,7 @@ class Merger {
     // Entries may overrate their pairs, and are corrected when they reach the top.
     void enqueue_if_risen(Pair& pair) {
         if (pair.count < floor_) return;
-        u64 priority = priority_of(pair);
+        u64 priority = priority_of(pair, &Token::assumed);
         if (priority <= pair.queued) return;
         queue_.push_back({pair.queued = priority, pair.left, pair.right});
         std::push_heap(queue_.begin(), queue_.end());
@@ -115,23 +118,36 @@ class Merger {
         for (Pair& pair : table_.pairs) pair.queued = 0, enqueue_if_risen(pair), progress_.tick();
     }
 
+    // A pair gains more when its tokens become rarer. Assuming that in advance spares most of the rescoring.
+    void note_fall(Token& token) {
+        if (token.count >= token.assumed) return;
+        token.assume();
+        for (u32 index : token.pairs) enqueue_if_risen(table_.pairs[index]), progress_.tick();
+    }
+
     const Pair* take_best() {
-        while (!queue_.empty()) {
+        const Pair* best = nullptr;
+        Candidate to_beat{};
+        examined_.clear();
+        while (!queue_.empty() && (!best || to_beat < queue_.front())) {
             progress_.tick(16);
             Candidate top = queue_.front();
             std::pop_heap(queue_.begin(), queue_.end());
             queue_.pop_back();
             Pair& pair = *table_.find(top.left, top.right);
             if (pair.queued != top.priority || pair.count < floor_) continue;
-            if (priority_of(pair) != top.priority) {
-                pair.queued = 0;
-                enqueue_if_risen(pair);
-            } else if (auto known = ids_.find(joined(pair));
-                       known == ids_.end() || options_.roles[known->second] != Role::kFrozen) {
-                return &pair;
+            pair.queued = 0;
+            top.priority = priority_of(pair, &Token::count);
+            if (!best || to_beat < top) {
+                auto known = ids_.find(joined(pair));
+                if (known != ids_.end() && options_.roles[known->second] == Role::kFrozen) continue;
+                best = &pair, to_beat = top;
             }
+            examined_.push_back(&pair);
         }
-        return nullptr;
+        for (Pair* pair : examined_)
+            if (pair != best) enqueue_if_risen(*pair);
+        return best;
     }
 
     Pair& add_pair(u32 left, u32 right) {
@@ -179,6 +195,7 @@ class Merger {
             Pair& pair = add_pair(cells_[at], cells_[next]);
             pair.count += count, ++pair.size;
         });
+        for (Token& token : tokens_) token.assume();
         table_.drop_below(floor_ = choose_floor());
         positions_.set_capacity(corpus_.cells.size() * 3 / 2 + 1024);
         for (Pair& pair : table_.pairs) reserve_positions(pair, std::exchange(pair.size, 0));
@@ -229,6 +246,7 @@ class Merger {
         for (u32 at : merged) made += counts[at];
         tokens_[id].count = made, tokens_[pair.left].count -= made, tokens_[pair.right].count -= made, total_ -= made;
 
+        tokens_[id].assume();
         touched_.clear();
         for_each_neighbour(merged, [&](int side, u32 other, u32 left_at, u32 right_at) {
             Neighbour& neighbour = tokens_[other].sides[side];
@@ -244,11 +262,8 @@ class Merger {
         });
         for (auto [side, other] : touched_) tokens_[other].sides[side] = {};
 
-        if (options_.by_likelihood) {  // a pair gains more when its tokens become rarer
-            for (u32 part : {pair.left, pair.right})
-                for (u32 index : tokens_[part].pairs) enqueue_if_risen(table_.pairs[index]), progress_.tick();
-            if (queue_.size() > 2 * table_.pairs.size()) refill_queue();
-        }
+        for (u32 part : {pair.left, pair.right}) note_fall(tokens_[part]);
+        if (queue_.size() > 2 * table_.pairs.size()) refill_queue();
         return true;
     }
 
@@ -257,7 +272,7 @@ class Merger {
         Neighbour& neighbour = tokens_[other].sides[side];
         Pair* old =
             side ? table_.find(merged.right, other == id ? merged.left : other) : table_.find(other, merged.left);
-        if (old) old->count -= std::min(old->count, neighbour.count);
+        if (old) old->count -= std::min(old->count, neighbour.count), enqueue_if_risen(*old);
         if (neighbour.count < floor_ || !neighbour.size) return;
         Pair& pair = side ? add_pair(id, other) : add_pair(other, id);
         pair.count = neighbour.count;
@@ -275,6 +290,7 @@ class Merger {
     PairTable table_;
     Buffer<u32> positions_;
     std::vector<Candidate> queue_;
+    std::vector<Pair*> examined_;
     std::vector<std::pair<int, u32>> touched_;
     u64 floor_ = 0, highest_floor_ = ~u64{0}, total_ = 0;
 };

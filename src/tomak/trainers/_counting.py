@@ -92,11 +92,10 @@ def batches(texts: Texts) -> Iterator[tuple[str, ...]]:
         yield tuple(batch)
 
 
-def _without_surrogates(batch: tuple[str, ...], surrogates: str, first_number: int) -> tuple[str, ...]:
-    if surrogates == "replace":
-        return tuple(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for text in batch)
+def _refuse_surrogates(batch: tuple[str, ...], first_number: int) -> None:
     try:
-        return tuple(_checks.text(text, f"Text {number}") for number, text in enumerate(batch, first_number))
+        for number, text in enumerate(batch, first_number):
+            _checks.text(text, f"Text {number}")
     except InvalidTypeError as error:
         raise InvalidTypeError(f'{error}. Set tokenizer.surrogates = "replace" to read it as U+FFFD.') from None
 
@@ -123,11 +122,11 @@ def count_words(
     report("Counting words", done, length or 0)
     for batch in batches(texts):
         if pipeline.surrogates == "replace":
-            batch = _without_surrogates(batch, pipeline.surrogates, done)
+            batch = tuple(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for text in batch)
         try:
             counts.native.add_texts(splitter, batch, with_added_tokens, threads, budget)
         except _kernel.SurrogateFound:
-            _without_surrogates(batch, pipeline.surrogates, done)  # raises the error that names the text
+            _refuse_surrogates(batch, done)
             raise
         report("Counting words", done := done + len(batch), length or 0)
     _kernel.release_free_memory()
