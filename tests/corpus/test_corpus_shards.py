@@ -1,4 +1,3 @@
-import hashlib
 import json
 import pickle
 import struct
@@ -7,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import xxhash
 from corpus_helpers import contents, divide_finely, documents, save_records
 from published import hub_file, reference
 
@@ -52,7 +52,7 @@ def test_rows_are_the_reference_ids(shared, records, tmp_path, name, format):
     assert len(manifest["shards"]) > 5
     for shard in manifest["shards"]:
         for file, facts in shard["files"].items():
-            assert hashlib.sha256((tmp_path / "out" / file).read_bytes()).hexdigest() == facts["sha256"]
+            assert xxhash.xxh3_128((tmp_path / "out" / file).read_bytes()).hexdigest() == facts["xxh128"]
 
 
 @pytest.mark.parametrize("name", ["gpt2", "roberta", "bert", "t5", "modernbert"])
@@ -66,7 +66,7 @@ def test_a_document_longer_than_a_batch_keeps_its_ids(shared, records, tmp_path,
 
 
 def test_text_with_no_break_is_refused_past_the_limit(gpt2, tmp_path):
-    (tmp_path / "q.txt").write_text("the" * 3_000_000)
+    (tmp_path / "q.txt").write_text("the" * 4_000_000)
     with pytest.raises(FormatError, match=r"q\.txt has over 1 MB of text with no place"):
         corpus.write(gpt2, tmp_path / "q.txt", tmp_path / "out", max_record_mb=1)
     assert not (tmp_path / "out").exists()

@@ -50,7 +50,7 @@ def _parquet_columns(stream: Stream, file: IO[bytes]) -> Iterator[tuple[int, Any
         group = facts.row_group(number)
         # As with lines, a row group belongs to the range in which it begins, here reckoned by its share of the rows.
         if part.end is None or part.start <= size * row // max(facts.num_rows, 1) < part.end:
-            rows_at_once = min(max(BLOCK * group.num_rows // max(group.total_byte_size, 1), 1), 1024)
+            rows_at_once = min(max(4 * BLOCK * group.num_rows // max(group.total_byte_size, 1), 1), 1024)
             at = row
             for batch in parquet.iter_batches(rows_at_once, [number], [field], use_threads=False):
                 stream.tally.size += size * len(batch) // facts.num_rows

@@ -11,7 +11,7 @@ from typing import Any
 
 from tomak.errors import FormatError
 
-BLOCK = 1 << 20
+BLOCK = 1 << 18  # it stays in a core's cache while it is searched, cut and decoded
 SUFFIXES = (".gz", ".gzip", ".bgz", ".xz", ".bz2", ".zst", ".zstd")
 _MAGIC = re.compile(
     rb"(?P<gzip>\x1f\x8b\x08)|(?P<xz>\xfd7zXZ\0)|(?P<bzip2>BZh[1-9](?:1AY&SY|\x17rE8P\x90))"

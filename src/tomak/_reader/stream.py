@@ -47,7 +47,7 @@ class Block(NamedTuple):
     unfinished: bool = False
 
 
-def count_lines(data: bytes) -> int:
+def count_lines(data: bytes | memoryview) -> int:
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10))  # ten times as fast as bytes.count
 
 

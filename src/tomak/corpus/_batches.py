@@ -17,7 +17,7 @@ from tomak.corpus._overlap import overlapped
 from tomak.errors import FormatError, InvalidValueError
 from tomak.tokenizer import Tokenizer
 
-BATCH_SIZE = 4 << 20  # characters
+BATCH_SIZE = 8 << 20  # characters
 _COST_OF_A_TEXT = 32
 
 Around = tuple[list[int], list[int]]
@@ -85,7 +85,7 @@ class Job(NamedTuple):
                     if size >= BATCH_SIZE:
                         yield Texts(tuple(texts), continued, False, tally.take())
                         texts, size, continued = [], 0, False
-                elif size >= BATCH_SIZE and (at := self._late_break(more[0])):
+                elif size >= BATCH_SIZE // 4 and (at := self._late_break(more[0])):  # joining is slow out of cache
                     yield Texts((*texts, "".join([*pieces, more[0][:at]])), continued, True, tally.take())
                     texts, pieces, size, continued = [], [more[0][at:]], len(more[0]) - at, True
                 else:

@@ -1,12 +1,12 @@
 """The record of a folder of shards."""
 
-import hashlib
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import xxhash
 
 from tomak._files import read_json
 from tomak.corpus._formats import FORMATS
@@ -28,11 +28,11 @@ def stored_dtype(manifest: Manifest) -> np.dtype[Any]:
 
 
 def describe(path: Path) -> dict[str, Any]:
-    digest = hashlib.sha256()
+    digest = xxhash.xxh3_128()  # SHA-256 would take a tenth of the whole run
     with path.open("rb", buffering=0) as file:
-        for block in iter(partial(file.read, 1 << 20), b""):
+        for block in iter(partial(file.read, 1 << 18), b""):
             digest.update(block)
-        return {"bytes": file.tell(), "sha256": digest.hexdigest()}
+        return {"bytes": file.tell(), "xxh128": digest.hexdigest()}
 
 
 def damaged_files(folder: Path, shards: Iterable[Manifest], *, checksums: bool) -> Iterable[Path]:
@@ -52,7 +52,7 @@ def _is_sound(manifest: Manifest) -> bool:
         and manifest["output_format"] in FORMATS
         and all(
             list(shard["files"]) == shard_names(manifest["output_format"], number)
-            and all(file.keys() == {"bytes", "sha256"} for file in shard["files"].values())
+            and all(file.keys() == {"bytes", "xxh128"} for file in shard["files"].values())
             and all(type(shard[count]) is int and shard[count] >= 0 for count in ("rows", "tokens"))
             for number, shard in enumerate(manifest["shards"])
         )

@@ -21,7 +21,7 @@ from tomak.corpus._sharder import Sharder
 from tomak.corpus._tokenizers import Marker, as_tokenizer, fingerprint, largest_id, marker_id
 from tomak.errors import FileError, InvalidValueError, TomakError
 
-_WRITE_DEPTH = 12  # batches: enough to keep encoding while a finished shard's checksum is taken
+_WRITE_DEPTH = 8  # batches: enough to keep encoding while a finished shard's checksum is taken
 
 
 def write(
