@@ -10,6 +10,7 @@ from published import hub_file
 
 from tomak import corpus
 from tomak._reader import units
+from tomak.cli import main
 from tomak.corpus import _sharder
 from tomak.corpus._training import count_on_cluster
 from tomak.errors import FileError, FormatError, InvalidValueError
@@ -63,6 +64,14 @@ def test_word_counts_are_those_of_a_local_run(cluster, shared, inputs):
     here = count_words(shared("gpt2")._pipeline(), corpus.read_documents(inputs))
     there = count_on_cluster(shared("gpt2"), inputs, None, cluster.address)
     assert len(here) > 10 and there.most_common() == here.most_common()
+
+
+@pytest.mark.parametrize("recipe", ["byte-bpe", "sentencepiece-bpe"])
+def test_the_train_command_learns_the_tokenizer_of_a_local_run(cluster, inputs, tmp_path, recipe):
+    for name, where in [("here", ["--no-hold-out"]), ("there", ["--ray", cluster.address])]:
+        with pytest.raises(SystemExit, match="0"):
+            main(["train", "--recipe", recipe, "--vocab-size", "320", "-o", str(tmp_path / name), *where, str(inputs)])
+    assert (tmp_path / "there/tokenizer.json").read_bytes() == (tmp_path / "here/tokenizer.json").read_bytes()
 
 
 def test_the_command_writes_the_bytes_of_a_local_run(cluster, shared, inputs, tmp_path):

@@ -72,6 +72,8 @@ SAVED_FORMS = {
     "semicolons.csv": table(delimiter=";", quoting=csv.QUOTE_ALL),
     "declared.csv": "sep=|\r\n" + table(delimiter="|"),
     "title.csv": "Text\r\nMade today, by us\r\n,\r\n" + table(("ID", " TEXT ")) + ",\r\n\r\n",
+    "cr.csv": table(lineterminator="\r", quoting=csv.QUOTE_ALL),
+    "spaced.csv": "id, text\n" + "".join('1, "' + text.replace('"', '""') + '"\n' for text in TEXTS),
     "tabs.tsv": table(delimiter="\t"),
 }
 
@@ -209,6 +211,11 @@ def test_a_record_over_the_limit_is_refused(saved, name, content):
     with pytest.raises(FormatError, match=r"over the limit of 1 MB.*--max-record-mb"):
         read(path, max_record_mb=1)
     assert read(path, max_record_mb=3) == ["x" * 3_000_000]
+
+
+def test_a_row_with_no_text_is_counted(saved):
+    with pytest.warns(UserWarning, match=r"Skipped 1 empty cell: .*a\.csv, line 3"):
+        assert read(saved("a.csv", "id,text,score\n1,ab,2\nTotal,,2\n")) == ["ab"]
 
 
 def test_a_source_tree(saved, tmp_path):

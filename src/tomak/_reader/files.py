@@ -65,7 +65,8 @@ def _read(stream: Stream) -> Iterator[Block]:
     format = part.format or format_of(stream)
     if format in ("parquet", "arrow"):
         return read_columnar(stream, format)
-    if not part.format and not (source.named and (options.encoding or stream.marked)) and stream.is_binary():
+    trusted = part.format or (source.named and (options.encoding or stream.marked))
+    if not trusted and (stream.is_binary() if format == "text" else b"\0" in stream.head[:16]):
         if source.named or format != "text":
             raise FormatError(
                 f"{source}, line 1: this is not text, or it is UTF-16 with no byte-order mark. If it is text, name its "

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from tomak._reader.fields import named_field, no_field
 from tomak._reader.stream import Block, Stream, in_blocks, is_unicode
+from tomak._reader.tally import EMPTY_CELLS
 
 _HEADER_WITHIN = 30  # lines: a title and notes may come first
 
@@ -18,9 +19,9 @@ class _Header(NamedTuple):
     line: int
 
 
-def _rows(lines: Iterable[str], delimiter: str, stream: Stream, strict: bool = True) -> Any:
+def _rows(lines: Iterable[str], delimiter: str, stream: Stream, *, strict: bool, spaced: bool = False) -> Any:
     quoting: Any = csv.QUOTE_MINIMAL if stream.options.quotes else csv.QUOTE_NONE
-    return csv.reader(lines, delimiter=delimiter, quoting=quoting, strict=strict)
+    return csv.reader(lines, delimiter=delimiter, quoting=quoting, strict=strict, skipinitialspace=spaced)
 
 
 def _trimmed(cells: list[str]) -> list[str]:
@@ -51,8 +52,10 @@ def _find_header(lines: list[str], delimiters: str, stream: Stream) -> _Header:
 
 def _lines(stream: Stream) -> Iterator[str]:
     """With their endings, which belong to the text when they are inside quotes."""
-    ending, errors = stream.newline.decode(), stream.errors
-    return (line.decode("utf-8", errors) + ending for _, lines in stream.lines() for line in lines)
+    ending, errors = stream.newline, stream.errors
+    for _, lines in stream.lines():
+        for line in ending.join([*lines, b""]).splitlines(keepends=True):  # a lone CR can end a row too
+            yield line.decode("utf-8", errors)
 
 
 def _texts(stream: Stream, usual_delimiter: str) -> Iterator[str]:
@@ -64,7 +67,8 @@ def _texts(stream: Stream, usual_delimiter: str) -> Iterator[str]:
     declared = first[0][4:5] if first[0].startswith("sep=") and len(first[0].rstrip("\r\n")) == 5 else None
     header = _find_header(first, options.delimiter or declared or usual_delimiter + ",;\t|", stream)
     width, column = len(header.cells), header.cells.index(named_field(header.cells, options.field) or "")
-    reader = _rows(chain(first[header.line :], lines), header.delimiter, stream)
+    spaced = width > 1 and all(cell.startswith(" ") for cell in header.cells[1:])  # as in "id, text"
+    reader = _rows(chain(first[header.line :], lines), header.delimiter, stream, strict=True, spaced=spaced)
     while True:
         line = header.line + reader.line_num + 1
         try:
@@ -84,6 +88,8 @@ def _texts(stream: Stream, usual_delimiter: str) -> Iterator[str]:
                 f"the row has {len(cells)} cells and the header has {width}. "
                 f"Check the quotes, or pass --delimiter if it is not {header.delimiter!r}",
             )
+        elif not cells[column]:  # a row of totals or units, say
+            stream.tally.skip(EMPTY_CELLS, f"{stream.source}, line {line}")
         elif len(cells[column]) > options.max_record:
             stream.reject(line, options.too_long)
         elif is_unicode(cells[column]):

@@ -6,7 +6,7 @@ import warnings
 from collections import Counter
 from dataclasses import dataclass, field
 
-BINARY_FILES, BAD_FILES, BAD_RECORDS = "binary_files", "bad_files", "bad_records"
+BINARY_FILES, BAD_FILES, BAD_RECORDS, EMPTY_CELLS = "binary_files", "bad_files", "bad_records", "empty_cells"
 _MOST_EXAMPLES = 5
 
 
