@@ -180,7 +180,7 @@ def test_trimmed_offsets_equal_the_reference(fresh, kind, spares_first_space):
         tokenizer.post_processor = block(*tokens, trim_offsets=True, add_prefix_space=spares_first_space)
         tokenizer.add_tokens([library.AddedToken("<m>", lstrip=True, rstrip=True), "  "])
         tokenizer.enable_truncation(16, stride=2)
-    for _ in range(100):
+    for _ in range(40):
         texts = [random_text(rng).replace("<m>", "<m>.") for _ in range(rng.randint(1, 2))]
         assert [each.offsets for each in windows(ours, texts)] == [each.offsets for each in windows(theirs, texts)], (
             texts

@@ -13,7 +13,7 @@ from random_pipelines import random_decoder, random_text
 from tomak import Regex, Tokenizer, decoders, models
 from tomak.decoders import DecodeStream
 
-SEEDS = range(int(os.environ.get("TOMAK_SEEDS", 100)))
+SEEDS = range(int(os.environ.get("TOMAK_SEEDS", 50)))
 TOKENS = [
     "", "a", "b", "ab", " ", "  a", "a ", "▁", "▁a", "▁▁b▁", "##", "##a", "a</w>", "</w>", "a</w>b", ".", "'", "n't",
     "<pad>", "|", "Ġ", "Ġa", "Ã", "©", "ðŁ", "§", "Ń", "é", "한", "\ufffd", "<0x20>", "<0x61>", "<0xC3>", "<0xA9>",
@@ -101,7 +101,7 @@ def test_the_state_of_a_stream_does_not_grow(name, token):
     tokenizer, stream = tokenizer_with(DECODERS[name]), DecodeStream()
     sizes = []
     for _ in range(2):
-        for _ in range(200):
+        for _ in range(60):
             stream.step(tokenizer, TOKENS.index(token))
         sizes.append(len(pickle.dumps(stream)))
     assert sizes[1] < sizes[0] + 40

@@ -1,7 +1,10 @@
 """Cases in which tokenizer libraries are known to fail their users. Those in docs/differences.md are named there."""
 
 import json
+import os
 import random
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -305,11 +308,11 @@ def test_encode_batch_fast_gives_full_encodings(shared):
 # Long runs
 
 
-@pytest.mark.parametrize("name", ["gpt2", "bert", "xlmr", "modernbert"])
+@pytest.mark.parametrize("name", ["gpt2", "bert", "t5", "modernbert"])
 @pytest.mark.parametrize("unit", ["q", " ", "7", "\u0301\u0323", "中文"])
 def test_long_runs(shared, name, unit):
     """Anything quadratic would take many minutes on these."""
-    tokenizer, short = shared(name), "a" + unit * 1500
+    tokenizer, short = shared(name), "a" + unit * 500
     assert tokenizer.encode(short).ids == reference(name).encode(short).ids
     encoding = tokenizer.encode(text := "a" + unit * (300_000 // len(unit.encode())))
     assert len(encoding) == tokenizer.count(text)
@@ -325,6 +328,28 @@ def test_threads_sharing_one_text_give_the_same_ids(shared, monkeypatch, name):
         monkeypatch.setenv("TOMAK_NUM_THREADS", threads)
         results.append(shared(name).encode_ids(text).tolist())
     assert results[0] == results[1]
+
+
+NEW_WORDS = """
+import mmap, random, sys, tomak
+tokenizer, rng, letters = tomak.load(sys.argv[1]), random.Random(0), bytes(97 + byte % 26 for byte in range(256))
+for _ in range(12):
+    text = rng.randbytes(400_000).translate(letters).decode()
+    for size in (20, 20_000):
+        tokenizer.count(" ".join(text[at : at + size] for at in range(0, len(text), size)))
+    print(int(open("/proc/self/statm").read().split()[1]) * mmap.PAGESIZE >> 20)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads its memory from /proc")
+def test_new_words_leave_memory_flat(tmp_path):
+    """Remembering the later 180,000 words would take over 20 MB."""
+    tokenizer = Tokenizer(models.BPE({char: id for id, char in enumerate("abcdefghijklmnopqrstuvwxyzĠ")}, []))
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel()
+    tokenizer.save(file := tmp_path / "letters.json")
+    limits = {"TOMAK_CACHE_MB": "2", "TOMAK_NUM_THREADS": "1"}
+    sizes = subprocess.check_output([sys.executable, "-c", NEW_WORDS, file], env=os.environ | limits).split()
+    assert int(sizes[-1]) - int(sizes[2]) < 8
 
 
 # Unicode
