@@ -163,7 +163,9 @@ class TokenizerState:
             return self.model.id_to_token(id)
         if not entry.normalized or self.normalizer is None:
             return entry.content
-        return self.normalizer.normalize_str(entry.content)
+        if (compiled := self._compiled) is not None and compiled.seen_at == clock.now:
+            return compiled.compiler.spellings[id]
+        return self.normalizer.normalize_str(entry.content)  # spares a compilation between two add_tokens
 
     def token_bytes(self, id: int) -> bytes | None:
         """The bytes that a token stands for in the middle of a text, even if they are half a character."""
