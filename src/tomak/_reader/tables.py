@@ -67,7 +67,7 @@ def _texts(stream: Stream, usual_delimiter: str) -> Iterator[str]:
     declared = first[0][4:5] if first[0].startswith("sep=") and len(first[0].rstrip("\r\n")) == 5 else None
     header = _find_header(first, options.delimiter or declared or usual_delimiter + ",;\t|", stream)
     width, column = len(header.cells), header.cells.index(named_field(header.cells, options.field) or "")
-    spaced = width > 1 and all(cell.startswith(" ") for cell in header.cells[1:])  # as in "id, text"
+    spaced = width > 1 and all(cell == f" {cell.strip()}" for cell in header.cells[1:])  # as in "id, text"
     reader = _rows(chain(first[header.line :], lines), header.delimiter, stream, strict=True, spaced=spaced)
     while True:
         line = header.line + reader.line_num + 1
