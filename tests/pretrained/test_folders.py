@@ -179,7 +179,13 @@ def test_a_folder_with_no_vocabulary_is_an_error(files, tmp_path):
 
 @pytest.mark.parametrize(
     "config",
-    [[], {"padding_side": "up"}, {"pad_token": 3}, {"added_tokens_decoder": {"x": {}}}, {"model_max_length": "big"}],
+    [
+        [],
+        {"padding_side": "up"},
+        {"pad_token": 3},
+        {"added_tokens_decoder": {"x": {}}},
+        {"model_max_length": float("nan")},
+    ],
 )
 def test_a_damaged_configuration_is_named(config, tmp_path):
     (tmp_path / "vocab.txt").write_text("[UNK]\n[CLS]\n[SEP]\n")

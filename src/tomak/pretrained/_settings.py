@@ -8,7 +8,9 @@ from tomak.pretrained._options import side
 
 
 def _length_limit(value: Any, name: str) -> int:
-    return _checks.whole(0, 10**40)(int(min(value, 1e30)) if isinstance(value, float) else value, name)
+    if isinstance(value, float) and value >= 0:  # files say 1e30 or Infinity for "no limit"
+        value = int(min(value, 1e30))
+    return _checks.whole(0, 10**40)(value, name)
 
 
 def _texts(value: Any, name: str) -> list[str]:
