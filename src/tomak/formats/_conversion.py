@@ -29,12 +29,12 @@ def format_for(path: Path) -> str:
     if path.name.endswith(("vocab.json", "merges.txt")):
         return "vocab.json"
     suffixes = {".json": "tokenizer.json", ".model": "sentencepiece", ".tiktoken": "tiktoken", ".txt": "vocab.txt"}
-    if path.suffix not in suffixes:
+    if path.suffix.lower() not in suffixes:
         raise InvalidValueError(
             f"The name {path} does not tell a format. End it with {', '.join(suffixes)}, "
             f"or pass --to with one of {', '.join(FORMATS)}."
         )
-    return suffixes[path.suffix]
+    return suffixes[path.suffix.lower()]
 
 
 def _left_out(pipeline: Pipeline, *parts: str) -> Iterator[str]:

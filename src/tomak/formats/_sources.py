@@ -54,12 +54,12 @@ def partner(path: Path) -> Path:
         for own, other in (pair, pair[::-1]):
             if path.name.endswith(own):
                 return path.with_name(path.name.removesuffix(own) + other)
-    return path.with_name("merges.txt" if path.suffix == ".json" else "vocab.json")
+    return path.with_name("merges.txt" if path.suffix.lower() == ".json" else "vocab.json")
 
 
 def locate(repository: Repository) -> Path:
     path = as_path(repository.source)
-    if not path.is_dir() and (path.exists() or path.suffix in _SUFFIXES):
+    if not path.is_dir() and (path.exists() or path.suffix.lower() in _SUFFIXES):
         return path
     for name in FILE_NAMES:
         if found := repository.find(name):
@@ -79,16 +79,16 @@ def format_of(data: bytes, path: Path) -> str:
     start = data[:4096].removeprefix(codecs.BOM_UTF8)
     if not start.strip():
         raise FormatError(f"{path} is empty. Did its download or copy fail?")
-    if re.match(rb"\n[\x00-\xff]{1,2}\n", start) and path.suffix not in (".txt", ".json", ".tiktoken"):
+    if re.match(rb"\n[\x00-\xff]{1,2}\n", start) and path.suffix.lower() not in (".txt", ".json", ".tiktoken"):
         return "sentencepiece"
     if _RANK_LINE.match(start):
         return "tiktoken"
     if start.startswith(b"#version") or path.name.endswith("merges.txt"):
         return "merges.txt"
-    if path.suffix != ".txt" and start.lstrip().startswith(b"{"):
+    if path.suffix.lower() != ".txt" and start.lstrip().startswith(b"{"):
         return "json"
     by_suffix = {".model": "sentencepiece", ".spm": "sentencepiece", ".tiktoken": "tiktoken", ".txt": "vocab.txt"}
-    return by_suffix.get(path.suffix, "json")
+    return by_suffix.get(path.suffix.lower(), "json")
 
 
 def _is_vocabulary(document: Any) -> bool:
