@@ -39,6 +39,7 @@ $(BIN)/python:
 
 .venv/tomak.stamp: $(KERNEL) .venv/build.stamp
 	$(BIN)/pip install -q --no-build-isolation --config-settings=build-dir=build/editable -e .
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 .venv/extras.stamp: pyproject.toml | .venv/tomak.stamp

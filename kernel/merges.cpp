@@ -120,38 +120,75 @@ void Merges::apply_short(u32* symbols, const u32* ranks, std::span<const Span> g
     }
 }
 
+namespace {
+
+// Gives the least candidate first. A long run of one letter has few ranks, and makes each rank's candidates
+// from left to right. Those wait in plain queues: a heap of millions would miss the cache at every level.
+class Candidates {
+  public:
+    explicit Candidates(Buffer<u64>& space) : heap_(space) { heap_.clear(); }
+    bool empty() const { return queues_.empty() && heap_.empty(); }
+
+    void push(u64 candidate) {
+        u32 rank = candidate >> 32, at = u32(candidate);
+        auto queue = std::ranges::lower_bound(queues_, rank, std::greater{}, &Queue::rank);
+        bool found = queue != queues_.end() && queue->rank == rank;
+        if (found ? at > queue->places.back() : queues_.size() < kMostQueues)
+            return (found ? queue : queues_.insert(queue, {rank, 0, {}}))->places.push(at);
+        heap_.push(candidate);
+        std::push_heap(heap_.begin(), heap_.end(), std::greater{});
+    }
+
+    u64 pop() {
+        if (!queues_.empty()) {
+            Queue& queue = queues_.back();
+            if (u64 least = u64{queue.rank} << 32 | queue.places[queue.next]; heap_.empty() || least <= heap_[0]) {
+                if (++queue.next == queue.places.size()) queues_.pop_back();
+                return least;
+            }
+        }
+        std::pop_heap(heap_.begin(), heap_.end(), std::greater{});
+        heap_.resize(heap_.size() - 1);
+        return *heap_.end();
+    }
+
+  private:
+    static constexpr size_t kMostQueues = 16;
+    struct Queue {
+        u32 rank, next;
+        Buffer<u32> places;
+    };
+    std::vector<Queue> queues_;  // the lowest rank last
+    Buffer<u64>& heap_;
+};
+
+}  // namespace
+
 void Merges::apply_long(u32* ids, size_t count, double dropout, Tokens& space) const {
     // Each symbol knows its neighbours. Stale candidates stay queued and are dropped when they surface.
     Buffer<u32> links;
     links.resize(2 * count);
     u32 *previous = links.data(), *next = previous + count;
-    Buffer<u64>& queue = space.queue;
-    queue.clear();
+    Candidates queue(space.queue);
     auto rank_at = [&](u32 at) {
         return at < count && ids[at] != kNone && next[at] < count ? rank(ids[at], ids[next[at]]) : kNoRank;
     };
-    auto enqueue = [&](u64 candidate) {
-        queue.push(candidate);
-        std::push_heap(queue.begin(), queue.end(), std::greater{});
-    };
     auto offer = [&](u32 at) {
-        if (u64 found = rank_at(at); found != kNoRank) enqueue(found << 32 | at);
+        if (u64 found = rank_at(at); found != kNoRank) queue.push(found << 32 | at);
     };
     for (size_t at = 0; at < count; ++at) previous[at] = at - 1, next[at] = at + 1;
     for (size_t at = 0; at < count; ++at) offer(at);
 
     std::vector<u64> skipped;
     while (!queue.empty()) {
-        std::pop_heap(queue.begin(), queue.end(), std::greater{});
-        u64 candidate = queue.back();
-        queue.resize(queue.size() - 1);
+        u64 candidate = queue.pop();
         u32 at = u32(candidate);
         if (rank_at(at) != candidate >> 32) continue;
         if (dropout > 0 && space.random.uniform() < dropout) {
             skipped.push_back(candidate);
             continue;
         }
-        for (u64 again : skipped) enqueue(again);
+        for (u64 again : skipped) queue.push(again);
         skipped.clear();
         ids[at] = result(candidate >> 32, ids[at], ids[next[at]]);
         ids[next[at]] = kNone;

@@ -1,3 +1,4 @@
+from . import analysis as analysis
 from . import corpus as corpus
 from . import decoders as decoders
 from . import errors as errors
