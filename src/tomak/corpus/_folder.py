@@ -30,7 +30,7 @@ from tomak.corpus._manifest import (
 )
 from tomak.errors import FileError, FormatError, InvalidValueError
 
-_OURS = rf"shard-\d{{5,}}\.(ids\.npy|starts\.npy|bin|idx|parquet)|{MANIFEST}|{UNFINISHED}|{INPUTS}"
+_OURS = rf"shard-\d{{5,}}\.(ids\.npy|starts\.npy|bin|idx|train\.parquet)|{MANIFEST}|{UNFINISHED}|{INPUTS}"
 _DRAFT = rf"\.({_OURS})\.(\w+\.)?tmp"
 _WAY_OUT = "Choose another folder, or pass --overwrite to start again."
 

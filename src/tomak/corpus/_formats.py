@@ -135,7 +135,7 @@ class _MegatronRows(Sequence[Ids]):
 
 
 class Parquet(ShardFormat):
-    suffixes = (".parquet",)
+    suffixes = (".train.parquet",)  # the name of a split makes `datasets` take these files and leave the manifest
     longest_row = 2**24  # a row is written whole, from memory
     _GROUP = 1 << 20  # ids in a row group, which is what reading one row costs
 
