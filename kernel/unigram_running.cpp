@@ -26,8 +26,10 @@ class RunningUnigram final : public Lattice {
             if (roles_[vocabulary_->id_at(entry)] != kText) continue;
             std::string_view token = vocabulary_->token_at(entry);
             size_t length = 0;
-            for (const u8 *at = utf8::bytes(token), *end = at + token.size(); at < end;)
-                if (char32_t c = utf8::read(at); length++) inner_.set(c, 1);
+            for (const u8 *at = utf8::bytes(token), *end = at + token.size(); at < end;) {
+                char32_t c = utf8::read(at);
+                places_.set(c, places_[c] | (length++ ? kLater : kFirst));
+            }
             longest = std::max(longest, length);
         }
         set_role(options_.unknown.id, kUnknown, unknown_score_);
@@ -58,10 +60,9 @@ class RunningUnigram final : public Lattice {
         tokens.provisional |= !(lead > 0);
         push_path(piece, paths, tokens, [&](size_t begin, size_t end) {
             // Ids must tell all that `sum_of_history` needs, or else the tally must have passed them already.
-            for (char32_t c : piece.subspan(begin, end - begin)) {
-                Trie::Walk walk;
-                tokens.provisional |= inner_[c] || trie_.step(walk, c);
-            }
+            u32 in_tokens = 0;
+            for (char32_t c : piece.subspan(begin, end - begin)) in_tokens |= places_[c];
+            tokens.provisional |= in_tokens != 0;
             if (tokens.ids.back() != options_.unknown.id) return;
             if (end - begin < kIdLimit - kUnknownRuns)
                 tokens.ids.back() = kUnknownRuns + (end - begin);
@@ -83,6 +84,7 @@ class RunningUnigram final : public Lattice {
     static constexpr u32 kUnknownRuns = kIdLimit - 1024;  // plus n: the note for n unknown characters
     static constexpr char32_t kInNoToken = 0xD800;
     static constexpr size_t kStride = 48;  // ids that are added up between checks on the sum
+    enum Standing : u32 { kFirst = 1, kLater = 2 };
     enum Role : u8 { kText, kUnknown, kTrailingByte, kRestart };
 
     void set_role(u32 id, Role role, float score) { roles_[id] = role, scores_[id] = score; }
@@ -119,7 +121,7 @@ class RunningUnigram final : public Lattice {
     bool stands_clear(u32 id) const {
         std::string_view token = vocabulary_->token(id).value_or("");
         const u8* at = utf8::bytes(token);
-        return role(id) == kText ? !token.empty() && !inner_[utf8::read(at)] : role(id) != kTrailingByte;
+        return role(id) == kText ? !token.empty() && !(places_[utf8::read(at)] & kLater) : role(id) != kTrailingByte;
     }
 
     float sum_of_history(Tokens& tokens) const {
@@ -162,9 +164,9 @@ class RunningUnigram final : public Lattice {
     std::vector<float> scores_;  // what each id adds to the sum
     float unknown_score_;
     std::vector<Role> roles_;
-    CodeTable inner_;  // the characters that some token has after its first
-    float calm_;       // no rebasing happens while the best path's sum is smaller
-    float rounding_;   // the most that one addition can be off by
+    CodeTable places_;  // where in tokens each character stands
+    float calm_;        // no rebasing happens while the best path's sum is smaller
+    float rounding_;    // the most that one addition can be off by
 };
 
 }  // namespace
