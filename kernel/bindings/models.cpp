@@ -51,6 +51,20 @@ Vocabulary make_vocabulary(nb::list tokens, std::optional<nb::list> ids) {
     return vocabulary;
 }
 
+// Writes a merge's two tokens end to end, and returns where they meet, or kNone. A string has one space between them.
+size_t read_merge(PyObject* merge, Buffer<u8>& bytes) {
+    bytes.clear();
+    if (append_utf8(merge, bytes)) {
+        size_t middle = std::find(bytes.begin(), bytes.end(), ' ') - bytes.begin(), size = bytes.size();
+        bytes.end_at(std::remove(bytes.begin(), bytes.end(), ' '));
+        return bytes.size() + 1 == size ? middle : kNone;
+    }
+    bool is_pair = (PyList_Check(merge) || PyTuple_Check(merge)) && PySequence_Fast_GET_SIZE(merge) == 2;
+    if (!is_pair || !append_utf8(PySequence_Fast_GET_ITEM(merge, 0), bytes)) return kNone;
+    size_t middle = bytes.size();
+    return append_utf8(PySequence_Fast_GET_ITEM(merge, 1), bytes) ? middle : kNone;
+}
+
 // Gives each pair of tokens as three ids. The result drops `prefix_bytes` from the right token.
 auto resolve_merges(const Vocabulary& vocabulary, nb::list merges, size_t prefix_bytes) {
     Buffer<u32> ids;
@@ -58,12 +72,8 @@ auto resolve_merges(const Vocabulary& vocabulary, nb::list merges, size_t prefix
     std::string joined;
     for (size_t rank = 0; rank < merges.size(); ++rank) {
         PyObject* merge = PyList_GET_ITEM(merges.ptr(), rank);
-        bool is_pair = (PyList_Check(merge) || PyTuple_Check(merge)) && PySequence_Fast_GET_SIZE(merge) == 2;
-        bytes.clear();
-        is_pair = is_pair && append_utf8(PySequence_Fast_GET_ITEM(merge, 0), bytes);
-        size_t middle = bytes.size();
-        if (!is_pair || !append_utf8(PySequence_Fast_GET_ITEM(merge, 1), bytes))
-            refuse("merges[{}] is {!r:.80}; a merge is a pair of tokens", rank, nb::handle(merge));
+        size_t middle = read_merge(merge, bytes);
+        if (middle == kNone) refuse("merges[{}] is {!r:.80}; a merge is a pair of tokens", rank, nb::handle(merge));
         std::string_view left = as_view(bytes).substr(0, middle), right = as_view(bytes).substr(middle);
         if (prefix_bytes > right.size() || (prefix_bytes < right.size() && utf8::is_continuation(right[prefix_bytes])))
             refuse("merges[{}] is {!r:.80}, whose second token lacks the continuing_subword_prefix", rank,

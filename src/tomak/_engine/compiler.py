@@ -92,8 +92,10 @@ class _FindTokens(Step):
         inside[np.cumsum([len(spelling) for spelling, _ in self.tokens]) - 1] = False
         later = later.without_pairs(codes[inside], codes[1:][inside[:-1]])
 
+        fussy = [(spelling, e) for spelling, e in self.tokens if e.single_word or e.lstrip or e.rstrip]
+
         def edges(flag: str, end: int) -> CharSet:
-            return CharSet.of("".join(spelling[end] for spelling, entry in self.tokens if getattr(entry, flag)))
+            return CharSet.of("".join(spelling[end] for spelling, entry in fussy if getattr(entry, flag)))
 
         if firsts := edges("single_word", 0):
             later = later.without(self.word, firsts).without(edges("single_word", -1), self.word)

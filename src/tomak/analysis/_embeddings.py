@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tomak import _checks
+from tomak._as_tokenizer import as_tokenizer
 from tomak._explain.spelling import visible
 from tomak._files import PathLike, _file_error, as_path, write_files
 from tomak.analysis._search import entry
-from tomak.analysis._tokenizers import as_tokenizer
 from tomak.analysis._weights import read_matrix
 from tomak.encoding import Encoding
 from tomak.errors import InvalidValueError, MissingFileError

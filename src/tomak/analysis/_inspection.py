@@ -6,12 +6,12 @@ import textwrap
 from dataclasses import dataclass
 from typing import Any
 
+from tomak._as_tokenizer import as_tokenizer
 from tomak._block import Block
 from tomak._engine.added_tokens import FLAGS, AddedToken
 from tomak._engine.plan import Plan
 from tomak.analysis._faults import Finding, find_faults
 from tomak.analysis._table import one_line, table
-from tomak.analysis._tokenizers import as_tokenizer
 from tomak.models import BPE
 from tomak.models._sentencepiece import Pieces
 from tomak.processors._template import Slot

@@ -9,12 +9,13 @@ from itertools import chain
 import numpy as np
 
 from tomak import _checks
+from tomak._as_tokenizer import as_tokenizer
 from tomak._explain.groups import SPACE_SIGNS
 from tomak._files import PathLike
 from tomak.analysis._comparison import Comparison, Measurement
-from tomak.analysis._tokenizers import as_tokenizer, bare, unknown_id
+from tomak.analysis._tokenizers import bare, unknown_id
 from tomak.errors import InvalidValueError
-from tomak.tokenizer import Tokenizer, load
+from tomak.tokenizer import Tokenizer
 
 Texts = str | Iterable[str]
 Tokenizers = Mapping[str, Tokenizer | PathLike] | Iterable[Tokenizer | PathLike]
@@ -87,10 +88,7 @@ def _named(tokenizers: Tokenizers) -> dict[str, Tokenizer]:
         }
     if not tokenizers:
         raise InvalidValueError("tokenizers is empty; give one or more.")
-    return {
-        str(name): bare(load(each) if isinstance(each, str | os.PathLike) else as_tokenizer(each, "each of tokenizers"))
-        for name, each in tokenizers.items()
-    }
+    return {str(name): bare(as_tokenizer(each, "each of tokenizers")) for name, each in tokenizers.items()}
 
 
 def _count(row: Measurement, tokenizer: Tokenizer, texts: list[str]) -> None:

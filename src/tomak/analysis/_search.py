@@ -5,8 +5,8 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from tomak import _checks
+from tomak._as_tokenizer import as_tokenizer
 from tomak._explain.spelling import bytes_as_text
-from tomak.analysis._tokenizers import as_tokenizer
 from tomak.tokenizer import Tokenizer
 
 

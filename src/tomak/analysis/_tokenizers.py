@@ -1,17 +1,6 @@
 """What the analyses ask of any tokenizer."""
 
-from typing import Any
-
-from tomak import _checks
 from tomak.tokenizer import Tokenizer
-
-
-def as_tokenizer(value: Any, name: str = "tokenizer") -> Tokenizer:
-    """Also takes an AutoTokenizer's result, or a ready-made implementation."""
-    for each in (value, getattr(value, "backend_tokenizer", None), getattr(value, "_tokenizer", None)):
-        if isinstance(each, Tokenizer):
-            return each
-    raise _checks.wrong_type(value, name, "a tomak tokenizer")
 
 
 def bare(tokenizer: Tokenizer) -> Tokenizer:

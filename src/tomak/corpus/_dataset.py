@@ -13,10 +13,11 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from tomak._as_tokenizer import as_tokenizer
 from tomak._files import PathLike, as_path
 from tomak.corpus import _manifest
 from tomak.corpus._formats import FORMATS
-from tomak.corpus._tokenizers import as_tokenizer, fingerprint
+from tomak.corpus._tokenizers import fingerprint
 from tomak.errors import FormatError, InvalidValueError, MissingFileError
 
 Row = NDArray[np.int64]

@@ -10,21 +10,13 @@ import orjson
 import tomak
 from tomak import _checks
 from tomak.errors import InvalidValueError, TomakError
-from tomak.tokenizer import Tokenizer, load
+from tomak.tokenizer import Tokenizer
 
 Marker = bool | str | int | None
 _USUAL = {
     "bos": ("<s>", "<bos>", "<|begin_of_text|>", "<|startoftext|>", "[CLS]"),
     "eos": ("</s>", "<eos>", "<|end_of_text|>", "<|endoftext|>", "[SEP]"),
 }
-
-
-def as_tokenizer(given: Any) -> Tokenizer:
-    if isinstance(given, str | os.PathLike):
-        return load(given)
-    if not isinstance(tokenizer := getattr(given, "backend_tokenizer", given), Tokenizer):
-        raise _checks.wrong_type(given, "tokenizer", "a tomak tokenizer, a path or a name on the Hub")
-    return tokenizer
 
 
 def fingerprint(tokenizer: Tokenizer) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 import tomak
 from tomak import _checks
+from tomak._as_tokenizer import as_tokenizer
 from tomak._files import PathLike, as_path
 from tomak._reader import Inputs, ReadOptions, find_sources
 from tomak._reader import units as division
@@ -18,7 +19,7 @@ from tomak.corpus._formats import FORMATS
 from tomak.corpus._overlap import overlapped
 from tomak.corpus._progress import progress_bar
 from tomak.corpus._sharder import Sharder
-from tomak.corpus._tokenizers import Marker, as_tokenizer, fingerprint, largest_id, marker_id
+from tomak.corpus._tokenizers import Marker, fingerprint, largest_id, marker_id
 from tomak.errors import FileError, InvalidValueError, TomakError
 
 _WRITE_DEPTH = 8  # batches: enough to keep encoding while a finished shard's checksum is taken

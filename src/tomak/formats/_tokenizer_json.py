@@ -23,6 +23,7 @@ from tomak.pre_tokenizers import PreTokenizer
 from tomak.processors import PostProcessor
 
 EXTRAS_VERSION = 1
+_ENTRY_TYPES = (int, str, *[bool] * len(FLAGS))
 _EXTRAS: dict[str, _checks.Check[Any]] = {
     "encode_special_tokens": _checks.flag,
     "surrogates": _checks.one_of("error", "replace"),
@@ -71,6 +72,10 @@ def _object(value: Any) -> Spec:
 
 
 def _added_token(spec: Any) -> Entry:
+    # A file may list a hundred thousand, and nearly all are complete and well typed.
+    fields: tuple[Any, ...] = tuple(map(spec.get, Entry._fields)) if isinstance(spec, dict) else ()
+    if tuple(map(type, fields)) == _ENTRY_TYPES and fields[0] >= 0:
+        return Entry._make(fields)
     try:
         special = _checks.flag(_object(spec).get("special", False), "special")
         flags = [_checks.flag(spec.get(name, name == "normalized" and not special), name) for name in FLAGS]

@@ -90,7 +90,7 @@ class BPE(SeededModel, name="BPE"):
                 f"vocab has the id {vocabulary.id_limit - 1:,}; BPE ids end at {_kernel.BPE_ID_LIMIT - 1:,}"
             )
         if merges and isinstance(merges[0], str):
-            merges = _split_merges(merges)
+            merges = [merge for merge in merges if str(merge)[:8] != "#version"]
         prefix_bytes = len((self.continuing_subword_prefix or "").encode())
         self._set_tables(vocabulary, vocabulary.resolve_merges(merges, prefix_bytes))
 

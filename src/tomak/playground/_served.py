@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from tomak import _checks
+from tomak._as_tokenizer import as_tokenizer
 from tomak._files import PathLike, as_path
 from tomak.analysis import Embeddings
-from tomak.analysis._tokenizers import as_tokenizer
 from tomak.errors import FileError, InvalidValueError
 from tomak.tokenizer import Tokenizer, load
 
