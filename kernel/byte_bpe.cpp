@@ -1,0 +1,180 @@
+#include <array>
+#include <bit>
+
+#include "bpe_core.h"
+#include "code_table.h"
+
+namespace tomak {
+namespace {
+
+// Reads a piece's UTF-8 bytes, for a vocabulary with no affixes and no unknown token.
+//
+// A character starts out already merged when that cannot change the result: its own merges must all
+// come before any merge that takes one of its finished tokens, and before any that could take part of
+// it together with the neighbouring byte on either side.
+class ByteBpe final : public Bpe {
+  public:
+    ByteBpe(VocabularyPtr vocabulary, std::span<const Merge> merges, BpeOptions options)
+        : Bpe(std::move(vocabulary), merges, std::move(options)) {
+        require(options_.alphabet.size() == 256, "a byte alphabet has 256 characters");
+        for (int byte = 0; byte < 256; ++byte) {
+            byte_of_.set(options_.alphabet[byte], byte);
+            auto& [bytes, size] = letters_[byte];
+            size = utf8::write(bytes, options_.alphabet[byte]) - bytes;
+            byte_ids_[byte] = vocabulary_->find({reinterpret_cast<const char*>(bytes), size});
+        }
+        // A dropped byte would bring other neighbours together than those that were checked.
+        for (int byte = 0; byte < 256; ++byte)
+            complete_ &= byte_ids_[byte] != kNone || byte == 0xC0 || byte == 0xC1 || byte > 0xF4;
+        if (merges_concatenate() && options_.dropout == 0) prepare_characters(merges);
+    }
+
+    void push_symbols(Chars piece, Tokens& tokens) const override {
+        std::string_view text = utf8::encode(piece, tokens.bytes);
+        const u8 *at = utf8::bytes(text), *end = at + text.size();
+        u32 *to = tokens.ids.room(text.size() + 3), *ranks = tokens.numbers.room(text.size() + 3);
+        const bool plain = !characters_.empty() &&
+                           (complete_ || std::all_of(at, end, [&](u8 byte) { return byte_ids_[byte] != kNone; }));
+        const bool tracked = tokens.tracked;
+        // The last byte is paired with itself, and that rank is thrown away.
+        auto pair_at = [&](const u8* byte) -> const BytePair& { return pairs_[byte[0] << 8 | byte[byte + 1 < end]]; };
+        for (u32 i = 0, theft_before = kLate; at < end; ++i) {
+            char32_t c = piece[i];
+            const u8* next = at + utf8::length(c);
+            u32* from = to;
+            if (!plain) {
+                for (; at < next; ++at)
+                    if (byte_ids_[*at] != kNone) *to++ = byte_ids_[*at], *ranks++ = Merges::kUnranked;
+            } else if (c < 0x80 && (next == end || *next < 0x80)) {
+                *to++ = byte_ids_[c];
+                *ranks++ = pair_at(at++).rank;
+            } else {
+                const BytePair& edge = pair_at(next - 1);
+                u32 theft_after = next < end ? edge.theft : kLate;
+                if (c - 0x80 < kPlane - 0x80 && characters_[c].after <= std::min(theft_before, theft_after)) {
+                    std::memcpy(to, characters_[c].ids, sizeof(Character::ids));
+                    ranks[0] = ranks[1] = Merges::kNoRank;
+                    to += 1 + (to[1] != kNone) + (to[2] != kNone);
+                    ranks += to - from;
+                    at = next;
+                }
+                for (; at < next; ++at) *to++ = byte_ids_[*at], *ranks++ = pair_at(at).rank;
+                ranks[-1] = edge.joinable ? Merges::kUnranked : Merges::kNoRank;
+                theft_before = theft_after;
+            }
+            if (tracked)
+                for (; from < to; ++from) tokens.spans.push({i, i + 1});
+        }
+        if (to > tokens.ids.end()) ranks[-1] = Merges::kNoRank;
+        tokens.ids.end_at(to);
+        tokens.numbers.end_at(ranks);
+    }
+
+  private:
+    static constexpr u32 kPlane = 0x10000, kLate = Merges::kNoRank;
+    struct Character {
+        u32 ids[3];
+        u32 after;  // one more than the highest rank among its own merges, or kNone if it must start as bytes
+    };
+
+    struct BytePair {
+        u32 rank = Merges::kNoRank;  // of the two bytes themselves
+        u32 theft : 31 = kLate;      // the first merge between them that takes part of a character
+        u32 joinable : 1 =
+            false;  // whether any merge joins a token that ends in one to a token that starts with the other
+    };
+
+    u8* spell(Chars piece, u8* to) const override {
+        for (char32_t c : piece)
+            for (u8 bytes[4], *at = bytes, *end = utf8::write(bytes, c); at < end; to += letters_[*at++].size)
+                std::memcpy(to, letters_[*at].bytes, 4);
+        return to;
+    }
+
+    bool piece_of(std::string_view token, std::u32string& piece) const override {
+        piece.clear();
+        int missing = 0;
+        for (const u8 *at = utf8::bytes(token), *end = at + token.size(); at < end;) {
+            char32_t letter = utf8::read(at);
+            u8 byte = byte_of_[letter];
+            if (options_.alphabet[byte] != letter || utf8::is_continuation(byte) != (missing > 0)) return false;
+            if (missing) {
+                piece.back() = piece.back() << 6 | (byte & 0x3F), --missing;
+            } else {
+                missing = std::max(std::countl_one(byte) - 1, 0);
+                piece += byte & (0x7F >> missing);
+            }
+        }
+        return !piece.empty() && !missing;
+    }
+
+    void prepare_characters(std::span<const Merge> merges) {
+        enum : u8 { kHead = 1, kTail = 2 };  // a token that is only the start, or only the end, of a character
+        std::vector<u8> partial(vocabulary_->id_limit());
+        std::u32string token;
+        for (size_t entry = 0; entry < vocabulary_->size(); ++entry) {
+            std::string_view text = vocabulary_->token_at(entry);
+            if (text.empty() || text.size() > 12) continue;
+            utf8::decode(text, token);
+            bool tail =
+                std::all_of(token.begin(), token.end(), [&](char32_t c) { return utf8::is_continuation(byte_of_[c]); });
+            bool head = !tail && size_t(std::countl_one(u8(byte_of_[token[0]]))) > token.size();
+            partial[vocabulary_->id_at(entry)] = head * kHead | tail * kTail;
+        }
+
+        pairs_.resize(1 << 16);
+        std::vector<u32> first_use(vocabulary_->id_limit(), kLate);
+        for (u32 index = 0; index < merges.size(); ++index) {
+            auto [left, right, result] = merges[index];
+            u32 rank = options_.ranks.empty() ? index : options_.ranks[index];
+            u32 before = byte_of_[edges_[left].end], after = byte_of_[edges_[right].begin];
+            BytePair& pair = pairs_[before << 8 | after];
+            pair.joinable = true;
+            if (left == byte_ids_[before] && right == byte_ids_[after]) pair.rank = merges_.rank(left, right);
+            if (partial[left] & kTail || partial[right] & kHead) pair.theft = std::min<u32>(pair.theft, rank);
+            for (u32 id : {left, right}) first_use[id] = std::min(first_use[id], rank);
+        }
+        characters_.resize(kPlane);
+        for (char32_t c = 0x80; c < kPlane; ++c) characters_[c] = merge_alone(c, first_use);
+    }
+
+    Character merge_alone(char32_t c, const std::vector<u32>& first_use) const {
+        u8 bytes[4];
+        size_t count = utf8::write(bytes, c) - bytes;
+        Character merged{{kNone, kNone, kNone}, 0};
+        u32* ids = merged.ids;
+        for (size_t i = 0; i < count; ++i)
+            if ((ids[i] = byte_ids_[bytes[i]]) == kNone) return {{}, kNone};
+        while (count > 1) {
+            u32 first = merges_.rank(ids[0], ids[1]), second = count > 2 ? merges_.rank(ids[1], ids[2]) : kLate;
+            u32 rank = std::min(first, second);
+            if (rank == kLate) break;
+            size_t at = first != rank;
+            ids[at] = merges_.result(rank, ids[at], ids[at + 1]);
+            if (at == 0) ids[1] = ids[2];
+            ids[--count] = kNone;
+            merged.after = std::max(merged.after, rank + 1);
+        }
+        // Merges that take one of several tokens are thefts, and are checked where they could happen.
+        if (count == 1 && first_use[ids[0]] < merged.after) merged.after = kNone;
+        return merged;
+    }
+
+    std::array<u32, 256> byte_ids_;
+    CodeTable byte_of_;
+    bool complete_ = true;
+    struct Letter {
+        u8 bytes[4], size;
+    };
+    std::array<Letter, 256> letters_{};  // the alphabet in UTF-8
+    std::vector<Character> characters_;
+    std::vector<BytePair> pairs_;
+};
+
+}  // namespace
+
+std::shared_ptr<Bpe> byte_bpe(VocabularyPtr vocabulary, std::span<const Merge> merges, BpeOptions options) {
+    return std::make_shared<ByteBpe>(std::move(vocabulary), merges, std::move(options));
+}
+
+}  // namespace tomak
