@@ -1,10 +1,14 @@
 import copy
+import signal
 from functools import cache
 
 import pytest
 from published import published
 
 from tomak import _kernel
+
+# A background job starts with Ctrl-C ignored, and would pass that on to the processes that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -106,8 +106,7 @@ def test_a_child_forked_in_mid_batch_works(fresh, capfd):
 
 
 INTERRUPTED = """
-import signal, sys, tomak
-signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
+import sys, tomak
 tokenizer = tomak.load(sys.argv[1])
 texts = ["some words here " * 500_000] * 100_000  # 800 GB, which no machine gets through in this test
 tokenizer.count("warm")
