@@ -43,6 +43,7 @@ def test_kernel_equals_eager_run(seed, instruction_set):
     for text, encoding in zip(texts, tokenizer.encode_batch(texts), strict=True):
         expected = eager.run(tokenizer._pipeline(), text)
         assert tokenizer.encode(text).ids == encoding.ids == expected.ids, text
+        assert encoding.offsets == expected.offsets, text  # a first read takes a shortcut
         assert columns(encoding) == expected[:4], text
         for skip in (False, True):
             assert tokenizer.decode(expected.ids, skip) == tokenizer._decoding().eagerly(expected.ids, skip)

@@ -22,6 +22,8 @@ class _Origin(Protocol):
     def ids(self, key: Any) -> list[int]: ...
     def length(self, key: Any) -> int: ...
     def encoding(self, key: Any) -> Encoding: ...
+    def offsets(self, key: Any) -> list[Span] | None:
+        """None if they take the whole Encoding to work out."""
 
 
 class _Content(NamedTuple):
@@ -106,6 +108,8 @@ class Encoding:
     @property
     def offsets(self) -> list[tuple[int, int]]:
         """Each token's characters in the original text."""
+        if (origin := self._origin) is not None and (offsets := origin.offsets(self._key)) is not None:
+            return offsets
         return self._offsets.copy()
 
     @property

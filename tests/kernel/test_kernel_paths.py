@@ -100,3 +100,12 @@ def table(value):
 def test_the_kernel_refuses_a_malformed_table(build):
     with pytest.raises(tomak.TomakError):
         build()
+
+
+@pytest.mark.parametrize("name", ["gpt2", "roberta", "bert", "t5"])
+@pytest.mark.parametrize("add_special_tokens", [False, True])
+def test_offsets_are_the_same_on_every_read(name, add_special_tokens, shared):
+    texts = ["A red  fox, 한국어!", ""]
+    expected = reference(name).encode_batch(texts, add_special_tokens=add_special_tokens)
+    for encoding, wanted in zip(shared(name).encode_batch(texts, False, add_special_tokens), expected, strict=True):
+        assert [encoding.offsets, encoding.offsets] == [wanted.offsets] * 2

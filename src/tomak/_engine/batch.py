@@ -87,6 +87,7 @@ class Batch:
         self.program, self.shape = program, shape
         self.sides = [_Side(program, texts, pre_split) for texts in (first, second) if texts is not None]
         self.size = len(self.sides[0].inputs)
+        self._offsets_read: set[int] = set()
         self.framed: _kernel.Framed | None = None
         if not program.native_template:
             self.finished = [self._arranged(row) for row in range(self.size)]
@@ -117,6 +118,19 @@ class Batch:
     def ids(self, row: int) -> list[int]:
         return self.finished[row].ids if self.framed is None else self.framed.row(row, 0)
 
+    def offsets(self, row: int) -> list[tuple[int, int]] | None:
+        add_special_tokens, truncation, padding = self.shape
+        around = self.program.around[bool(add_special_tokens)]
+        if len(self.sides) > 1 or truncation or padding or around is None or self.program.trims_offsets:
+            return None
+        if row in self._offsets_read:  # a caller who reads them again is better served by a kept list
+            return None
+        self._offsets_read.add(row)
+        offsets = self.sides[0].trace.offsets(row)
+        offsets[:0] = [(0, 0)] * len(around[0])
+        offsets += [(0, 0)] * len(around[1])
+        return offsets
+
     def length(self, row: int) -> int:
         return len(self.finished[row]) if self.framed is None else self.framed.length(row)
 
@@ -145,6 +159,9 @@ class SingleTexts:
 
     def ids(self, key: tuple[str, list[int]]) -> list[int]:
         return key[1].copy()
+
+    def offsets(self, key: tuple[str, list[int]]) -> None:
+        return None
 
     def length(self, key: tuple[str, list[int]]) -> int:
         return len(key[1])

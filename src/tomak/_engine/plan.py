@@ -111,6 +111,11 @@ class Program:
             result.append((ids[: places[0]], ids[places[0] + 1 :]) if len(places) == 1 else None)
         return result
 
+    @cached_property
+    def trims_offsets(self) -> bool:
+        probe = arrange([Encoding._of(ListedTokens.inserted([0], [""]))], self.processor, Shape())
+        return any(run.trims for run in probe._content.runs)
+
     def frame(self, shape: Shape, is_pair: bool) -> tuple[_kernel.Frame, int | None]:
         """The kernel's form of a call's options, and how many ids of a text are enough for it."""
         if (known := self._frames.get((shape, is_pair))) is not None:
