@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from tomak._tokenizer_facts import unknown_id
 from tomak.tokenizer import Tokenizer
 from tomak.trainers._counting import batches
 
@@ -36,8 +37,7 @@ class Fit(NamedTuple):
 
     @staticmethod
     def of(tokenizer: Tokenizer, documents: Iterable[str]) -> "Fit":
-        token = getattr(tokenizer.model, "unk_token", None)
-        unknown = getattr(tokenizer.model, "_unk_id", None) if token is None else tokenizer.token_to_id(token)
+        unknown = unknown_id(tokenizer)
         count = size = tokens = unknown_tokens = 0
         for batch in batches(documents):
             ids = tokenizer.encode_ids(batch, add_special_tokens=False).ids

@@ -78,9 +78,9 @@ class Embeddings:
         tensor = _checks.optional(_checks.text)(tensor, "tensor")
         given = None if tokenizer is None else as_tokenizer(tokenizer)
         home = path.parent if (path := as_path(source)).is_file() else source
-        options: dict[str, Any] = dict(zip(repository._fields[1:6], repository[1:6], strict=True))
+        options: dict[str, Any] = {"revision": revision, "token": token, "subfolder": subfolder, "cache_dir": cache_dir}
         try:
-            own = load(home, **options)
+            own = load(home, local_files_only=local_files_only, **options)
         except MissingFileError:
             if given is None:
                 raise

@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 from tomak._explain.spelling import is_byte_level
 from tomak._text.byte_alphabet import ALPHABET
-from tomak.analysis._tokenizers import bare, unknown_id
+from tomak._tokenizer_facts import bare, unknown_id
 from tomak.errors import InvalidValueError
 from tomak.models import BPE, Unigram
 from tomak.models._base import BYTE_TOKENS

@@ -12,8 +12,8 @@ from tomak import _checks
 from tomak._as_tokenizer import as_tokenizer
 from tomak._explain.groups import SPACE_SIGNS
 from tomak._files import PathLike
+from tomak._tokenizer_facts import bare, unknown_id
 from tomak.analysis._comparison import Comparison, Measurement
-from tomak.analysis._tokenizers import bare, unknown_id
 from tomak.errors import InvalidValueError
 from tomak.tokenizer import Tokenizer
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from tomak._explain.spelling import visible
 
 
-def table(rows: Sequence[Sequence[str]], alignments: str = "", indent: str = "") -> str:
+def table(rows: Sequence[Sequence[str]], alignments: str = "") -> str:
     """`alignments` has "<" or ">" for the first columns; the others are set to the right.
 
     >>> print(table([["한", "1"], ["a", "10"]], "<"))
@@ -20,7 +20,7 @@ def table(rows: Sequence[Sequence[str]], alignments: str = "", indent: str = "")
         padding = " " * (widths[at] - cell_len(cell))
         return cell + padding if alignments[at : at + 1] == "<" else padding + cell
 
-    return "\n".join((indent + "  ".join(padded(at, cell) for at, cell in enumerate(row))).rstrip() for row in rows)
+    return "\n".join("  ".join(padded(at, cell) for at, cell in enumerate(row)).rstrip() for row in rows)
 
 
 def one_line(text: str) -> str:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-import tomak
 from tomak.cli import _input
 from tomak.errors import InvalidValueError
 
@@ -34,14 +33,6 @@ def one_text(text: str | None, file: str | None, encoding: str) -> str:
     return part.texts[0]
 
 
-def load_whole(source: str) -> tomak.Tokenizer:
-    """Without the truncation and padding that a file may carry, as in `tomak encode`."""
-    tokenizer = tomak.load(source)
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
-    return tokenizer
-
-
 def console() -> Console:
     """It honours NO_COLOR and FORCE_COLOR, writes no colour to a pipe, and reads no markup in a text."""
     from rich.console import Console
@@ -50,11 +41,3 @@ def console() -> Console:
         sys.stdout.reconfigure(errors="backslashreplace")
     colors: Any = None if os.environ.get("NO_COLOR") else "auto"
     return Console(markup=False, emoji=False, highlight=False, soft_wrap=True, color_system=colors)
-
-
-def print_json(value: Any) -> None:
-    """Control characters beyond ASCII are escaped too, since they can drive a terminal."""
-    import orjson
-
-    text = orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE).decode()
-    sys.stdout.buffer.write(re.sub("[\x7f-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", text).encode())

@@ -1,4 +1,4 @@
-"""The input of `encode` and `decode`: a text, files or standard input, read as it arrives."""
+"""Input that is no corpus: a text, files or standard input, read as it arrives."""
 
 import codecs
 import io

@@ -8,7 +8,7 @@ import typer
 from tomak import _checks
 from tomak.cli import _display
 from tomak.cli._reading import Reading, reads_corpus
-from tomak.cli._shared import AsJson
+from tomak.cli._shared import AsJson, print_json
 
 
 @reads_corpus
@@ -48,7 +48,7 @@ def command(
     )
     comparison = measure(dict(map(_named, sources)), documents, [] if by == "script" else dict(corpora))
     if as_json:
-        _display.print_json(comparison.to_dict())
+        print_json(comparison.to_dict())
     else:
         _display.console().print(str(comparison))
     if chart is not None:

@@ -6,7 +6,7 @@ import typer
 
 import tomak
 from tomak.cli import _display, _input
-from tomak.cli._shared import AsJson, printable
+from tomak.cli._shared import AsJson, print_json, printable
 from tomak.errors import InvalidValueError
 
 _SHOWN_NUMBERS = 6
@@ -56,7 +56,7 @@ def command(
     else:
         data, lines = _vectors(embeddings, ids)
     if as_json:
-        _display.print_json(data)
+        print_json(data)
     else:
         _display.console().print(lines)
 

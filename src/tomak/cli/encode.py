@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-import tomak
 from tomak.cli import _input
-from tomak.cli._shared import AsJson, Source, printable
+from tomak.cli._shared import AsJson, Source, load_whole, printable
 
 if TYPE_CHECKING:
     from tomak.encoding import Encoding
@@ -26,9 +25,7 @@ def command(
     """Print a line of token ids for each text. With --json, the line has tokens and offsets too."""
     import orjson
 
-    tokenizer = tomak.load(source)
-    tokenizer.no_truncation()  # some files carry the settings of whoever saved them
-    tokenizer.no_padding()
+    tokenizer = load_whole(source)
     for part in _input.read(files, text, encoding, by_line=lines):
         if as_json or tokens:
             encodings = tokenizer.encode_batch(part.texts, add_special_tokens=special_tokens)

@@ -1,5 +1,5 @@
 from tomak.cli import _display, _input
-from tomak.cli._shared import AsJson, Source
+from tomak.cli._shared import AsJson, Source, load_whole, print_json
 
 
 def command(
@@ -13,10 +13,10 @@ def command(
     """Show a text's way to its ids, block by block and merge by merge."""
     from tomak._explain.terminal import explanation_lines
 
-    tokenizer = _display.load_whole(source)
+    tokenizer = load_whole(source)
     explanation = tokenizer.explain(_display.one_text(text, file, encoding), add_special_tokens=special_tokens)
     if as_json:
-        _display.print_json(explanation.to_dict())
+        print_json(explanation.to_dict())
         return
     console = _display.console()
     for line in explanation_lines(explanation, console.width, color=bool(console.color_system)):

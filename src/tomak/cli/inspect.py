@@ -4,7 +4,7 @@ import typer
 
 import tomak
 from tomak.cli import _display
-from tomak.cli._shared import AsJson, Source
+from tomak.cli._shared import AsJson, Source, print_json
 
 
 def command(
@@ -30,6 +30,6 @@ def command(
         data = {"tokens": [each._asdict() for each in found]}
         text = table([["id", "token", "text"], *rows], "><<") if found else "No token matches."
     if as_json:
-        _display.print_json(data)
+        print_json(data)
     else:
         _display.console().print(text)

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from tomak.cli import _display, _input
-from tomak.cli._shared import printable
+from tomak.cli._shared import load_whole, printable
 
 
 def command(
@@ -17,9 +17,9 @@ def command(
     """Show a text as coloured tokens, with their ids."""
     from tomak._explain.groups import group_tokens
     from tomak._explain.terminal import token_lines
-    from tomak.analysis._tokenizers import unknown_id
+    from tomak._tokenizer_facts import unknown_id
 
-    tokenizers, console = list(map(_display.load_whole, sources)), _display.console()
+    tokenizers, console = list(map(load_whole, sources)), _display.console()
     text = _display.one_text(text, file, encoding)
     for at, (source, tokenizer) in enumerate(zip(sources, tokenizers, strict=True)):
         result = tokenizer.encode(text, add_special_tokens=special_tokens)

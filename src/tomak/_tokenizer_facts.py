@@ -1,4 +1,4 @@
-"""What the analyses ask of any tokenizer."""
+"""What the tools ask of any tokenizer."""
 
 from tomak.tokenizer import Tokenizer
 
