@@ -1,4 +1,4 @@
-"""Pins the public names, signatures and command flags, so that none changes by accident.
+"""Pins the public names, signatures, commands, flags and routes, so that none changes by accident.
 
 After a deliberate change, run `python tests/test_public_api.py` and commit the new samples/public_api.txt.
 """
@@ -14,6 +14,7 @@ import typer
 
 import tomak
 from tomak.cli import _app
+from tomak.playground import _answers, create_app
 
 PINNED = Path(__file__).parent / "samples" / "public_api.txt"
 PROTOCOLS = {"__call__", "__contains__", "__getitem__", "__iter__", "__len__", "__setitem__"}
@@ -89,14 +90,22 @@ def python_lines():
 
 
 def command_lines():
-    for name, command in sorted(typer.main.get_command(_app()).commands.items()):
+    root = typer.main.get_command(_app())
+    for name, command in [("tomak", root), *((f"tomak {name}", each) for name, each in sorted(root.commands.items()))]:
         for parameter in command.params:
             flags = "/".join(parameter.opts + parameter.secondary_opts)
-            yield f"tomak {name} {flags} ({'required' if parameter.required else repr(parameter.default)})"
+            yield f"{name} {flags} ({'required' if parameter.required else repr(parameter.default)})"
+
+
+def route_lines():
+    fields = {f"/api/{answer.__name__}": signature(answer) for answer in _answers.ALL}
+    for route in create_app({"any": tomak.Tokenizer(tomak.models.WordLevel())}).routes:
+        if route.path.startswith("/api/"):
+            yield f"{min(route.methods)} {route.path}{fields.get(route.path, '')}"
 
 
 def public_api():
-    return [*python_lines(), *command_lines()]
+    return [*python_lines(), *command_lines(), *route_lines()]
 
 
 def test_the_public_api_is_the_pinned_one():

@@ -1,0 +1,71 @@
+"""What users stored with a release must open in every later one. Never write these samples again; add new ones.
+
+The samples of pickled tokenizers, of `model.tomak`, of NumPy shards and of id tables are tested beside those features.
+"""
+
+import pickle
+import shutil
+from pathlib import Path
+
+import pytest
+
+import tomak
+from tomak import models, pre_tokenizers
+
+SAMPLES = Path(__file__).parent / "samples"
+TEXTS = "fog at sea\nsea fog\nat\nred fog\n"
+ROWS = [[1, 2, 3], [3, 1], [2], [0, 1]]
+
+
+@pytest.fixture
+def words():
+    """The tokenizer that made the samples."""
+    tokenizer = tomak.Tokenizer(models.WordLevel({"?": 0, "fog": 1, "at": 2, "sea": 3}, "?"))
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    return tokenizer
+
+
+@pytest.mark.parametrize("output_format", ["megatron", "parquet"])
+def test_shards_open(words, output_format):
+    corpus = tomak.corpus.open(SAMPLES / f"corpus-{output_format}-1", words, verify=True)
+    assert [row.tolist() for row in corpus] == ROWS
+
+
+def test_an_unfinished_corpus_is_finished(words, tmp_path):
+    (texts := tmp_path / "texts.txt").write_text(TEXTS)
+    unbroken = tomak.corpus.write(words, texts, tmp_path / "unbroken", per="line", shard_tokens=5)
+    folder = shutil.copytree(SAMPLES / "corpus-unfinished-1", tmp_path / "resumed")
+    shutil.copy(unbroken.folder / "inputs.jsonl", folder)  # it holds the input's path and time of change
+    with pytest.raises(tomak.errors.InvalidValueError, match="shard_tokens was 5"):
+        tomak.corpus.write(words, texts, folder, per="line", shard_tokens=6)
+    resumed = tomak.corpus.write(words, texts, folder, per="line", shard_tokens=5)
+    assert [row.tolist() for row in resumed] == ROWS
+    assert resumed.manifest == unbroken.manifest
+
+
+def test_the_blocks_that_only_tomak_has_load():
+    blocks = tomak.load(SAMPLES / "own-blocks-1.json").pre_tokenizer
+    assert list(map(repr, blocks)) == [
+        "Morphemes(keep_spaces=True)",
+        "NGram(n=2, unit='char')",
+        "Characters(graphemes=True)",
+    ]
+
+
+def test_a_saved_folder_loads():
+    tokenizer = tomak.AutoTokenizer.from_pretrained(SAMPLES / "pretrained-folder-1")
+    assert tokenizer("red fog", padding="max_length").input_ids == [4] * 6 + [0, 1]
+    assert tokenizer.apply_chat_template([{"role": "user", "content": "at"}]).input_ids == [2, 3]
+
+
+def test_pickled_trainers_and_results_load(words):
+    """These pickles name private modules, so their classes must stay within reach there."""
+    stored = pickle.loads((SAMPLES / "tools-1.pickle").read_bytes())
+    assert [trainer.vocab_size for trainer in stored["trainers"]] == [11, 12, 13, 3]
+    assert [each.token_to_id("a</w>") or each.token_to_id("a") for each in stored["ready_made"]] == [5] * 5
+    assert str(stored["explanation"]) == str(words.explain("sea fog"))
+    assert stored["comparison"]["text", "words"].unknown_rate == 0.5
+    assert stored["inspection"].plan.native
+    assert stored["embeddings"].embed("sea").tolist() == [[0, 0, 0, 1]]
+    assert stored["extension"].tokenizer.encode("red").ids == [4]
+    assert stored["pruning"].id_map == {0: 0, 3: 1}
