@@ -1,31 +1,57 @@
 PYTHON ?= python3
 BIN := .venv/bin
-KERNEL := CMakeLists.txt pyproject.toml $(shell find kernel -type f)
-EXTRAS := charts,korean,parquet,playground,ray
 SUITE ?= heavy or not heavy
+EXTRAS := charts,korean,parquet,playground,ray
+KERNEL := $(shell find kernel -name '*.h' -o -name '*.cpp')
+INSTALL := $(BIN)/pip install -q --no-build-isolation --config-settings=build-dir=build/editable -e
+FOR_TESTS := .venv/tomak.stamp .venv/test.stamp .venv/extras.stamp
 
-.PHONY: demo test test-all test-sanitized test-neon lint format clean
+.PHONY: demo setup test test-all test-sanitized test-threads test-load test-neon test-arm64 test-install
+.PHONY: lint format clean
 
 demo: .venv/tomak.stamp
 	$(BIN)/python tools/demo.py
 
-test: .venv/tomak.stamp .venv/test.stamp .venv/extras.stamp
+setup: $(FOR_TESTS) .venv/lint.stamp
+
+test: $(FOR_TESTS)
 	$(BIN)/pytest -q
 
-test-all: .venv/tomak.stamp .venv/test.stamp .venv/extras.stamp .venv/heavy.stamp
+test-all: $(FOR_TESTS) .venv/heavy.stamp
 	$(BIN)/pytest -q -m "$(SUITE)"
+
+test-sanitized: $(FOR_TESTS)
+	TOMAK_SEEDS=60 tools/sanitize.sh address tests/kernel tests/test_random_pipelines.py
+
+test-threads: $(FOR_TESTS)
+	tools/sanitize.sh thread tests/kernel/test_threads_in_the_kernel.py tests/engine/test_sharing_a_tokenizer.py
+
+test-load: $(FOR_TESTS)
+	TOMAK_LOAD_SECONDS=60 $(BIN)/pytest -q -s tests/limits/test_load.py
+
+test-neon:
+	mkdir -p build
+	aarch64-linux-gnu-g++ -std=c++20 -Wall -Wextra -Werror -fsyntax-only kernel/*.cpp kernel/training/*.cpp
+	aarch64-linux-gnu-g++ -std=c++20 -O2 -static tests/kernel/simd_check.cpp kernel/simd.cpp -o build/simd_check
+	qemu-aarch64 build/simd_check
+
+test-arm64: .venv/build.stamp
+	TOMAK_SEEDS=60 tools/arm64.sh tests/kernel/test_kernel_paths.py tests/test_random_pipelines.py
+
+test-install:
+	$(PYTHON) tools/check_install.py $(PYTHONS)
 
 lint: .venv/tomak.stamp .venv/extras.stamp .venv/lint.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/clang-format --dry-run --Werror $(shell find kernel -name '*.h' -o -name '*.cpp')
+	@$(BIN)/clang-format --dry-run --Werror $(KERNEL)
 
 format: .venv/lint.stamp
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
-	$(BIN)/clang-format -i $(shell find kernel -name '*.h' -o -name '*.cpp')
+	@$(BIN)/clang-format -i $(KERNEL)
 
 clean:
 	rm -rf .venv build
@@ -37,20 +63,12 @@ $(BIN)/python:
 	$(BIN)/pip install -q -r $<
 	touch $@
 
-.venv/tomak.stamp: $(KERNEL) .venv/build.stamp
-	$(BIN)/pip install -q --no-build-isolation --config-settings=build-dir=build/editable -e .
+.venv/tomak.stamp: $(KERNEL) CMakeLists.txt pyproject.toml .venv/build.stamp
+	@echo "Building the kernel, which takes a minute or two the first time."
+	$(INSTALL) .
 	$(BIN)/python -m compileall -q src
 	touch $@
 
 .venv/extras.stamp: pyproject.toml | .venv/tomak.stamp
-	$(BIN)/pip install -q --no-build-isolation --config-settings=build-dir=build/editable -e '.[$(EXTRAS)]'
+	$(INSTALL) '.[$(EXTRAS)]'
 	touch $@
-
-test-sanitized: .venv/tomak.stamp .venv/test.stamp
-	TOMAK_SEEDS=60 tools/sanitize.sh address tests/kernel tests/test_random_pipelines.py
-
-test-neon:
-	mkdir -p build
-	aarch64-linux-gnu-g++ -std=c++20 -Wall -Wextra -Werror -fsyntax-only kernel/*.cpp
-	aarch64-linux-gnu-g++ -std=c++20 -O2 -static tests/kernel/simd_check.cpp kernel/simd.cpp -o build/simd_check
-	qemu-aarch64 build/simd_check
