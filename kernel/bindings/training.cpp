@@ -93,7 +93,7 @@ void bind_training(nb::module_& module) {
             [](const WordCounts& self) {
                 return Dropped(self.dropped.words, self.dropped.occurrences, self.dropped.highest_count);
             },
-            [](WordCounts& self, Dropped given) { self.dropped = std::make_from_tuple<WordCounts::Dropped>(given); })
+            [](WordCounts& self, Dropped given) { self.dropped = {get<0>(given), get<1>(given), get<2>(given)}; })
         .def("add", &WordCounts::add)
         .def("add_texts", &add_texts)
         .def("add_counts",

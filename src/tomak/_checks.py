@@ -36,6 +36,20 @@ def text(value: Any, name: str) -> str:
     return value
 
 
+def replace_surrogates(value: str) -> str:
+    """Each lone surrogate becomes U+FFFD, and each pair its character."""
+    return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def growth(size: int, original_size: int) -> None:
+    """Blocks in a Sequence multiply each other's growth, so a tiny file could turn one letter into terabytes."""
+    if size > 65_536 + 256 * original_size:
+        raise InvalidValueError(
+            "The tokenizer's blocks grow a text past the limit of 256 times its length, plus 65,536 characters. "
+            "Check its Replace and ByteLevel blocks."
+        )
+
+
 def character(value: Any, name: str) -> str:
     if len(text(value, name)) != 1:
         raise InvalidValueError(f"{name} must be one character, not {value!r:.80}")
@@ -103,5 +117,19 @@ def extra(module: str, name: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        way_out = f"run `pip install '.[{name}]'` in tomak's source folder"
-        raise MissingExtraError(f"This needs the package {error.name}: {way_out}.") from error
+        wanted = " ".join(f'"{each}"' for each in _packages_of(name) or [f".[{name}]"])
+        raise MissingExtraError(
+            f"This needs the package {error.name}, of tomak's extra {name!r}. Run `pip install {wanted}`."
+        ) from error
+
+
+def _packages_of(extra: str) -> list[str]:
+    """tomak is on no index, so `pip install tomak[extra]` could fetch a stranger's package."""
+    from importlib import metadata
+
+    try:
+        requirements = metadata.requires("tomak") or []
+    except metadata.PackageNotFoundError:  # run from a source folder
+        return []
+    marker = f'extra == "{extra}"'
+    return [line.partition(";")[0].strip() for line in requirements if line.replace("'", '"').endswith(marker)]

@@ -39,9 +39,13 @@ def read_bytes(path: PathLike) -> bytes:
         raise _file_error("read", path, error) from error
     if max(size, len(data) + 1) > LARGEST_FILE:
         raise FormatError(f"{path} is over the 1 GB limit for a tokenizer's file. Is it the right file?")
-    if data.startswith(b"version https://git-lfs"):
-        raise FormatError(f"{path} is a Git LFS pointer, not the file itself. Run `git lfs pull` to get it.")
+    refuse_lfs_pointer(data, path)
     return data
+
+
+def refuse_lfs_pointer(head: bytes, source: object) -> None:
+    if head.startswith(b"version https://git-lfs"):
+        raise FormatError(f"{source} is a Git LFS pointer, not the file itself. Run `git lfs pull` to get it.")
 
 
 def _decode(data: bytes, source: object) -> str:

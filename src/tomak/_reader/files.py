@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
-from tomak._files import _file_error
+from tomak._files import _file_error, refuse_lfs_pointer
 from tomak._reader import compression
 from tomak._reader.columnar import ARROW_MAGIC, PARQUET_MAGIC, read_columnar
 from tomak._reader.fields import named_field
@@ -60,8 +60,8 @@ def format_of(stream: Stream) -> str:
 
 def _read(stream: Stream) -> Iterator[Block]:
     source, part, options = stream.source, stream.part, stream.options
-    if stream.head.startswith(b"version https://git-lfs") and not part.start:
-        raise FormatError(f"{source} is a Git LFS pointer, not the file itself. Run `git lfs pull` to get it.")
+    if not part.start:
+        refuse_lfs_pointer(stream.head, source)
     format = part.format or format_of(stream)
     if format in ("parquet", "arrow"):
         return read_columnar(stream, format)

@@ -8,6 +8,7 @@ from typing import Any
 
 import orjson
 
+from tomak import _checks
 from tomak._reader.fields import choose_field, no_field, textual_paths, value_at
 from tomak._reader.stream import Block, Stream, in_blocks, is_unicode
 
@@ -53,7 +54,7 @@ class _Texts:
         elif is_unicode(text):
             return [text]
         elif stream.options.on_error == "replace":
-            return [text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")]
+            return [_checks.replace_surrogates(text)]
         elif re.search("[\udc80-\udcff]", text):
             stream.reject(line, stream.undecodable)
         else:

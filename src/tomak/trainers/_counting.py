@@ -122,7 +122,7 @@ def count_words(
     report("Counting words", done, length or 0)
     for batch in batches(texts):
         if pipeline.surrogates == "replace":
-            batch = tuple(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for text in batch)
+            batch = tuple(map(_checks.replace_surrogates, batch))
         try:
             counts.native.add_texts(splitter, batch, with_added_tokens, threads, budget)
         except _kernel.SurrogateFound:
