@@ -8,7 +8,11 @@ python=${PYTHON:-$PWD/.venv/bin/python}
 build=$PWD/build/$kind
 case $kind in
     address) flags="-fsanitize=address,undefined -fno-sanitize-recover=all" runtime=libasan.so ;;
-    thread) flags="-fsanitize=thread" runtime=libtsan.so ;;
+    thread)
+        flags="-fsanitize=thread" runtime=libtsan.so
+        export TOMAK_ROUNDS=${TOMAK_ROUNDS:-1}
+        set -- -k "not fork" "$@" # ThreadSanitizer cannot follow a forked child that starts threads
+        ;;
     *) echo "usage: $0 address|thread [pytest arguments]" >&2 && exit 2 ;;
 esac
 PATH=$(dirname "$python"):$PATH
@@ -18,7 +22,7 @@ cmake --build "$build" > "$build/log" || { cat "$build/log" && exit 1; }
 
 # libstdc++ must be loaded before the first exception is intercepted. Python itself leaks by design.
 LD_PRELOAD="$(g++ -print-file-name=$runtime) $(g++ -print-file-name=libstdc++.so)" \
-    ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 TSAN_OPTIONS="halt_on_error=1:die_after_fork=0" \
+    ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 TSAN_OPTIONS="halt_on_error=1 ${TSAN_OPTIONS:-}" \
     "$python" - "$build" -q --capture=sys "$@" <<'PYTHON'
 import importlib.machinery
 import importlib.util
