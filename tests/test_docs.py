@@ -1,4 +1,4 @@
-"""Runs the ```python blocks of the README and of docs/. A page's blocks share one namespace."""
+"""Holds the manual to the product. The ```python blocks of a page run in one namespace."""
 
 import doctest
 import re
@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
+MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^( *)```python *\n(.*?)^\1``` *$", re.MULTILINE | re.DOTALL)
 
 
@@ -30,13 +31,9 @@ def run_page(page, namespace):
             pytest.fail("".join(report), pytrace=False)
 
 
-def pages():
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
-        if blocks(text := page.read_text(encoding="utf-8")):
-            yield pytest.param(page, id=page.name, marks=[pytest.mark.heavy] * text.startswith("<!-- heavy -->"))
-
-
-@pytest.mark.parametrize("page", list(pages()))
+@pytest.mark.parametrize(
+    "page", [page for page in MANUAL if blocks(page.read_text(encoding="utf-8"))], ids=lambda page: page.name
+)
 def test_the_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     module = types.ModuleType("docs_page")  # a real module, so that classes defined on the page can be pickled
@@ -60,3 +57,36 @@ def test_every_difference_names_a_test_that_exists():
     rows = [line for line in lines if line.startswith("| ") and not line.endswith("| Test |")]
     assert rows
     assert [row for row in rows if not set(re.findall(r"`(test_[\w.]+)`", row) or ["none"]) <= known] == []
+
+
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere():
+    broken = []
+    for page in [*MANUAL, ROOT / "CONTRIBUTING.md"]:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in MANUAL[1:] if f"](docs/{page.name}) |" not in prose(MANUAL[0])] == []
+
+
+def test_the_reference_names_every_command_block_and_error():
+    pinned = (ROOT / "tests/samples/public_api.txt").read_text(encoding="utf-8")
+    commands = re.findall(r"^(tomak \w+) ", pinned, re.MULTILINE)
+    packages = "normalizers|pre_tokenizers|models|processors|decoders|errors"
+    classes = re.findall(rf"^tomak\.(?:{packages})\.(\w+).* < ", pinned, re.MULTILINE)
+    assert commands and classes
+    reference = prose(ROOT / "docs/reference.md")
+    assert {name for name in commands + classes if not re.search(rf"[`.]{name}\b", reference)} == set()
