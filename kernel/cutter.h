@@ -1,7 +1,6 @@
 // Finds safe cuts in UTF-8 text: the places that no step of the pipeline can see across.
 #pragma once
 
-#include <array>
 #include <bit>
 
 #include "code_table.h"
@@ -11,38 +10,20 @@ namespace tomak {
 
 class Cutter {
   public:
-    static constexpr size_t kWindow = 1024;
+    static constexpr size_t kWindow = simd::Window::kSize;
 
-    // A character's low byte has a bit for each rule that allows a cut after it, and its second
-    // byte for each that allows one before it. A cut needs one rule on both sides.
-    explicit Cutter(CodeTable rules) : rules_(std::move(rules)) {
-        for (char32_t c = 0; c < 128; ++c) ascii_[c] = rules_[c], ascii_[128 + c] = rules_[c] >> 8;
+    // A character's low byte has a bit for each rule that allows a cut after it, and its second byte for
+    // each that allows one before it. `kinds` and `around` are the rules on context, as in simd::CutRules.
+    Cutter(CodeTable pairs, std::span<const u8> kinds, std::span<const u8> around) : pairs_(std::move(pairs)) {
+        require(kinds.size() == sizeof ascii_.kinds && std::ranges::max(kinds) < 16 &&
+                    around.size() == sizeof ascii_.around,
+                "the rules on context have the wrong shape");
+        for (char32_t c = 0; c < 128; ++c) ascii_.ending[c] = pairs_[c], ascii_.starting[c] = pairs_[c] >> 8;
+        std::memcpy(ascii_.kinds, kinds.data(), kinds.size());
+        std::memcpy(ascii_.around, around.data(), around.size());
     }
 
-    bool allows(char32_t before, char32_t after) const { return rules_[before] & rules_[after] >> 8 & 0xFF; }
-
-    // Lists the cuts in text[begin, end), a window of whole characters. `before` carries the rules of the
-    // last character from one window to the next, and starts as 0.
-    u32* list(const u8* text, size_t begin, size_t end, u8& before, u32* out) const {
-        const simd::Loops& loops = simd::loops();
-        u8 ending[1 + kWindow + simd::kOverrun], starting[kWindow + simd::kOverrun];
-        u64 leads[kWindow / 64];
-        const u8* window = text + begin;
-        size_t size = end - begin;
-        ending[0] = before;
-        loops.classify(window, size, ascii_.data(), ending + 1, starting, leads);
-        if (size % 64) leads[size / 64] &= (u64{1} << size % 64) - 1;
-        for (size_t block = 0; block < size; block += 64)
-            for (u64 bits = leads[block / 64]; bits; bits &= bits - 1) {
-                size_t start = block + std::countr_zero(bits);
-                const u8* at = window + start;
-                u32 rules = rules_[utf8::read(at)];
-                starting[start] = rules >> 8;
-                ending[at - window] = rules;
-            }
-        before = ending[size];
-        return loops.overlaps(ending, starting, size, begin, out);
-    }
+    bool allows(char32_t before, char32_t after) const { return pairs_[before] & pairs_[after] >> 8 & 0xFF; }
 
     // Calls visit(bounds, count) with the bounds of the next `count` chunks.
     template <class Visit>
@@ -61,8 +42,33 @@ class Cutter {
     }
 
   private:
-    CodeTable rules_;
-    std::array<u8, 256> ascii_;
+    // Lists the cuts in text[begin, end), a window of whole characters. `before` carries the rules of the
+    // last character from one window to the next, and starts as 0. Context ends with the window.
+    u32* list(const u8* text, size_t begin, size_t end, u8& before, u32* out) const {
+        const simd::Loops& loops = simd::loops();
+        simd::Window window;
+        u8 *ending = window.ending + window.kMargin, *starting = window.starting + window.kMargin,
+           *kinds = window.kinds + window.kMargin;
+        size_t size = end - begin;
+        text += begin;
+        loops.classify(text, size, ascii_, window);
+        ending[-1] = before;
+        kinds[-2] = kinds[-1] = kinds[size] = kinds[size + 1] = 0;
+        if (size % 64) window.leads[size / 64] &= (u64{1} << size % 64) - 1;
+        for (size_t block = 0; block < size; block += 64)
+            for (u64 bits = window.leads[block / 64]; bits; bits &= bits - 1) {
+                size_t start = block + std::countr_zero(bits);
+                const u8* at = text + start;
+                u32 rules = pairs_[utf8::read(at)];
+                starting[start] = rules >> 8;
+                ending[at - text - 1] = rules;
+            }
+        before = ending[size - 1];
+        return loops.list_cuts(window, size, ascii_, begin, out);
+    }
+
+    CodeTable pairs_;
+    simd::CutRules ascii_;
 };
 
 }  // namespace tomak

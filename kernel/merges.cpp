@@ -3,6 +3,8 @@
 #include <bit>
 #include <functional>
 
+#include "simd.h"
+
 namespace tomak {
 
 Merges::Merges(std::span<const Merge> merges, std::span<const u32> ranks, const std::vector<u32>& banned)
@@ -84,40 +86,42 @@ void Merges::rank_pairs(const u32* ids, std::span<u32> ranks) const {
 
 // Each round makes one merge in every stretch. Its loops ask for memory that only the next one reads.
 void Merges::apply_short(u32* symbols, const u32* ranks, std::span<const Span> given) const {
-    Stretch stretches[kGroup], *active[kGroup];
-    size_t count = 0;
-    for (auto [begin, end] : given) {
-        (active[count] = &stretches[count])->start(symbols + begin, ranks + begin, end - begin);
-        ++count;
-    }
-    while (count) {
-        for (Stretch* stretch : std::span(active, std::exchange(count, 0))) {
-            bool merges = (stretch->best = stretch->least_candidate()) < kNothing;
-            __builtin_prefetch(results_.data() + merges * (stretch->best >> 6));
-            active[count] = stretch;
-            count += merges;
+    simd::tuned([&] {
+        Stretch stretches[kGroup], *active[kGroup];
+        size_t count = 0;
+        for (auto [begin, end] : given) {
+            (active[count] = &stretches[count])->start(symbols + begin, ranks + begin, end - begin);
+            ++count;
         }
-        for (Stretch* stretch : std::span(active, count)) {
-            u32 at = stretch->at = stretch->best & 63, *ids = stretch->ids;
-            u64 later = stretch->alive & ~u64{1} << at, earlier = stretch->alive & ~(~u64{0} << at);
-            u32 absorbed = std::countr_zero(later);
-            stretch->alive ^= later & -later;
-            later &= later - 1;
-            ids[at] = result(stretch->best >> 6, ids[at], std::exchange(ids[absorbed], kNone));
-            stretch->candidates[absorbed] = kNothing;
-            // With no neighbour the symbol stands in for it, and that look-up is thrown away: it saves a branch.
-            stretch->before = 63 - std::countl_zero(earlier | 1);
-            stretch->after = std::countr_zero(later | u64{later == 0} << at);
-            prefetch(ids[stretch->before], ids[at]);
-            prefetch(ids[at], ids[stretch->after]);
+        while (count) {
+            for (Stretch* stretch : std::span(active, std::exchange(count, 0))) {
+                bool merges = (stretch->best = stretch->least_candidate()) < kNothing;
+                __builtin_prefetch(results_.data() + merges * (stretch->best >> 6));
+                active[count] = stretch;
+                count += merges;
+            }
+            for (Stretch* stretch : std::span(active, count)) {
+                u32 at = stretch->at = stretch->best & 63, *ids = stretch->ids;
+                u64 later = stretch->alive & ~u64{1} << at, earlier = stretch->alive & ~(~u64{0} << at);
+                u32 absorbed = std::countr_zero(later);
+                stretch->alive ^= later & -later;
+                later &= later - 1;
+                ids[at] = result(stretch->best >> 6, ids[at], std::exchange(ids[absorbed], kNone));
+                stretch->candidates[absorbed] = kNothing;
+                // With no neighbour the symbol stands in for it, and that look-up is thrown away: it saves a branch.
+                stretch->before = 63 - std::countl_zero(earlier | 1);
+                stretch->after = std::countr_zero(later | u64{later == 0} << at);
+                prefetch(ids[stretch->before], ids[at]);
+                prefetch(ids[at], ids[stretch->after]);
+            }
+            for (Stretch* stretch : std::span(active, count)) {
+                u32 before = stretch->before, at = stretch->at, after = stretch->after, *ids = stretch->ids;
+                u32 left = rank(ids[before], ids[at]), right = rank(ids[at], ids[after]);
+                stretch->candidates[before] = left << 6 | before;
+                stretch->candidates[at] = right << 6 | at | (after == at) * kNothing;
+            }
         }
-        for (Stretch* stretch : std::span(active, count)) {
-            u32 before = stretch->before, at = stretch->at, after = stretch->after, *ids = stretch->ids;
-            u32 left = rank(ids[before], ids[at]), right = rank(ids[at], ids[after]);
-            stretch->candidates[before] = left << 6 | before;
-            stretch->candidates[at] = right << 6 | at | (after == at) * kNothing;
-        }
-    }
+    });
 }
 
 namespace {

@@ -47,56 +47,72 @@ namespace {
     return end;
 }
 
-void classify_scalar(const u8* text, size_t size, const u8* tables, u8* first, u8* second, u64* leads) {
-    std::fill_n(leads, (size + 63) / 64, 0);
+constexpr size_t kMargin = Window::kMargin;
+
+void classify_scalar(const u8* text, size_t size, const CutRules& rules, Window& window) {
+    std::fill_n(window.leads, (size + 63) / 64, 0);
     for (size_t i = 0; i < size; ++i) {
-        first[i] = text[i] < 128 ? tables[text[i]] : 0;
-        second[i] = text[i] < 128 ? tables[128 + text[i]] : 0;
-        leads[i / 64] |= u64{text[i] >= 0xC0} << i % 64;
+        bool ascii = text[i] < 128;
+        window.ending[kMargin + i] = ascii ? rules.ending[text[i]] : 0;
+        window.starting[kMargin + i] = ascii ? rules.starting[text[i]] : 0;
+        window.kinds[kMargin + i] = ascii ? rules.kinds[text[i]] : 0;
+        window.leads[i / 64] |= u64{text[i] >= 0xC0} << i % 64;
     }
 }
 
-u32* overlaps_scalar(const u8* first, const u8* second, size_t size, u32 base, u32* out) {
-    for (size_t i = 0; i < size; ++i) {
-        *out = base + i;
-        out += (first[i] & second[i]) != 0;
+u32* list_cuts_scalar(const Window& window, size_t size, const CutRules& rules, u32 base, u32* out) {
+    for (size_t at = kMargin; at < kMargin + size; ++at) {
+        u8 in_context = 0xFF;
+        for (int place = 0; place < 5; ++place) in_context &= rules.around[place][window.kinds[at - 2 + place]];
+        *out = base++;
+        out += ((window.ending[at - 1] & window.starting[at]) | in_context) != 0;
     }
     return out;
 }
 
-constexpr Loops kScalar{"scalar", classify_scalar, overlaps_scalar, transcode_scalar<u16>};
+constexpr Loops kScalar{"scalar", classify_scalar, list_cuts_scalar, transcode_scalar<u16>};
 
 #if defined(__x86_64__)
-#define AVX2 [[gnu::target("avx2,bmi,popcnt")]]
+#define AVX2 [[TOMAK_AVX2]]
 
 AVX2 inline __m256i load32(const void* from) { return _mm256_loadu_si256(static_cast<const __m256i*>(from)); }
 AVX2 inline __m128i load16(const void* from) { return _mm_loadu_si128(static_cast<const __m128i*>(from)); }
 AVX2 inline void store16(void* to, __m128i value) { _mm_storeu_si128(static_cast<__m128i*>(to), value); }
 
-AVX2 void classify_avx2(const u8* text, size_t size, const u8* tables, u8* first, u8* second, u64* leads) {
+AVX2 inline __m256i look_up(const u8* table, __m256i index) {
+    return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load16(table)), index);
+}
+
+AVX2 void classify_avx2(const u8* text, size_t size, const CutRules& rules, Window& window) {
     for (size_t at = 0; at < size; at += 32) {
-        __m256i bytes = load32(text + at), a = _mm256_setzero_si256(), b = a;
+        __m256i bytes = load32(text + at), ending = _mm256_setzero_si256(), starting = ending, kinds = ending;
         for (int row = 0; row < 128; row += 16) {
             // Bytes of other rows saturate past 0x7F, where the shuffle gives zero.
             __m256i index = _mm256_adds_epu8(bytes ^ _mm256_set1_epi8(row), _mm256_set1_epi8(0x70));
-            a |= _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load16(tables + row)), index);
-            b |= _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load16(tables + 128 + row)), index);
+            ending |= look_up(rules.ending + row, index);
+            starting |= look_up(rules.starting + row, index);
+            kinds |= look_up(rules.kinds + row, index);
         }
-        std::memcpy(first + at, &a, 32);
-        std::memcpy(second + at, &b, 32);
+        std::memcpy(window.ending + kMargin + at, &ending, 32);
+        std::memcpy(window.starting + kMargin + at, &starting, 32);
+        std::memcpy(window.kinds + kMargin + at, &kinds, 32);
         u64 bits = u32(_mm256_movemask_epi8(bytes & _mm256_add_epi8(bytes, bytes)));
-        leads[at / 64] = at % 64 ? leads[at / 64] | bits << 32 : bits;
+        window.leads[at / 64] = at % 64 ? window.leads[at / 64] | bits << 32 : bits;
     }
 }
 
-AVX2 u32* overlaps_avx2(const u8* first, const u8* second, size_t size, u32 base, u32* out) {
-    for (size_t at = 0; at < size; at += 64) {
-        u64 apart = 0;
+AVX2 u32* list_cuts_avx2(const Window& window, size_t size, const CutRules& rules, u32 base, u32* out) {
+    for (size_t block = 0; block < size; block += 64) {
+        u64 joined = 0;
         for (size_t half : {0, 32}) {
-            __m256i common = load32(first + at + half) & load32(second + at + half);
-            apart |= u64{u32(_mm256_movemask_epi8(_mm256_cmpeq_epi8(common, _mm256_setzero_si256())))} << half;
+            size_t at = kMargin + block + half;
+            __m256i allowed = _mm256_set1_epi8(-1);
+            for (int place = 0; place < 5; ++place)
+                allowed &= look_up(rules.around[place], load32(window.kinds + at - 2 + place));
+            allowed |= load32(window.ending + at - 1) & load32(window.starting + at);
+            joined |= u64{u32(_mm256_movemask_epi8(_mm256_cmpeq_epi8(allowed, _mm256_setzero_si256())))} << half;
         }
-        out = list_bits(~apart, size - at, base + at, out);
+        out = list_bits(~joined, size - block, base + block, out);
     }
     return out;
 }
@@ -141,11 +157,11 @@ AVX2 u8* transcode_avx2(const u16* text, size_t size, u8* out) {
     return transcode_scalar(text + at, size - at, out);
 }
 
-constexpr Loops kVector{"avx2", classify_avx2, overlaps_avx2, transcode_avx2};
+constexpr Loops kVector{"avx2", classify_avx2, list_cuts_avx2, transcode_avx2};
 
 const Loops* best() {
     __builtin_cpu_init();
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") ? &kVector : &kScalar;
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") ? &kVector : &kScalar;
 }
 
 #elif defined(__aarch64__)
@@ -156,29 +172,39 @@ inline u64 to_bits(uint8x16_t flags) {
     return vaddv_u8(vget_low_u8(bits)) | vaddv_u8(vget_high_u8(bits)) << 8;
 }
 
-void classify_neon(const u8* text, size_t size, const u8* tables, u8* first, u8* second, u64* leads) {
-    uint8x16x4_t rows[4];
-    for (int i = 0; i < 4; ++i) rows[i] = vld1q_u8_x4(tables + 64 * i);
+inline uint8x16_t look_up(const u8* table, uint8x16_t bytes) {
+    uint8x16_t lower = vqtbl4q_u8(vld1q_u8_x4(table), bytes);
+    return vqtbx4q_u8(lower, vld1q_u8_x4(table + 64), vsubq_u8(bytes, vdupq_n_u8(64)));
+}
+
+void classify_neon(const u8* text, size_t size, const CutRules& rules, Window& window) {
     for (size_t at = 0; at < size; at += 16) {
-        uint8x16_t bytes = vld1q_u8(text + at), upper = vsubq_u8(bytes, vdupq_n_u8(64));
-        vst1q_u8(first + at, vqtbx4q_u8(vqtbl4q_u8(rows[0], bytes), rows[1], upper));
-        vst1q_u8(second + at, vqtbx4q_u8(vqtbl4q_u8(rows[2], bytes), rows[3], upper));
+        uint8x16_t bytes = vld1q_u8(text + at);
+        vst1q_u8(window.ending + kMargin + at, look_up(rules.ending, bytes));
+        vst1q_u8(window.starting + kMargin + at, look_up(rules.starting, bytes));
+        vst1q_u8(window.kinds + kMargin + at, look_up(rules.kinds, bytes));
         u64 bits = to_bits(vcgeq_u8(bytes, vdupq_n_u8(0xC0)));
-        leads[at / 64] = at % 64 ? leads[at / 64] | bits << at % 64 : bits;
+        window.leads[at / 64] = at % 64 ? window.leads[at / 64] | bits << at % 64 : bits;
     }
 }
 
-u32* overlaps_neon(const u8* first, const u8* second, size_t size, u32 base, u32* out) {
-    for (size_t at = 0; at < size; at += 64) {
+u32* list_cuts_neon(const Window& window, size_t size, const CutRules& rules, u32 base, u32* out) {
+    for (size_t block = 0; block < size; block += 64) {
         u64 bits = 0;
-        for (size_t i = 0; i < 64; i += 16)
-            bits |= to_bits(vtstq_u8(vld1q_u8(first + at + i), vld1q_u8(second + at + i))) << i;
-        out = list_bits(bits, size - at, base + at, out);
+        for (size_t part = 0; part < 64; part += 16) {
+            size_t at = kMargin + block + part;
+            uint8x16_t allowed = vdupq_n_u8(0xFF);
+            for (int place = 0; place < 5; ++place)
+                allowed &= vqtbl1q_u8(vld1q_u8(rules.around[place]), vld1q_u8(window.kinds + at - 2 + place));
+            allowed |= vld1q_u8(window.ending + at - 1) & vld1q_u8(window.starting + at);
+            bits |= to_bits(vtstq_u8(allowed, allowed)) << part;
+        }
+        out = list_bits(bits, size - block, base + block, out);
     }
     return out;
 }
 
-constexpr Loops kVector{"neon", classify_neon, overlaps_neon, transcode_scalar<u16>};
+constexpr Loops kVector{"neon", classify_neon, list_cuts_neon, transcode_scalar<u16>};
 const Loops* best() { return &kVector; }
 
 #else
@@ -188,6 +214,10 @@ const Loops* best() { return &kScalar; }
 std::atomic<const Loops*> selected = best();
 
 }  // namespace
+
+#if defined(__x86_64__)
+std::atomic<bool> uses_avx2 = best() != &kScalar;
+#endif
 
 const Loops& loops() { return *selected.load(std::memory_order_relaxed); }
 
@@ -199,6 +229,9 @@ std::vector<std::string_view> available() {
 void select(std::string_view name) {
     require(name == kScalar.name || name == best()->name, "this processor has no such instruction set");
     selected = name == kScalar.name ? &kScalar : best();
+#if defined(__x86_64__)
+    uses_avx2 = selected != &kScalar;
+#endif
 }
 
 }  // namespace tomak::simd

@@ -53,17 +53,22 @@ Rows encode_many(PooledEncoder& self, nb::tuple strings, nb::callable count_thre
 
 void bind_encoder(nb::module_& module) {
     module.def("set_cache_budget", [](size_t bytes) { cache_budget = std::min<size_t>(bytes, size_t{1} << 33); });
+    nb::class_<Cutter>(module, "Cutter")
+        .def("__init__", [](Cutter* self, CodeTable pairs, nb::bytes kinds, nb::bytes around) {
+            auto view = [](nb::bytes& bytes) { return std::span(static_cast<const u8*>(bytes.data()), bytes.size()); };
+            new (self) Cutter(std::move(pairs), view(kinds), view(around));
+        });
     nb::class_<PooledEncoder>(module, "Encoder")
         .def(
             "__init__",
             [](PooledEncoder* self, std::shared_ptr<const AddedTokens> raw_tokens, std::vector<steps::StepPtr> steps,
-               ModelPtr model, CodeTable cuts, bool cuts_part_words, bool repeatable) {
+               ModelPtr model, Cutter cutter, bool cuts_part_words, bool repeatable) {
                 for (const auto& step : steps) require(step != nullptr, "a step is missing");
                 new (self) PooledEncoder{Encoder({std::move(raw_tokens), std::move(steps), std::move(model),
-                                                  Cutter(std::move(cuts)), cuts_part_words, repeatable}),
+                                                  std::move(cutter), cuts_part_words, repeatable}),
                                          {}};
             },
-            "raw_tokens"_a.none(), "steps"_a, "model"_a, "cuts"_a, "cuts_part_words"_a, "repeatable"_a)
+            "raw_tokens"_a.none(), "steps"_a, "model"_a, "cutter"_a, "cuts_part_words"_a, "repeatable"_a)
         .def("encode_one", &encode_one)
         .def("encode_many", &encode_many, "texts"_a, "count_threads"_a, "detail"_a, "longest"_a.none(), "keep_ids"_a,
              "before"_a, "after"_a, "seed"_a, "continued"_a)

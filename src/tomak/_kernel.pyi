@@ -136,13 +136,16 @@ class Rows:
     def group(self, sizes: list[int], /) -> None: ...
     def take_arrays(self) -> tuple[_U32, NDArray[np.int64]]: ...
 
+class Cutter:
+    def __init__(self, pairs: CodeTable, kinds: bytes, around: bytes, /) -> None: ...
+
 class Encoder:
     def __init__(
         self,
         raw_tokens: AddedTokens | None,
         steps: list[Step],
         model: Model,
-        cuts: CodeTable,
+        cutter: Cutter,
         cuts_part_words: bool,
         repeatable: bool,
     ) -> None: ...

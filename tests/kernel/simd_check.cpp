@@ -9,15 +9,22 @@ using namespace tomak;
 static std::vector<u32> results(const simd::Loops& loops, unsigned seed) {
     std::mt19937 random(seed);
     size_t size = random() % 300;
-    std::vector<u8> text(size + simd::kOverrun), tables(256), first(text.size()), second(text.size());
-    for (u8& byte : text) byte = random();
-    for (u8& byte : tables) byte = random() & random() & random();
-    std::vector<u64> leads(size / 64 + 1);
-    loops.classify(text.data(), size, tables.data(), first.data(), second.data(), leads.data());
+    std::vector<u8> text(size + simd::kOverrun);
+    for (u8& byte : text) byte = random() % 8 ? random() % 128 : random();
+    simd::CutRules rules;
+    for (int c = 0; c < 128; ++c)
+        rules.ending[c] = random() & random() & random(), rules.starting[c] = random() & random() & random(),
+        rules.kinds[c] = random() % 16;
+    for (auto& place : rules.around)
+        for (u8& bits : place) bits = random();
+    simd::Window window{};
+    loops.classify(text.data(), size, rules, window);
+    window.kinds[window.kMargin + size] = window.kinds[window.kMargin + size + 1] = 0;
     std::vector<u32> found(size + simd::kOverrun);
-    found.resize(loops.overlaps(first.data(), second.data(), size, 7, found.data()) - found.data());
-    for (size_t i = 0; i < size; ++i)
-        found.insert(found.end(), {first[i], second[i], u32(leads[i / 64] >> i % 64 & 1)});
+    found.resize(loops.list_cuts(window, size, rules, 7, found.data()) - found.data());
+    for (size_t i = 0, at = window.kMargin; i < size; ++i, ++at)
+        found.insert(found.end(), {window.ending[at], window.starting[at], window.kinds[at],
+                                   u32(window.leads[i / 64] >> i % 64 & 1)});
 
     std::vector<u16> wide(size);
     u32 limits[] = {0x80, 0x800, 0xD800, 0x10000}, widest = 1 + random() % 4;

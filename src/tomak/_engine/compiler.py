@@ -2,33 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from tomak import _kernel, _steps
 from tomak._block import Block
-from tomak._engine.added_tokens import Entry
 from tomak._engine.pipeline import Pipeline
-from tomak._pretokenized import Piece, PreTokenizedString
+from tomak._engine.steps import FindTokens, InPython
 from tomak._steps import Cuts, Step
 from tomak._steps.base import code_table
+from tomak._steps.context_cuts import context_cuts
 from tomak._steps.cuts import MOST_RULES
-from tomak._text import unicode
 from tomak._text.automaton import NotRegularError
 from tomak._text.byte_alphabet import ALPHABET
-from tomak._text.charset import CharSet, codes_of
-from tomak._text.normalized import NormalizedString
-from tomak._text.token import CharToken
-from tomak.errors import InvalidValueError
 from tomak.normalizers import Normalizer
 from tomak.pre_tokenizers import PreTokenizer
 
 PYTHON_CODE = "it is Python code"
-_NOT_ADDED = 2**32 - 1
-_NativePiece = tuple[str, list[tuple[int, int]], int]
 
 
 class Stage(NamedTuple):
@@ -44,68 +34,6 @@ class Stage(NamedTuple):
         return Stage(role, type(block).__name__, not reason, reason)
 
 
-class _InPython(Step):
-    """Calls a block from between the native steps. It has no safe cuts, so it sees whole segments."""
-
-    def __init__(self, run: Callable[[PreTokenizedString], None]) -> None:
-        self.run = run
-
-    def native(self) -> _kernel.Step:
-        return _kernel.python_step(self._call)
-
-    def _call(self, segment: str, given: list[_NativePiece], begins_text: bool) -> list[_NativePiece]:
-        shift = int(not begins_text)  # so that only the text's own start has offset 0
-        pieces = PreTokenizedString("")
-        pieces._source = source = " " * shift + segment
-        pieces._pieces = [
-            Piece(
-                NormalizedString._within(source, text, [(start + shift, end + shift) for start, end in spans]),
-                None if added == _NOT_ADDED else [CharToken(added, text, 0, len(text))],
-            )
-            for text, spans, added in given
-        ]
-        added_pieces = {id(piece.text) for piece in pieces._pieces if piece.tokens}
-        self.run(pieces)
-        if any(tokens is not None and id(text) not in added_pieces for text, tokens in pieces._pieces):
-            raise InvalidValueError("A pre-tokenizer must leave tokenizing to the model. Subclass Model for that.")
-        return [
-            (text.normalized, [(a - shift, b - shift) for a, b in text._spans], tokens[0].id if tokens else _NOT_ADDED)
-            for text, tokens in pieces._pieces
-        ]
-
-
-class _FindTokens(Step):
-    def __init__(self, tokens: list[tuple[str, Entry]], refused: frozenset[int]) -> None:
-        self.tokens, self.refused = tokens, refused
-        self.word, self.spaces = unicode.char_set("word"), unicode.char_set("white_space")
-
-    def native(self) -> _kernel.AddedTokens:
-        tokens = self.tokens[::-1]  # of two that are spelled alike, the kernel keeps the later
-        flags = [e.single_word | e.lstrip << 1 | e.rstrip << 2 | (e.id in self.refused) << 3 for _, e in tokens]
-        spellings = _kernel.Vocabulary([spelling for spelling, _ in tokens])
-        kinds = code_table([(self.spaces, 1), (self.word, 2)])
-        return _kernel.AddedTokens(spellings, [entry.id for _, entry in tokens], flags, kinds)
-
-    def cuts(self, later: Cuts) -> Cuts:
-        codes = codes_of("".join(spelling for spelling, _ in self.tokens))
-        inside = np.ones(len(codes), bool)
-        inside[np.cumsum([len(spelling) for spelling, _ in self.tokens]) - 1] = False
-        later = later.without_pairs(codes[inside], codes[1:][inside[:-1]])
-
-        fussy = [(spelling, e) for spelling, e in self.tokens if e.single_word or e.lstrip or e.rstrip]
-
-        def edges(flag: str, end: int) -> CharSet:
-            return CharSet.of("".join(spelling[end] for spelling, entry in fussy if getattr(entry, flag)))
-
-        if firsts := edges("single_word", 0):
-            later = later.without(self.word, firsts).without(edges("single_word", -1), self.word)
-        if firsts := edges("lstrip", 0):
-            later = later.without(self.spaces, firsts | self.spaces)
-        if lasts := edges("rstrip", -1):
-            later = later.without(lasts | self.spaces, self.spaces)
-        return later
-
-
 def _lower(block: Normalizer | PreTokenizer) -> tuple[list[Step], str]:
     """A block's steps, with the reason if they run in Python."""
     reason = PYTHON_CODE
@@ -115,9 +43,9 @@ def _lower(block: Normalizer | PreTokenizer) -> tuple[list[Step], str]:
     except NotRegularError as error:
         reason = str(error)
     if isinstance(block, PreTokenizer):
-        return [_InPython(block.pre_tokenize)], reason
+        return [InPython(block.pre_tokenize)], reason
     normalize = block.normalize
-    return [_InPython(lambda pieces: pieces.normalize(normalize))], reason
+    return [InPython(lambda pieces: pieces.normalize(normalize))], reason
 
 
 class Compiler:
@@ -153,10 +81,10 @@ class Compiler:
             spellings.update(zip((entry.id for entry in entries), normalized, strict=True))
         return spellings
 
-    def _finder(self, *, normalized: bool) -> _FindTokens | None:
+    def _finder(self, *, normalized: bool) -> FindTokens | None:
         entries = [entry for entry in self.pipeline.added if entry.normalized == normalized]
         tokens = [(spelling, entry) for entry in entries if (spelling := self.spellings[entry.id])]
-        return _FindTokens(tokens, self.pipeline.banned) if tokens else None
+        return FindTokens(tokens, self.pipeline.banned) if tokens else None
 
     @cached_property
     def model_stage(self) -> Stage:
@@ -193,11 +121,12 @@ class Compiler:
         raw_tokens, normalized_tokens = self._finder(normalized=False), self._finder(normalized=True)
         later: list[Step] = [*([normalized_tokens] if normalized_tokens else []), *self.splitting[0]]
         own, banned = self.pipeline.model, self.pipeline.banned
-        in_python = any(isinstance(step, _InPython) for step in [*self.normalizing[0], *later])
+        in_python = any(isinstance(step, InPython) for step in [*self.normalizing[0], *later])
         repeatable = not in_python and (model is not None or (self.model_stage.native and not own._is_random()))
         cuts, part_words = self._cuts([*self.normalizing[0], *later]) if repeatable else (Cuts(), True)
         if model is not None and not part_words:
             cuts, part_words = Cuts(), True
+        context = context_cuts([*self.normalizing[0], *later] if cuts.rules and part_words else [])
         if model is None and (model := self._native_model(reading_bytes=True)):
             later.pop()
         model = model or self._native_model() or _kernel.python_model(lambda word: own._run(word, banned))
@@ -206,7 +135,6 @@ class Compiler:
             [(side, 1 << bit << 8 * right) for bit, rule in enumerate(rules) for right, side in enumerate(rule)]
         )
         steps = self._native_normalizing + [step.native() for step in later]
-        native = _kernel.Encoder(
-            raw_tokens.native() if raw_tokens else None, steps, model, table, part_words, repeatable
-        )
+        cutter = _kernel.Cutter(table, *context)
+        native = _kernel.Encoder(raw_tokens and raw_tokens.native(), steps, model, cutter, part_words, repeatable)
         return native, Cuts(rules)

@@ -4,7 +4,9 @@ import numpy as np
 
 from tomak import _kernel
 from tomak._steps.cuts import Cuts
-from tomak._text.charset import CharSet, range_starts
+from tomak._text.charset import CharSet, Flags, range_starts
+
+ASCII = np.arange(128, dtype=np.uint32)
 
 
 class Step:
@@ -18,6 +20,11 @@ class Step:
     def cuts_within_words(self, later: Cuts) -> Cuts:
         """Like `cuts`, but only places where this step never ends a piece."""
         return self.cuts(later)
+
+    def passing_pairs(self) -> Flags:
+        """By two ASCII characters, with a third after them: whether they stay as they are, side by side in one
+        piece, and this step allows a cut between them."""
+        return np.zeros((len(ASCII), len(ASCII)), bool)
 
 
 def code_table(flags: Sequence[tuple[CharSet, int]]) -> _kernel.CodeTable:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 import numpy as np
 
-from tomak._text.charset import EVERYTHING, NOTHING, CharSet, Codes, codes_of
+from tomak._text.charset import NOTHING, CharSet, Codes, codes_of
 
 Rule = tuple[CharSet, CharSet]
 Side = Callable[[CharSet], CharSet]
@@ -15,7 +15,7 @@ Side = Callable[[CharSet], CharSet]
 MOST_RULES = 8  # one bit each in the kernel
 _KEPT_WHILE_PLANNING = 16
 # Rules are ranked by the pairs that they allow among these, in which spaces and letters count most.
-_TYPICAL = codes_of(" " * 24 + "▁Ġ" * 12 + "\n\n\n\t.,.,()'\"-_=:019" + "etaoinsrhldu" * 2 + "ETAéя가나中文の。")
+TYPICAL = codes_of(" " * 24 + "▁Ġ" * 12 + "\n\n\n\t.,.,()'\"-_=:019" + "etaoinsrhldu" * 2 + "ETAéя가나中文の。")
 
 
 class Cuts:
@@ -33,17 +33,11 @@ class Cuts:
         if len(self.rules) > _KEPT_WHILE_PLANNING:
             self.rules = self.best(_KEPT_WHILE_PLANNING)
 
-    @staticmethod
-    def everywhere() -> Cuts:
-        return Cuts([(EVERYTHING, EVERYTHING)])
-
     def best(self, count: int) -> list[Rule]:
         """The rules that together allow the most cuts in typical text."""
         if len(self.rules) <= count:
             return self.rules
-        allowed = np.array(
-            [np.outer(left.holds(_TYPICAL), right.holds(_TYPICAL)).ravel() for left, right in self.rules]
-        )
+        allowed = np.array([np.outer(left.holds(TYPICAL), right.holds(TYPICAL)).ravel() for left, right in self.rules])
         remaining = list(range(len(self.rules)))
         chosen: list[int] = []
         while len(chosen) < count:
@@ -97,3 +91,11 @@ def becoming(chars: CharSet, sources: Codes, results: Codes, unknown: CharSet = 
 def if_all_in(chars: CharSet, needed: CharSet, group: CharSet) -> CharSet:
     """`chars` with the whole of `group` if it holds all that is `needed`, and with none of it otherwise."""
     return chars - group if needed - chars else chars | group
+
+
+def inner_pairs(strings: Sequence[str]) -> tuple[Codes, Codes]:
+    """The characters before and after each place inside one of `strings`."""
+    codes = codes_of("".join(strings))
+    inside = np.ones(len(codes) + 1, bool)
+    inside[np.fromiter(map(len, strings), np.int64, len(strings)).cumsum()] = False
+    return codes[:-1][inside[1:-1]], codes[1:][inside[1:-1]]

@@ -7,20 +7,12 @@ import numpy as np
 
 from tomak import _kernel
 from tomak._steps.base import Step, code_table
-from tomak._steps.cuts import Cuts, becoming
+from tomak._steps.cuts import Cuts, becoming, inner_pairs
 from tomak._text.charset import END, CharMap, CharSet, Codes, codes_of
 from tomak._text.charsmap import Charsmap
 
 _DUMMIES = ("always", "first", "never")  # the kernel's Dummy
 _LONGEST_CHARACTER = 4  # in bytes
-
-
-def inner_pairs(strings: Sequence[str]) -> tuple[Codes, Codes]:
-    """The characters before and after each place inside one of `strings`."""
-    codes = codes_of("".join(strings))
-    inside = np.ones(len(codes) + 1, bool)
-    inside[np.fromiter(map(len, strings), np.int64, len(strings)).cumsum()] = False
-    return codes[:-1][inside[1:-1]], codes[1:][inside[1:-1]]
 
 
 @lru_cache(4)

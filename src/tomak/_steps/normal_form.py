@@ -4,7 +4,7 @@ from tomak import _kernel
 from tomak._steps.base import Step, code_table
 from tomak._steps.cuts import Cuts, becoming, if_all_in
 from tomak._text import unicode
-from tomak._text.charset import CharSet
+from tomak._text.charset import CharSet, Flags
 from tomak._text.normal_forms import LEAD, LEADS, TAIL, TAILS, VOWEL, VOWELS
 
 _SYLLABLES = CharSet.between("가", "힣")
@@ -60,3 +60,6 @@ class NormalForm(Step):
             )
 
         return later.mapped(left_side, right_side)
+
+    def passing_pairs(self) -> Flags:
+        return ~super().passing_pairs()

@@ -3,10 +3,10 @@
 import numpy as np
 
 from tomak import _kernel
-from tomak._steps.base import Step
+from tomak._steps.base import ASCII, Step
 from tomak._steps.cuts import Cuts
 from tomak._text.automaton import DEAD, Automaton
-from tomak._text.charset import NOTHING, CharSet, Flags
+from tomak._text.charset import NOTHING, CharSet, Codes, Flags
 from tomak._text.normalized import BEHAVIORS
 from tomak._text.pattern import Pattern
 
@@ -87,3 +87,36 @@ class Split(_Search):
     def cuts_within_words(self, later: Cuts) -> Cuts:
         untouched = NOTHING if self.invert else self.automaton.chars(self.never_matched)
         return later & Cuts([(untouched, untouched)]) & self._as_cuts(self.apart)
+
+    def passing_pairs(self) -> Flags:
+        classes = self.automaton.classes_of(ASCII)
+        untouched = self.never_matched & (not self.invert)
+        return np.asarray((self.apart & untouched[:, None] & untouched)[classes][:, classes])
+
+    def parted_triples(self, classes: Codes) -> list[tuple[Flags, Flags]]:
+        """By three of `classes`: whether a cut after the second, and whether one after the first, is safe.
+
+        Each comes with the cuts that two characters already tell. Matches must be isolated.
+        """
+        targets, matches, starts = self.automaton.targets, self.automaton.matches, self.automaton.starts
+        if (starts != starts[0]).any() or matches[starts].any():
+            return []
+        moves, ends, as_at_end = targets[:, classes], matches[:, classes], matches[:, classes] == matches[:, -1:]
+        always, known = self.always_matched[classes], self._parted()[classes][:, classes]
+        two_on = moves[moves]  # by state and two classes, the state after them
+
+        # A search that has read the first and the second stops at the third, and none starts at the second.
+        stops = ((moves == DEAD) & as_at_end)[two_on]
+        covers_second = ends[two_on]
+        ends_earlier = ~ends[moves]
+        ends_earlier[starts[0]] = False
+        behind = (stops & (covers_second | ends_earlier[..., None])).all(axis=0)
+
+        # A search that has read the first finds no longer match than if the text ended there.
+        gives_up = as_at_end[:, :, None] & ((moves == DEAD) & ~ends)[moves]
+        ahead = gives_up[moves].all(axis=0)
+        at_edge_of_match = always[:, None] | always
+        return [
+            (behind & at_edge_of_match | known, known),
+            (ahead & at_edge_of_match[:, :, None], known[:, :, None]),
+        ]

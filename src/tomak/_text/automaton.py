@@ -28,6 +28,9 @@ class Automaton(NamedTuple):
     matches: Flags  # likewise: whether a match ends before that character
     starts: Codes  # by the class of the character before; the last is for the start of the text
 
+    def classes_of(self, codes: Codes) -> Codes:
+        return self.range_classes[self.range_starts.searchsorted(codes, "right") - 1]
+
     def chars(self, classes: Flags) -> CharSet:
         return CharSet.from_ranges(self.range_starts, classes[self.range_classes])
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tomak import _checks, _kernel
 from tomak._block import Setting, Spec
 from tomak._steps import Cuts
-from tomak._steps.longest import inner_pairs
+from tomak._steps.cuts import inner_pairs
 from tomak._text.charset import EVERYTHING, CharSet, Codes, codes_of
 from tomak._text.token import CharToken
 from tomak.errors import InvalidValueError
