@@ -1,9 +1,12 @@
 #include "batch.h"
 
 #include <numeric>
+#include <optional>
 #include <shared_mutex>
 
+#include "id_pass.h"
 #include "parallel.h"
+#include "trace_pass.h"
 
 namespace tomak {
 namespace {
@@ -87,15 +90,58 @@ class Collector {
     size_t next_ = 0;
 };
 
-void encode_start(const Encoder& encoder, Text text, size_t longest, Worker& worker) {
-    size_t first = worker.out.size();
-    for (size_t at = 0, end, found = 0; at < text.size && found < longest;
-         at = end, found = worker.out.size() - first) {
-        size_t missing = std::min(longest - found, text.size);
-        end = encoder.next_break(text, at + std::max(4 * missing + 32, at / 2));
-        encoder.encode(text, at, end, Detail::kIds, worker);
+// Reads no more of a text than it takes to have `longest` ids.
+void add_start(const Encoder& encoder, Text text, size_t longest, IdPass& pass, const Buffer<u32>& out) {
+    auto likely_enough = [&](size_t ids) { return 4 * std::min(ids, text.size) + 32; };
+    if (text.size <= likely_enough(longest)) return pass.add(text);
+    pass.settle();
+    for (size_t at = 0, end, first = out.size(); at < text.size && out.size() - first < longest; at = end) {
+        end = encoder.next_break(text, at + std::max(likely_enough(longest - (out.size() - first)), at / 2));
+        pass.add(text.slice(at, end));
+        pass.settle();
     }
-    if (worker.out.size() - first > longest) worker.out.resize(first + longest);
+}
+
+// Leaves each row `longest` of its own ids, and moves its end.
+void truncate(const BatchOptions& options, std::span<i64> ends, Buffer<u32>& out) {
+    size_t after = options.after.size(), most = options.before.size() + std::min(options.longest, out.size());
+    u32 *from = out.data(), *to = from;
+    for (i64& end : ends) {
+        u32* stop = out.data() + end;
+        size_t kept = std::min<size_t>(stop - after - from, most);
+        std::memmove(to, from, kept * sizeof(u32));
+        std::memmove(to + kept, stop - after, after * sizeof(u32));
+        from = stop, to += kept + after;
+        end = to - out.data();
+    }
+    out.end_at(to);
+}
+
+// Both fill worker.out, and set the ends of the rows as positions in it.
+void encode_task(const Encoder& encoder, std::span<const Text> texts, Cursor start, Cursor stop,
+                 const BatchOptions& options, i64* ends, Worker& worker) {
+    bool limited = options.longest != SIZE_MAX;
+    IdPass pass(encoder, worker);
+    for (auto [row, at] = start; row < stop.row || at < stop.at; ++row, at = 0) {
+        worker.tokens.random.state = mix(options.seed, row);
+        Text text = texts[row].slice(at, row == stop.row ? stop.at : texts[row].size);
+        if (at == 0) pass.add(options.before);
+        limited ? add_start(encoder, text, options.longest, pass, worker.out) : pass.add(text);
+        if (row == stop.row) break;
+        pass.add(options.after);
+        pass.mark(ends[row]);
+    }
+    pass.settle();
+    if (limited) truncate(options, {ends + start.row, ends + stop.row}, worker.out);
+}
+
+void trace_task(const Encoder& encoder, std::span<const Text> texts, Cursor start, Cursor stop,
+                const BatchOptions& options, i64* ends, Worker& worker) {
+    for (size_t row = start.row; row < stop.row; ++row) {
+        worker.tokens.random.state = mix(options.seed, row);
+        trace(encoder, texts[row], options.detail, worker);
+        ends[row] = worker.out.size() / kTraceWidth;
+    }
 }
 
 }  // namespace
@@ -137,18 +183,8 @@ Rows encode_batch(const Encoder& encoder, std::span<const Text> texts, const Bat
         Worker& worker = *workers[thread];
         worker.out.clear();
         worker.spellings.clear();
-        Cursor stop = cursors[task + 1];
-        for (auto [row, at] = cursors[task]; row < stop.row || at < stop.at; ++row, at = 0) {
-            worker.tokens.random.state = mix(options.seed, row);
-            if (at == 0) worker.out.append(options.before.data(), options.before.size());
-            if (limited)
-                encode_start(encoder, texts[row], options.longest, worker);
-            else
-                encoder.encode(texts[row], at, row == stop.row ? stop.at : texts[row].size, options.detail, worker);
-            if (row == stop.row) break;
-            worker.out.append(options.after.data(), options.after.size());
-            rows.starts[row + 1] = worker.out.size() / rows.width;
-        }
+        (traced ? trace_task : encode_task)(encoder, texts, cursors[task], cursors[task + 1], options,
+                                            rows.starts.data() + 1, worker);
         sizes[task] = worker.out.size() / rows.width;
         spellings[task].swap(worker.spellings);
         if (options.keep_ids) collector.add(task, worker.out);

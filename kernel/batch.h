@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "encoder.h"
+#include "worker.h"
 
 namespace tomak {
 

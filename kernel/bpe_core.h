@@ -1,7 +1,6 @@
 // What BPE over characters and over bytes have in common.
 #pragma once
 
-#include "batch_model.h"
 #include "bpe.h"
 
 namespace tomak {
@@ -24,7 +23,7 @@ inline std::vector<Span> edges_by_id(const Vocabulary& vocabulary, std::span<con
 }
 
 // Merging and reporting, for either way of finding a piece's first symbols.
-class Bpe : public BatchModel {
+class Bpe : public Model {
   public:
     Bpe(VocabularyPtr vocabulary, std::span<const Merge> merges, BpeOptions options)
         : vocabulary_(std::move(vocabulary)),
@@ -35,27 +34,36 @@ class Bpe : public BatchModel {
         for (Merge merge : merges) joinable_[filter_bit(merge.left, merge.right)] = true;
     }
 
+    void encode(Chars piece, Tokens& tokens) const override {
+        Piece whole{0, u32(piece.size())};
+        u32 end;
+        encode_all(piece.data(), {&whole, 1}, &end, tokens);
+    }
+
     // tokens.numbers runs beside the new ids, with the rank of each symbol and the next.
-    void encode_all(Chars chars, std::span<u32> ends, Tokens& tokens) const override {
-        size_t first = tokens.ids.size(), begin = 0;
+    void encode_all(const char32_t* chars, std::span<const Piece> pieces, u32* ends, Tokens& tokens) const override {
+        size_t first = tokens.ids.size();
         tokens.numbers.clear();
-        for (size_t done = 0; done < ends.size(); done += kGroup) {
-            std::span<u32> group = ends.subspan(done, std::min(kGroup, ends.size() - done));
+        for (size_t done = 0; done < pieces.size(); done += kGroup) {
+            std::span<const Piece> group = pieces.subspan(done, std::min(kGroup, pieces.size() - done));
             u32 whole[kGroup];
-            find_whole_words(chars, begin, group, whole, tokens.bytes);
+            find_whole_words(chars, group, whole, tokens.bytes);
             for (size_t word = 0; word < group.size(); ++word) {
-                Chars piece = chars.subspan(begin, group[word] - begin);
-                if (u32 id = whole[word]; id != kNone && whole_[id]) {
-                    tokens.push(id, 0, piece.size());
+                Chars piece = group[word].in(chars);
+                if (whole[word] != kNone) {
+                    tokens.push(whole[word], 0, piece.size());
                     tokens.numbers.push(Merges::kNoRank);
                 } else {
                     push_symbols(piece, tokens);
                 }
-                begin = std::exchange(group[word], tokens.ids.size());
+                ends[done + word] = tokens.ids.size();
             }
         }
-        merge(first, ends, tokens);
-        close_gaps(first, ends, tokens);
+        merge(first, {ends, pieces.size()}, tokens);
+        close_gaps(first, {ends, pieces.size()}, tokens);
+        for (size_t word = 0; tokens.spelled && word < pieces.size(); ++word)
+            if (Chars text = pieces[word].in(chars); pieces[word].added != kNone)
+                tokens.spellings.emplace_back(ends[word] - 1, std::u32string(text.begin(), text.end()));
     }
 
     // Finds the tokens that a piece spelled like them becomes. With `whole_words` that is all of them. Otherwise
@@ -66,14 +74,15 @@ class Bpe : public BatchModel {
         std::vector<u8> longest(longest_.size());
         whole_.resize(vocabulary_->id_limit());
         std::u32string piece, chars;
-        std::vector<u32> ids, ends;
+        std::vector<Piece> pieces;
+        u32 ids[kGroup], ends[kGroup];
         Tokens tokens;
         auto prove = [&] {
             tokens.ids.clear();
-            encode_all(chars, ends, tokens);
-            for (u32 word = 0, begin = 0; word < ids.size(); begin = ends[word++])
+            encode_all(chars.data(), pieces, ends, tokens);
+            for (u32 word = 0, begin = 0; word < pieces.size(); begin = ends[word++])
                 whole_[ids[word]] = ends[word] == begin + 1 && tokens.ids[begin] == ids[word];
-            chars.clear(), ids.clear(), ends.clear();
+            chars.clear(), pieces.clear();
         };
         for (size_t entry = 0; entry < vocabulary_->size(); ++entry) {
             if (!piece_of(vocabulary_->token_at(entry), piece) || (proving && std::ranges::max(piece) >= 0x80))
@@ -82,9 +91,10 @@ class Bpe : public BatchModel {
             size = std::max<size_t>(size, std::min<size_t>(piece.size(), 255));
             whole_[vocabulary_->id_at(entry)] = !proving;
             if (!proving) continue;
-            ids.push_back(vocabulary_->id_at(entry));
-            ends.push_back((chars += piece).size());
-            if (ids.size() == kGroup) prove();
+            ids[pieces.size()] = vocabulary_->id_at(entry);
+            pieces.push_back({u32(chars.size()), u32(chars.size() + piece.size())});
+            chars += piece;
+            if (pieces.size() == kGroup) prove();
         }
         prove();
         for (u32 id : options_.banned)
@@ -130,40 +140,41 @@ class Bpe : public BatchModel {
         return end;
     }
 
-    void find_whole_words(Chars chars, size_t begin, std::span<const u32> ends, u32* ids, Buffer<u8>& text) const {
+    // Gives the id of each piece that is an added token or a whole word, and kNone for the others.
+    void find_whole_words(const char32_t* chars, std::span<const Piece> pieces, u32* ids, Buffer<u8>& text) const {
         u32 words[kGroup], found[kGroup];
         size_t count = 0;
         text.clear();
-        for (size_t word = 0; word < ends.size(); begin = ends[word++]) {
-            Chars piece = chars.subspan(begin, ends[word] - begin);
-            ids[word] = kNone;
+        for (size_t word = 0; word < pieces.size(); ++word) {
+            Chars piece = pieces[word].in(chars);
+            if ((ids[word] = pieces[word].added) != kNone) continue;
             if (piece.empty() || std::min<size_t>(piece.size(), 255) > longest_[u16(piece.back())]) continue;
             text.end_at(spell(piece, text.room(16 * piece.size() + 4)));
             words[count] = word;
             found[count++] = text.size();
         }
         vocabulary_->find_all(reinterpret_cast<const char*>(text.data()), {found, count});
-        for (size_t i = 0; i < count; ++i) ids[words[i]] = found[i];
+        for (size_t i = 0; i < count; ++i)
+            if (found[i] != kNone && whole_[found[i]]) ids[words[i]] = found[i];
     }
 
     void merge(size_t first, std::span<const u32> ends, Tokens& tokens) const {
         std::fill_n(tokens.numbers.room(16), 16, Merges::kNoRank);
         u32 *ids = tokens.ids.data() + first, *ranks = tokens.numbers.data();
         merges_.rank_pairs(ids, {ranks, tokens.numbers.size()});
-        Span group[Merges::kGroup];
-        size_t waiting = 0;
+        tokens.stretches.clear();
         for (u32 begin = 0; size_t word_end : ends)
             for (u32 end; begin < word_end - first; begin = end) {
                 end = options_.dropout > 0 ? word_end - first : end_of_stretch(ids, begin, word_end - first);
                 if (end - begin > Merges::kShort || options_.dropout > 0) {
                     merges_.apply_long(ids + begin, end - begin, options_.dropout, tokens);
-                    continue;
+                } else {
+                    Span* next = tokens.stretches.room(1);
+                    *next = {begin, end};
+                    tokens.stretches.end_at(next + (end - begin > 1));
                 }
-                group[waiting] = {begin, end};
-                if ((waiting += end - begin > 1) == Merges::kGroup)
-                    merges_.apply_short(ids, ranks, {group, std::exchange(waiting, 0)});
             }
-        merges_.apply_short(ids, ranks, {group, waiting});
+        merges_.apply_short(ids, ranks, tokens.stretches);
     }
 
     static void close_gaps(size_t at, std::span<u32> ends, Tokens& tokens) {

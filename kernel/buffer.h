@@ -39,6 +39,13 @@ T load(const void* from) {
     return value;
 }
 
+template <class T>
+void store(void* to, T value) {
+    std::memcpy(to, &value, sizeof value);
+}
+
+using Four = u32 __attribute__((vector_size(16)));
+
 // Page faults and TLB misses cost more than the look-ups in a large table.
 inline void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] size_t bytes) {
 #if defined(__linux__)
@@ -68,6 +75,7 @@ class Buffer {
     T* data() const { return data_; }
     T* begin() const { return data_; }
     T* end() const { return data_ + size_; }
+    operator std::span<const T>() const { return {data_, size_}; }
     T& back() const { return data_[size_ - 1]; }
     T& operator[](size_t index) const { return data_[index]; }
     size_t size() const { return size_; }

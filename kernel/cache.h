@@ -46,6 +46,7 @@ struct Key {
         }
         return {key.low, key.high | u64(place) << 62};
     }
+    Place place() const { return Place(high >> 62); }
     u64 hash() const { return (low + std::rotl(high, 29)) * kGolden; }
 };
 

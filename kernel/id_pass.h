@@ -1,46 +1,33 @@
-// The fast path: the ids of one segment.
+// The fast path: the ids of any number of texts.
 //
-// Memory is the cost here, so nothing waits for it alone. One loop makes keys and asks for their cache
-// lines; the next copies out the plain hits without a branch, and sets the other chunks aside. Those
-// are settled some dozens at a time, and their ids spliced in.
+// Memory is the cost here, so nothing waits for it alone. A chunk's cache line is asked for well before it is
+// read. Plain hits are copied out without a branch, and the other chunks are set aside. Those are resolved
+// some hundreds at a time, and their ids spliced in.
 #pragma once
 
-#include "encoder.h"
+#include "resolver.h"
 
 namespace tomak {
 
+// What is added is in worker.out after the next `settle`.
 class IdPass {
   public:
-    IdPass(const Encoder& encoder, Worker& worker) : encoder_(encoder), worker_(worker) {}
-    void run(const u8* segment, size_t size, Place place);
+    IdPass(const Encoder& encoder, Worker& worker);
+
+    void add(Text text);
+    void add(std::span<const u32> ids) { worker_.hits.append(ids.data(), ids.size()); }
+    // Has `position` set to the size that worker.out has with all that was added so far.
+    void mark(i64& position) { worker_.marks.push({worker_.hits.size(), worker_.chunks.size(), &position}); }
+    void settle();
 
   private:
-    static constexpr size_t kBatch = 128, kEnoughAside = 96, kEnoughHits = 2048;
-
-    struct Aside {
-        cache::Key key;
-        const u8* chunk;
-        const u32* ids;  // null until they are known
-        u32 size, count;
-        u32 hits_before;
-        u32 fresh;      // where its ids are in worker.fresh_ids, or kNone if they are not to be cached
-        u32 words_end;  // in the batch for the model, or 0 if it is not in it
-    };
-
-    void look_up(const u32* bounds, size_t count);
-    void settle();
-    void gather_words(Aside& chunk);
-    void encode_gathered();
-    void encode_alone(Aside& chunk);
-    Place place_of(const Aside& chunk) const { return chunk.chunk == segment_ ? place_ : Place::kInside; }
+    void add_segment(const u8* segment, size_t size, Place place);
+    void look_up(const u8* text, const u32* bounds, size_t count);
+    void set_aside(const u8* text, u32 size, Place place, size_t hits_before);
 
     const Encoder& encoder_;
     Worker& worker_;
-    const u8* segment_;
-    Place place_;
-    size_t hit_count_ = 0, aside_count_ = 0;
-    u32 hits_[kEnoughHits + cache::kInline * kBatch + 16];
-    Aside aside_[kEnoughAside + kBatch];
+    Resolver resolver_;
 };
 
 }  // namespace tomak

@@ -36,34 +36,34 @@ Merges::Merges(std::span<const Merge> merges, std::span<const u32> ranks, const 
 namespace {
 
 // A candidate is its rank and then its position, so the least one is the next to apply.
-constexpr u32 kNothing = Merges::kNoRank << 6, kBlock = 16;
+constexpr u32 kNothing = Merges::kNoRank << 6, kBlock = 16, kGroup = 48;
 
-using Four = int __attribute__((vector_size(16)));
+using Lanes = int __attribute__((vector_size(16)));
 
 struct Stretch {
     u32 candidates[Merges::kShort];
     u32* ids;
-    u64 alive;
+    u64 alive, left_pair, right_pair;
     u32 count, best, before, at, after;
 
     void start(u32* symbols, const u32* ranks, u32 size) {
         ids = symbols;
         count = size;
         alive = ~u64{0} >> (64 - size);
-        Four places = {0, 1, 2, 3};
+        Lanes places = {0, 1, 2, 3};
         for (u32 at = 0; at < size;)
             for (u32 end = at + kBlock; at < end; at += 4, places += 4) {
-                Four four = load<Four>(ranks + at) << 6 | places | ((places >= int(size - 1)) & int{kNothing});
-                std::memcpy(candidates + at, &four, sizeof four);
+                Lanes lanes = load<Lanes>(ranks + at) << 6 | places | ((places >= int(size - 1)) & int{kNothing});
+                std::memcpy(candidates + at, &lanes, sizeof lanes);
             }
     }
 
     u32 least_candidate() const {
-        auto lower = [](Four a, Four b) { return a < b ? a : b; };
-        Four least = Four{} + int{kNothing};
+        auto lower = [](Lanes a, Lanes b) { return a < b ? a : b; };
+        Lanes least = Lanes{} + int{kNothing};
         for (const u32* block = candidates; block + 1 < candidates + count; block += kBlock)
-            least = lower(least, lower(lower(load<Four>(block), load<Four>(block + 4)),
-                                       lower(load<Four>(block + 8), load<Four>(block + 12))));
+            least = lower(least, lower(lower(load<Lanes>(block), load<Lanes>(block + 4)),
+                                       lower(load<Lanes>(block + 8), load<Lanes>(block + 12))));
         return std::min({least[0], least[1], least[2], least[3]});
     }
 };
@@ -79,49 +79,49 @@ void Merges::rank_pairs(const u32* ids, std::span<u32> ranks) const {
             wanted[count] = at;
             count += ranks[at] == kUnranked;
         }
-        for (u32 at : std::span(wanted, count)) prefetch(ids[at], ids[at + 1]);
+        for (u32 at : std::span(wanted, count)) prefetched(key(ids[at], ids[at + 1]));
         for (u32 at : std::span(wanted, count)) ranks[at] = rank(ids[at], ids[at + 1]);
     }
 }
 
-// Each round makes one merge in every stretch. Its loops ask for memory that only the next one reads.
-void Merges::apply_short(u32* symbols, const u32* ranks, std::span<const Span> given) const {
-    simd::tuned([&] {
-        Stretch stretches[kGroup], *active[kGroup];
-        size_t count = 0;
-        for (auto [begin, end] : given) {
-            (active[count] = &stretches[count])->start(symbols + begin, ranks + begin, end - begin);
-            ++count;
+void Merges::apply_short(u32* ids, const u32* ranks, std::span<const Span> stretches) const {
+    if (!stretches.empty()) simd::tuned([&] { run_rounds(ids, ranks, stretches); });
+}
+
+// Each round makes one merge in every active stretch. Its loops ask for memory that only the next one reads.
+void Merges::run_rounds(u32* symbols, const u32* ranks, std::span<const Span> given) const {
+    Stretch stretches[kGroup], *slots[kGroup];  // the active ones first
+    for (size_t i = 0; i < std::min<size_t>(kGroup, given.size()); ++i) slots[i] = &stretches[i];
+    size_t count = 0;
+    for (auto next = given.begin(); count || next != given.end();) {
+        for (; count < kGroup && next != given.end(); ++next)
+            slots[count++]->start(symbols + next->begin, ranks + next->begin, next->end - next->begin);
+        for (Stretch*& slot : std::span(slots, std::exchange(count, 0))) {
+            bool merges = (slot->best = slot->least_candidate()) < kNothing;
+            __builtin_prefetch(results_.data() + merges * (slot->best >> 6));
+            std::swap(slot, slots[count]);
+            count += merges;
         }
-        while (count) {
-            for (Stretch* stretch : std::span(active, std::exchange(count, 0))) {
-                bool merges = (stretch->best = stretch->least_candidate()) < kNothing;
-                __builtin_prefetch(results_.data() + merges * (stretch->best >> 6));
-                active[count] = stretch;
-                count += merges;
-            }
-            for (Stretch* stretch : std::span(active, count)) {
-                u32 at = stretch->at = stretch->best & 63, *ids = stretch->ids;
-                u64 later = stretch->alive & ~u64{1} << at, earlier = stretch->alive & ~(~u64{0} << at);
-                u32 absorbed = std::countr_zero(later);
-                stretch->alive ^= later & -later;
-                later &= later - 1;
-                ids[at] = result(stretch->best >> 6, ids[at], std::exchange(ids[absorbed], kNone));
-                stretch->candidates[absorbed] = kNothing;
-                // With no neighbour the symbol stands in for it, and that look-up is thrown away: it saves a branch.
-                stretch->before = 63 - std::countl_zero(earlier | 1);
-                stretch->after = std::countr_zero(later | u64{later == 0} << at);
-                prefetch(ids[stretch->before], ids[at]);
-                prefetch(ids[at], ids[stretch->after]);
-            }
-            for (Stretch* stretch : std::span(active, count)) {
-                u32 before = stretch->before, at = stretch->at, after = stretch->after, *ids = stretch->ids;
-                u32 left = rank(ids[before], ids[at]), right = rank(ids[at], ids[after]);
-                stretch->candidates[before] = left << 6 | before;
-                stretch->candidates[at] = right << 6 | at | (after == at) * kNothing;
-            }
+        for (Stretch* stretch : std::span(slots, count)) {
+            u32 at = stretch->at = stretch->best & 63, *ids = stretch->ids;
+            u64 later = stretch->alive & ~u64{1} << at, earlier = stretch->alive & ~(~u64{0} << at);
+            u32 absorbed = std::countr_zero(later);
+            stretch->alive ^= later & -later;
+            later &= later - 1;
+            ids[at] = result(stretch->best >> 6, ids[at], std::exchange(ids[absorbed], kNone));
+            stretch->candidates[absorbed] = kNothing;
+            // With no neighbour, one and the same pair is looked up and thrown away: it saves a branch.
+            stretch->before = 63 - std::countl_zero(earlier | 1);
+            stretch->after = std::countr_zero(later | u64{later == 0} << at);
+            stretch->left_pair = prefetched(key(ids[stretch->before], ids[at]) & -u64{earlier != 0});
+            stretch->right_pair = prefetched(key(ids[at], ids[stretch->after]) & -u64{later != 0});
         }
-    });
+        for (Stretch* stretch : std::span(slots, count)) {
+            u32 before = stretch->before, at = stretch->at;
+            stretch->candidates[before] = rank(stretch->left_pair) << 6 | before;
+            stretch->candidates[at] = rank(stretch->right_pair) << 6 | at | (stretch->after == at) * kNothing;
+        }
+    }
 }
 
 namespace {

@@ -16,21 +16,12 @@ class Merges {
     // A pair and its rank share 64 bits.
     static constexpr u32 kIdBits = 21, kRankBits = 22;
     static constexpr u32 kIdLimit = (1 << kIdBits) - 1, kNoRank = (1 << kRankBits) - 1, kUnranked = kNoRank + 1;
-    static constexpr size_t kShort = 64, kGroup = 32;
+    static constexpr size_t kShort = 64;
 
     // `ranks` is empty if each merge's rank is its position. Otherwise merges may share a rank.
     Merges(std::span<const Merge> merges, std::span<const u32> ranks, const std::vector<u32>& banned);
 
-    // Buckets of four are compared without a branch, and few are full.
-    u32 rank(u32 left, u32 right) const {
-        u64 pair = key(left, right);
-        for (size_t at = home(pair);; at = (at + 1) & (buckets_.size() - 1)) {
-            const u64* slots = buckets_[at].slots;
-            u64 found = std::min({slots[0] ^ pair, slots[1] ^ pair, slots[2] ^ pair, slots[3] ^ pair});
-            if ((found <= kNoRank) | (slots[3] == kEmpty)) [[likely]]
-                return std::min<u64>(found, kNoRank);
-        }
-    }
+    u32 rank(u32 left, u32 right) const { return rank(key(left, right)); }
     u32 result(u32 rank, u32 left, u32 right) const {
         if (results_[rank] != kTied) [[likely]]
             return results_[rank];
@@ -41,7 +32,7 @@ class Merges {
     void rank_pairs(const u32* ids, std::span<u32> ranks) const;
 
     // Both merge in place, and leave kNone where a symbol was absorbed.
-    // Up to kGroup stretches of 2 to kShort symbols each, in lockstep. `ranks` has the rank of each symbol with
+    // Stretches of 2 to kShort symbols each, many in lockstep. `ranks` has the rank of each symbol with
     // the next, and may be read 16 values past the last.
     void apply_short(u32* ids, const u32* ranks, std::span<const Span> stretches) const;
     // Any number of symbols, skipping each merge with the given probability.
@@ -55,7 +46,19 @@ class Merges {
     static u64 key(u32 left, u32 right) { return (u64{left} << kIdBits | right) << kRankBits; }
     size_t home(u64 key) const { return (key >> kRankBits) * kGolden >> shift_; }
 
-    void prefetch(u32 left, u32 right) const { __builtin_prefetch(&buckets_[home(key(left, right))]); }
+    u64 prefetched(u64 pair) const { return __builtin_prefetch(&buckets_[home(pair)]), pair; }
+
+    // Buckets of four are compared without a branch, and few are full.
+    u32 rank(u64 pair) const {
+        for (size_t at = home(pair);; at = (at + 1) & (buckets_.size() - 1)) {
+            const u64* slots = buckets_[at].slots;
+            u64 found = std::min({slots[0] ^ pair, slots[1] ^ pair, slots[2] ^ pair, slots[3] ^ pair});
+            if ((found <= kNoRank) | (slots[3] == kEmpty)) [[likely]]
+                return std::min<u64>(found, kNoRank);
+        }
+    }
+
+    void run_rounds(u32* ids, const u32* ranks, std::span<const Span> stretches) const;
 
     Slots<Bucket> buckets_;
     int shift_;

@@ -44,10 +44,17 @@ struct Tokens {
     Random random;
     Buffer<u8> bytes;
     Buffer<u32> numbers;
+    Buffer<Span> stretches;
     Buffer<u64> queue;
     Buffer<double> scores;
     Buffer<float> sums;
 
+    void start(bool track, bool spell) {
+        ids.clear();
+        spans.clear();
+        spellings.clear();
+        tracked = track, spelled = spell, provisional = false;
+    }
     void push(u32 id, size_t begin, size_t end) {
         ids.push(id);
         if (tracked) spans.push({u32(begin), u32(end)});
@@ -55,12 +62,23 @@ struct Tokens {
     void spell_last(Chars text) {
         if (spelled) spellings.emplace_back(ids.size() - 1, std::u32string(text.begin(), text.end()));
     }
+    void push_added(u32 id, Chars text) {
+        push(id, 0, text.size());
+        spell_last(text);
+    }
 };
 
 class Model {
   public:
     virtual ~Model() = default;
     virtual void encode(Chars piece, Tokens& tokens) const = 0;
+    // Encodes pieces of `chars`, added tokens among them, and notes in `ends` where each one's tokens end.
+    virtual void encode_all(const char32_t* chars, std::span<const Piece> pieces, u32* ends, Tokens& tokens) const {
+        for (Piece piece : pieces) {
+            piece.added == kNone ? encode(piece.in(chars), tokens) : tokens.push_added(piece.added, piece.in(chars));
+            *ends++ = tokens.ids.size();
+        }
+    }
     virtual bool reads_history() const { return false; }
     // A model that reads history may leave notes for itself in place of ids. This turns a segment's notes into ids.
     virtual void finish(std::span<u32> /*ids*/, size_t /*stride*/) const {}

@@ -37,14 +37,27 @@ template u8* transcode_scalar(const u32*, size_t, u8*);
 
 namespace {
 
+// For each byte, the places of its bits.
+alignas(32) constexpr auto kPlaces = [] {
+    std::array<std::array<u32, 8>, 256> places{};
+    for (u32 byte = 0; byte < 256; ++byte)
+        for (u32 bit = 0, count = 0; bit < 8; ++bit)
+            if (byte >> bit & 1) places[byte][count++] = bit;
+    return places;
+}();
+
 // Writes eight positions at a time whether or not they exist: a loop per bit would mispredict.
 [[gnu::always_inline]] inline u32* list_bits(u64 bits, size_t valid, u32 base, u32* out) {
+    using Eight = u32 __attribute__((vector_size(32)));
     if (valid < 64) bits &= (u64{1} << valid) - 1;
-    u32* end = out + std::popcount(bits);
-    do {
-        for (int i = 0; i < 8; ++i, bits &= bits - 1) *out++ = base + std::countr_zero(bits);
-    } while (bits);
-    return end;
+    Eight first = Eight{} + base, places;
+    for (int byte = 0; byte < 8; ++byte, bits >>= 8, first += 8) {
+        std::memcpy(&places, &kPlaces[u8(bits)], sizeof places);
+        places += first;
+        std::memcpy(out, &places, sizeof places);
+        out += std::popcount(u8(bits));
+    }
+    return out;
 }
 
 constexpr size_t kMargin = Window::kMargin;

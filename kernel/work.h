@@ -12,6 +12,8 @@ struct Span {
 struct Piece {
     u32 begin, end;
     u32 added = kNone;  // the id, if this piece is an added token
+
+    Chars in(const char32_t* chars) const { return {chars + begin, chars + end}; }
 };
 
 // Where a chunk stands. A segment is the text between two added tokens that are matched unnormalized.
@@ -42,7 +44,7 @@ struct Work {
         if (size) pieces.push({0, u32(chars.size())});
     }
 
-    Chars text(Piece piece) const { return {chars.data() + piece.begin, chars.data() + piece.end}; }
+    Chars text(Piece piece) const { return piece.in(chars.data()); }
     Span span(size_t at) const { return tracked ? spans[at] : Span{}; }
 
     void emit(char32_t c, Span from) {

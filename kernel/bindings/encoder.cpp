@@ -1,4 +1,5 @@
 #include "../batch.h"
+#include "../id_pass.h"
 #include "convert.h"
 #include "pool.h"
 
@@ -16,13 +17,15 @@ nb::object encode_one(PooledEncoder& self, nb::handle string, const Rows& around
     Loan loan(self);
     Worker& worker = *loan;
     worker.out.clear();
-    worker.out.append(around.row(0), around.length(0));
     {
         std::optional<nb::gil_scoped_release> released;
         if (text.size >= kWorthReleasing) released.emplace();
-        self.encoder.encode(text, 0, text.size, Detail::kIds, worker);
+        IdPass pass(self.encoder, worker);
+        pass.add(std::span(around.row(0), around.length(0)));
+        pass.add(text);
+        pass.add(std::span(around.row(1), around.length(1)));
+        pass.settle();
     }
-    worker.out.append(around.row(1), around.length(1));
     return to_list(worker.out.data(), worker.out.size());
 }
 

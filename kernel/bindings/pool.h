@@ -1,6 +1,7 @@
 #pragma once
 
 #include "../encoder.h"
+#include "../worker.h"
 
 namespace tomak::bindings {
 

@@ -1,0 +1,143 @@
+#include "resolver.h"
+
+namespace tomak {
+namespace {
+
+constexpr size_t kLongestGathered = 1 << 12;
+
+bool same_text(const Chunk& a, const Chunk& b) {
+    return a.key.low == b.key.low && a.key.high == b.key.high && a.size == b.size &&
+           (a.size <= cache::kLongestKey || !std::memcmp(a.text, b.text, a.size));
+}
+
+}  // namespace
+
+size_t Resolver::begin_segment() {
+    worker_.history_start = encoder_.parts().cuts_part_words ? SIZE_MAX : worker_.out.size();
+    ++worker_.tokens.text_number;
+    return worker_.out.size();
+}
+
+void Resolver::end_segment(size_t begin) {
+    encoder_.parts().model->finish({worker_.out.data() + begin, worker_.out.end()}, width());
+}
+
+bool Resolver::find(Chunk& chunk) const {
+    if (detail_ == Detail::kSpelledTrace) return false;
+    std::span<const u32> found = cache_.find(chunk.key, chunk.text, chunk.size);
+    chunk.count = found.size();
+    return (chunk.values = found.data());
+}
+
+void Resolver::resolve_together() {
+    bool may_gather = !encoder_.needs_order() && detail_ != Detail::kSpelledTrace;
+    worker_.misses.clear();
+    for (Chunk& chunk : worker_.chunks) cache_.prepare(chunk.key);
+    for (Chunk& chunk : worker_.chunks)
+        if (!find(chunk) && may_gather && chunk.size <= kLongestGathered) note_miss(chunk);
+    if (worker_.misses.empty()) return;
+    encode_misses();
+    worker_.batch_values.swap(worker_.values);
+    for (Chunk& chunk : worker_.chunks)
+        if (chunk.miss != kNone) {
+            const Chunk& first = *worker_.misses[chunk.miss].chunk;
+            chunk.values = first.values, chunk.count = first.count;
+        }
+}
+
+void Resolver::resolve_alone(Chunk& chunk) {
+    if (find(chunk)) return;  // it may have come before in this batch
+    worker_.misses.clear();
+    worker_.misses.push({&chunk, 0, 0});
+    encode_misses();
+    for (auto& [at, text] : worker_.tokens.spellings)
+        worker_.spellings.emplace_back(worker_.out.size() / kTraceWidth + at, std::move(text));
+}
+
+// A new word tends to come again at once.
+void Resolver::note_miss(Chunk& chunk) {
+    Buffer<Worker::Miss>& misses = worker_.misses;
+    u16& earlier = worker_.miss_by_hash[(chunk.key.hash() >> 32) * worker_.miss_by_hash.size() >> 32];
+    if (earlier >= misses.size() || !same_text(*misses[earlier].chunk, chunk)) {
+        earlier = misses.size();
+        misses.push({&chunk, 0, 0});
+    }
+    chunk.miss = earlier;
+}
+
+void Resolver::gather(const Chunk& chunk) {
+    Work &work = worker_.work, &all = worker_.gathered;
+    bool tracked = detail_ != Detail::kIds, first = all.pieces.empty();
+    encoder_.run_steps(chunk.text, chunk.size, chunk.key.place(), tracked, first ? all : work);
+    if (first) return;
+    u32 shift = all.chars.size();
+    require(shift + work.chars.size() < kNone, "a text grew past four billion characters; split it into documents");
+    all.chars.append(work.chars.data(), work.chars.size());
+    if (tracked) all.spans.append(work.spans.data(), work.spans.size());
+    for (Piece piece : work.pieces) all.pieces.push({piece.begin + shift, piece.end + shift, piece.added});
+}
+
+// Leaves the values in worker.values, and in the cache.
+void Resolver::encode_misses() {
+    Work& all = worker_.gathered;
+    all.pieces.clear();
+    for (Worker::Miss& miss : worker_.misses) {
+        gather(*miss.chunk);
+        miss.pieces_end = all.pieces.size();
+    }
+
+    Tokens& tokens = worker_.tokens;
+    Buffer<u32>&out = worker_.out, &ends = worker_.token_ends;
+    tokens.start(detail_ != Detail::kIds, detail_ == Detail::kSpelledTrace);
+    tokens.history = {out.data() + std::min(worker_.history_start, out.size()), out.end()};
+    tokens.history_stride = width();
+    ends.resize(1 + all.pieces.size());
+    ends[0] = 0;
+    encoder_.parts().model->encode_all(all.chars.data(), all.pieces, ends.data() + 1, tokens);
+    if (detail_ == Detail::kIds) {
+        for (Worker::Miss& miss : worker_.misses) miss.values_end = ends[miss.pieces_end];
+        worker_.values.swap(tokens.ids);
+    } else {
+        write_traces();
+    }
+
+    bool lasting = encoder_.parts().repeatable && detail_ != Detail::kSpelledTrace && !tokens.provisional;
+    worker_.values.room(1);  // null would mean unknown
+    size_t begin = 0;
+    for (auto [chunk, pieces_end, end] : worker_.misses) {
+        chunk->values = worker_.values.data() + begin;
+        chunk->count = end - std::exchange(begin, end);
+        if (lasting) cache_.insert(chunk->key, chunk->text, chunk->size, {chunk->values, chunk->count});
+    }
+}
+
+void Resolver::write_traces() {
+    const Work& all = worker_.gathered;
+    const Tokens& tokens = worker_.tokens;
+    Buffer<u32>& values = worker_.values;
+    values.clear();
+    u32* to = values.room(kHeaderSize * worker_.misses.size() + kTraceWidth * tokens.ids.size());
+    u32 first = 0, token = 0;
+    for (Worker::Miss& miss : worker_.misses) {
+        const Piece* pieces = all.pieces.data() + first;
+        u32 words = miss.pieces_end - first;
+        to[kChars] = utf8::count(miss.chunk->text, miss.chunk->text + miss.chunk->size);
+        to[kWords] = words;
+        to[kStartsInText] = words && pieces[0].added == kNone;
+        to[kEndsInText] = words && pieces[words - 1].added == kNone;
+        to += kHeaderSize;
+        for (u32 word = 0; word < words; ++word)
+            for (const Span* spans = all.spans.data() + pieces[word].begin;
+                 token < worker_.token_ends[first + word + 1]; ++token) {
+                *to++ = tokens.ids[token];
+                *to++ = spans[tokens.spans[token].begin].begin;
+                *to++ = spans[tokens.spans[token].end - 1].end;
+                *to++ = word;
+            }
+        values.end_at(to);
+        miss.values_end = values.size();
+        first = miss.pieces_end;
+    }
+}
+
+}  // namespace tomak

@@ -1,0 +1,62 @@
+// Finds what chunks become: in the cache, or else through the steps and the model.
+//
+// One word waits for memory at every step of the model. With many in hand, the waits overlap.
+#pragma once
+
+#include "encoder.h"
+#include "worker.h"
+
+namespace tomak {
+
+// A chunk's trace begins with these numbers, and goes on with its tokens.
+enum TraceHeader { kChars, kWords, kStartsInText, kEndsInText, kHeaderSize };
+
+class Resolver {
+  public:
+    Resolver(const Encoder& encoder, Worker& worker, Detail detail)
+        : encoder_(encoder),
+          worker_(worker),
+          detail_(detail),
+          cache_(detail == Detail::kIds ? worker.id_cache : worker.trace_cache) {
+        refresh();
+    }
+
+    cache::Handle::View view() const { return cache_.view(); }
+
+    // Calls reach(chunk) and then write(chunk) for each of worker.chunks, in order, and forgets them. Only
+    // `write` can count on a chunk's values: they may depend on what `reach` puts in worker.out.
+    template <class Reach, class Write>
+    void resolve(Reach reach, Write write) {
+        if (worker_.chunks.empty()) return;
+        resolve_together();
+        for (Chunk& chunk : worker_.chunks) {
+            reach(chunk);
+            if (!chunk.values) resolve_alone(chunk);
+            write(chunk);
+        }
+        worker_.chunks.clear();
+        refresh();
+    }
+
+    // A model that reads history sees the tokens in worker.out from the start of the segment.
+    size_t begin_segment();
+    void end_segment(size_t begin);
+
+  private:
+    size_t width() const { return detail_ == Detail::kIds ? 1 : kTraceWidth; }
+    void refresh() { cache_.refresh(detail_ == Detail::kIds ? encoder_.caches().ids : encoder_.caches().traces); }
+    bool find(Chunk& chunk) const;
+    void resolve_together();
+    void resolve_alone(Chunk& chunk);
+    void note_miss(Chunk& chunk);
+    void gather(const Chunk& chunk);
+    void encode_misses();
+    void write_traces();
+
+    const Encoder& encoder_;
+    Worker& worker_;
+    Detail detail_;
+    cache::Handle& cache_;
+};
+
+}  // namespace tomak
