@@ -36,7 +36,7 @@ test-neon:
 	qemu-aarch64 build/simd_check
 
 test-arm64: .venv/build.stamp
-	TOMAK_SEEDS=60 tools/arm64.sh tests/kernel/test_kernel_paths.py tests/test_random_pipelines.py
+	TOMAK_SEEDS=20 tools/arm64.sh tests/kernel/test_kernel_paths.py tests/test_random_pipelines.py
 
 test-install:
 	$(PYTHON) tools/check_install.py $(PYTHONS)

@@ -17,7 +17,7 @@ LONGEST_TEXT = 20_000
 
 def explain(pipeline: Pipeline, text: str, *, add_special_tokens: bool = True) -> Explanation:
     if isinstance(text, str) and pipeline.surrogates == "replace":
-        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        text = _checks.replace_surrogates(text)
     if len(_checks.text(text, "text")) > LONGEST_TEXT:
         raise InvalidValueError(
             f"The text has {len(text):,} characters, and an explanation takes {LONGEST_TEXT:,} at most. "

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tomak._files import _file_error, parse_json
+from tomak._files import _file_error, parse_json, refuse_lfs_pointer
 from tomak.errors import FormatError
 
 Read = Callable[[int, int], bytes]  # from a start and a count
@@ -22,8 +22,7 @@ class TensorFile:
     def __init__(self, source: object, size: int, read: Read) -> None:
         self.source, self._size, self._read = source, size, read
         beginning = read(0, min(size, 24))
-        if beginning.startswith(b"version https://git-lfs"):
-            raise FormatError(f"{source} is a Git LFS pointer, not the file itself. Run `git lfs pull` to get it.")
+        refuse_lfs_pointer(beginning, source)
         self._data_start = 8 + int.from_bytes(beginning[:8], "little")
         if beginning[8:9] != b"{" or self._data_start > min(size, _LARGEST_HEADER):
             raise FormatError(f"{source} is not a safetensors file, or is cut short.")
