@@ -46,10 +46,12 @@ void store(void* to, T value) {
 
 using Four = u32 __attribute__((vector_size(16)));
 
+constexpr size_t kHugePage = 2 << 20;
+
 // Page faults and TLB misses cost more than the look-ups in a large table.
 inline void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] size_t bytes) {
 #if defined(__linux__)
-    if (bytes < (2 << 20)) return;
+    if (bytes < kHugePage) return;
     auto start = reinterpret_cast<std::uintptr_t>(memory);
     madvise(reinterpret_cast<void*>(start & ~std::uintptr_t{4095}), bytes + (start & 4095), MADV_HUGEPAGE);
 #endif
@@ -122,8 +124,8 @@ template <class T>
 class Slots {
   public:
     explicit Slots(size_t count = 0, int fill = 0) : size_(count) {
-        size_t bytes = count * sizeof(T), alignment = bytes >= (2 << 20) ? 2 << 20 : 64;
-        memory_.set_capacity(bytes + alignment);
+        size_t bytes = count * sizeof(T), alignment = bytes >= kHugePage / 4 ? kHugePage : 64;
+        memory_.set_capacity((bytes + 2 * alignment - 1) / alignment * alignment);
         data_ = reinterpret_cast<T*>(memory_.data() +
                                      (-reinterpret_cast<std::uintptr_t>(memory_.data()) & (alignment - 1)));
         std::memset(static_cast<void*>(data_), fill, bytes);
@@ -132,6 +134,7 @@ class Slots {
     T* begin() const { return data_; }
     T* end() const { return data_ + size_; }
     size_t size() const { return size_; }
+    bool empty() const { return size_ == 0; }
 
   private:
     Buffer<u8> memory_;

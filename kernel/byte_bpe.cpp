@@ -36,8 +36,10 @@ class ByteBpe final : public Bpe {
         const bool plain = !characters_.empty() &&
                            (complete_ || std::all_of(at, end, [&](u8 byte) { return byte_ids_[byte] != kNone; }));
         const bool tracked = tokens.tracked;
+        if (plain && text.size() > piece.size())
+            for (char32_t c : piece) __builtin_prefetch(&characters_[u16(c)]);
         // The last byte is paired with itself, and that rank is thrown away.
-        auto pair_at = [&](const u8* byte) -> const BytePair& { return pairs_[byte[0] << 8 | byte[byte + 1 < end]]; };
+        auto pair_at = [&](const u8* byte) -> const BytePair& { return pair_of(byte[0], byte[byte + 1 < end]); };
         for (u32 i = 0, theft_before = kLate; at < end; ++i) {
             char32_t c = piece[i];
             const u8* next = at + utf8::length(c);
@@ -84,6 +86,9 @@ class ByteBpe final : public Bpe {
             false;  // whether any merge joins a token that ends in one to a token that starts with the other
     };
 
+    // By the second byte first: few bytes begin a character, so those in use lie close together.
+    const BytePair& pair_of(u8 first, u8 second) const { return pairs_[second << 8 | first]; }
+
     u8* spell(Chars piece, u8* to) const override {
         for (char32_t c : piece)
             for (u8 bytes[4], *at = bytes, *end = utf8::write(bytes, c); at < end; to += letters_[*at++].size)
@@ -122,19 +127,20 @@ class ByteBpe final : public Bpe {
             partial[vocabulary_->id_at(entry)] = head * kHead | tail * kTail;
         }
 
-        pairs_.resize(1 << 16);
+        pairs_ = Slots<BytePair>(1 << 16);
+        std::ranges::fill(pairs_, BytePair{});
         std::vector<u32> first_use(vocabulary_->id_limit(), kLate);
         for (u32 index = 0; index < merges.size(); ++index) {
             auto [left, right, result] = merges[index];
             u32 rank = options_.ranks.empty() ? index : options_.ranks[index];
             u32 before = byte_of_[edges_[left].end], after = byte_of_[edges_[right].begin];
-            BytePair& pair = pairs_[before << 8 | after];
+            BytePair& pair = pairs_[after << 8 | before];
             pair.joinable = true;
             if (left == byte_ids_[before] && right == byte_ids_[after]) pair.rank = merges_.rank(left, right);
             if (partial[left] & kTail || partial[right] & kHead) pair.theft = std::min<u32>(pair.theft, rank);
             for (u32 id : {left, right}) first_use[id] = std::min(first_use[id], rank);
         }
-        characters_.resize(kPlane);
+        characters_ = Slots<Character>(kPlane);
         for (char32_t c = 0x80; c < kPlane; ++c) characters_[c] = merge_alone(c, first_use);
     }
 
@@ -167,8 +173,8 @@ class ByteBpe final : public Bpe {
         u8 bytes[4], size;
     };
     std::array<Letter, 256> letters_{};  // the alphabet in UTF-8
-    std::vector<Character> characters_;
-    std::vector<BytePair> pairs_;
+    Slots<Character> characters_;
+    Slots<BytePair> pairs_;
 };
 
 }  // namespace

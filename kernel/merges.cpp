@@ -31,6 +31,15 @@ Merges::Merges(std::span<const Merge> merges, std::span<const u32> ranks, const 
     for (size_t index = 0; index < merges.size(); ++index)
         if (results_[rank_at(index)] == kTied)
             tied_results_[key(merges[index].left, merges[index].right)] = merges[index].result;
+    for (size_t first = 0; first < results_.size(); first += 64) {
+        Rise rise{0, results_[first] < kIdLimit ? results_[first] : kNone};
+        for (size_t at = first + 1; at < std::min(first + 64, results_.size()); ++at) {
+            u32 step = results_[at] - results_[at - 1];
+            if (step > 1 || results_[at] >= kIdLimit) rise.first = kNone;
+            rise.steps |= u64{step == 1} << at % 64;
+        }
+        rises_.push_back(rise);
+    }
 }
 
 namespace {
@@ -44,7 +53,7 @@ struct Stretch {
     u32 candidates[Merges::kShort];
     u32* ids;
     u64 alive, left_pair, right_pair;
-    u32 count, best, before, at, after;
+    u32 count, best, before, at;
 
     void start(u32* symbols, const u32* ranks, u32 size) {
         ids = symbols;
@@ -79,8 +88,9 @@ void Merges::rank_pairs(const u32* ids, std::span<u32> ranks) const {
             wanted[count] = at;
             count += ranks[at] == kUnranked;
         }
-        for (u32 at : std::span(wanted, count)) prefetched(key(ids[at], ids[at + 1]));
-        for (u32 at : std::span(wanted, count)) ranks[at] = rank(ids[at], ids[at + 1]);
+        u64 pairs[kAtOnce];
+        for (size_t i = 0; i < count; ++i) pairs[i] = prefetched(key(ids[wanted[i]], ids[wanted[i] + 1]));
+        for (size_t i = 0; i < count; ++i) ranks[wanted[i]] = rank(pairs[i]);
     }
 }
 
@@ -98,7 +108,6 @@ void Merges::run_rounds(u32* symbols, const u32* ranks, std::span<const Span> gi
             slots[count++]->start(symbols + next->begin, ranks + next->begin, next->end - next->begin);
         for (Stretch*& slot : std::span(slots, std::exchange(count, 0))) {
             bool merges = (slot->best = slot->least_candidate()) < kNothing;
-            __builtin_prefetch(results_.data() + merges * (slot->best >> 6));
             std::swap(slot, slots[count]);
             count += merges;
         }
@@ -110,16 +119,16 @@ void Merges::run_rounds(u32* symbols, const u32* ranks, std::span<const Span> gi
             later &= later - 1;
             ids[at] = result(stretch->best >> 6, ids[at], std::exchange(ids[absorbed], kNone));
             stretch->candidates[absorbed] = kNothing;
-            // With no neighbour, one and the same pair is looked up and thrown away: it saves a branch.
+            // With no neighbour the symbol stands in for it, and that pair is not wanted: it saves a branch.
             stretch->before = 63 - std::countl_zero(earlier | 1);
-            stretch->after = std::countr_zero(later | u64{later == 0} << at);
-            stretch->left_pair = prefetched(key(ids[stretch->before], ids[at]) & -u64{earlier != 0});
-            stretch->right_pair = prefetched(key(ids[at], ids[stretch->after]) & -u64{later != 0});
+            u32 after = std::countr_zero(later | u64{later == 0} << at);
+            stretch->left_pair = prefetched(key(ids[stretch->before], ids[at]), earlier != 0);
+            stretch->right_pair = prefetched(key(ids[at], ids[after]), later != 0);
         }
         for (Stretch* stretch : std::span(slots, count)) {
             u32 before = stretch->before, at = stretch->at;
             stretch->candidates[before] = rank(stretch->left_pair) << 6 | before;
-            stretch->candidates[at] = rank(stretch->right_pair) << 6 | at | (stretch->after == at) * kNothing;
+            stretch->candidates[at] = rank(stretch->right_pair) << 6 | at;
         }
     }
 }

@@ -1,6 +1,7 @@
 // A BPE merge list, and the loops that apply it: one merge at a time, lowest rank first, then leftmost.
 #pragma once
 
+#include <bit>
 #include <unordered_map>
 
 #include "model.h"
@@ -23,9 +24,9 @@ class Merges {
 
     u32 rank(u32 left, u32 right) const { return rank(key(left, right)); }
     u32 result(u32 rank, u32 left, u32 right) const {
-        if (results_[rank] != kTied) [[likely]]
-            return results_[rank];
-        return tied_results_.at(key(left, right));
+        if (Rise rise = rises_[rank / 64]; rise.first != kNone)
+            return rise.first + std::popcount(rise.steps << (63 - rank % 64));
+        return results_[rank] != kTied ? results_[rank] : tied_results_.at(key(left, right));
     }
 
     // Fills in the ranks that are kUnranked, each for a symbol and the next.
@@ -46,7 +47,12 @@ class Merges {
     static u64 key(u32 left, u32 right) { return (u64{left} << kIdBits | right) << kRankBits; }
     size_t home(u64 key) const { return (key >> kRankBits) * kGolden >> shift_; }
 
-    u64 prefetched(u64 pair) const { return __builtin_prefetch(&buckets_[home(pair)]), pair; }
+    // Starts to fetch a pair's bucket. One that is not `wanted` becomes a pair with no merge, whose bucket is at hand.
+    u64 prefetched(u64 pair, bool wanted = true) const {
+        pair = (pair & -u64{wanted}) | (key(kIdLimit, 0) & (u64{wanted} - 1));
+        __builtin_prefetch(&buckets_[home(pair)]);
+        return pair;
+    }
 
     // Buckets of four are compared without a branch, and few are full.
     u32 rank(u64 pair) const {
@@ -62,6 +68,13 @@ class Merges {
 
     Slots<Bucket> buckets_;
     int shift_;
+
+    // In a trained list the results rise by one, or stay, from rank to rank. That fits a small, quick table.
+    struct Rise {
+        u64 steps;  // a bit for each of 64 ranks
+        u32 first;  // kNone if these ranks' results are not like that
+    };
+    std::vector<Rise> rises_;
     static constexpr u32 kTied = kNone - 1;  // the merges of this rank differ in their results
     std::vector<u32> results_;
     std::unordered_map<u64, u32> tied_results_;

@@ -60,16 +60,22 @@ inline Text to_text(nb::handle string) {
 std::u32string to_chars(nb::handle string);
 inline nb::object to_str(Chars chars) { return checked(PyUnicode_FromKindAndData(4, chars.data(), chars.size())); }
 
-// A new reference. Ids and most offsets are small, so their objects are made once.
+// Ids and most offsets are small, so their objects are made once.
+inline PyObject* known_ints[1 << 18];
+
+inline void prefetch_int(u32 value) { __builtin_prefetch(known_ints + value % std::size(known_ints)); }
+
+// A new reference.
 inline PyObject* new_int(u32 value) {
-    static PyObject* known[1 << 18];
-    if (value >= std::size(known)) return checked(PyLong_FromUnsignedLong(value)).release().ptr();
-    if (!known[value]) [[unlikely]]
-        known[value] = checked(PyLong_FromUnsignedLong(value)).release().ptr();
-    return Py_NewRef(known[value]);
+    if (value >= std::size(known_ints)) return checked(PyLong_FromUnsignedLong(value)).release().ptr();
+    if (!known_ints[value]) [[unlikely]]
+        known_ints[value] = checked(PyLong_FromUnsignedLong(value)).release().ptr();
+    return Py_NewRef(known_ints[value]);
 }
 
 inline nb::object to_list(const u32* values, size_t count, size_t stride = 1) {
+    for (size_t i = 0; i < std::min<size_t>(count, 64); ++i)
+        __builtin_prefetch(known_ints[values[i * stride] % std::size(known_ints)]);
     nb::object list = checked(PyList_New(count));
     for (size_t i = 0; i < count; ++i) PyList_SET_ITEM(list.ptr(), i, new_int(values[i * stride]));
     return list;

@@ -11,7 +11,8 @@ using namespace nb::literals;
 // Below this many characters, handing the GIL over costs more than the work.
 constexpr size_t kWorthReleasing = 1024;
 
-nb::object encode_one(PooledEncoder& self, nb::handle string, const Rows& around) {
+// Gives the ids as bytes. Their int objects are asked for now, to be at hand when `unpack_ids` comes.
+nb::bytes encode_one(PooledEncoder& self, nb::handle string, const Rows& around) {
     Text text = to_text(string);
     require(around.size() == 2 && around.width == 1, "the ids around a text come as two rows");
     Loan loan(self);
@@ -26,7 +27,12 @@ nb::object encode_one(PooledEncoder& self, nb::handle string, const Rows& around
         pass.add(std::span(around.row(1), around.length(1)));
         pass.settle();
     }
-    return to_list(worker.out.data(), worker.out.size());
+    for (u32 id : std::span(worker.out.data(), std::min<size_t>(worker.out.size(), 64))) prefetch_int(id);
+    return nb::bytes(worker.out.data(), worker.out.size() * sizeof(u32));
+}
+
+nb::object unpack_ids(nb::bytes packed) {
+    return to_list(static_cast<const u32*>(packed.data()), packed.size() / sizeof(u32));
 }
 
 // A tuple keeps its strings alive, whatever other threads do meanwhile.
@@ -56,6 +62,7 @@ Rows encode_many(PooledEncoder& self, nb::tuple strings, nb::callable count_thre
 
 void bind_encoder(nb::module_& module) {
     module.def("set_cache_budget", [](size_t bytes) { cache_budget = std::min<size_t>(bytes, size_t{1} << 33); });
+    module.def("unpack_ids", &unpack_ids);
     nb::class_<Cutter>(module, "Cutter")
         .def("__init__", [](Cutter* self, CodeTable pairs, nb::bytes kinds, nb::bytes around) {
             auto view = [](nb::bytes& bytes) { return std::span(static_cast<const u8*>(bytes.data()), bytes.size()); };

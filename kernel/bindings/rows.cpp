@@ -12,19 +12,27 @@ const u32* checked_row(const Rows& rows, size_t row, size_t width = 1) {
     return rows.row(row);
 }
 
+// Every text's offsets start from 0, so the same ones come again and again. Their tuples are kept and shared.
+PyObject* new_span(u32 begin, u32 end) {
+    static PyObject* known[16][1 << 13];  // by length and begin
+    PyObject* unkept = nullptr;
+    bool keeps = end - begin < std::size(known) && begin < std::size(known[0]);
+    PyObject*& span = keeps ? known[end - begin][begin] : unkept;
+    if (!span) {
+        nb::object pair = checked(PyTuple_New(2));
+        PyObject_GC_UnTrack(pair.ptr());  // or every collection would visit it
+        PyTuple_SET_ITEM(pair.ptr(), 0, new_int(begin));
+        PyTuple_SET_ITEM(pair.ptr(), 1, new_int(end));
+        span = pair.release().ptr();
+    }
+    return keeps ? Py_NewRef(span) : span;
+}
+
 nb::object offsets_of(const Rows& rows, size_t row) {
     const u32* token = checked_row(rows, row, kTraceWidth);
-    nb::object list = checked(PyList_New(rows.length(row))), pair;
-    for (size_t i = 0; i < rows.length(row); ++i, token += kTraceWidth) {
-        // The bytes of one character share a tuple.
-        if (!i || load<u64>(token + 1) != load<u64>(token + 1 - kTraceWidth)) {
-            pair = checked(PyTuple_New(2));
-            PyObject_GC_UnTrack(pair.ptr());  // or every collection would visit it
-            PyTuple_SET_ITEM(pair.ptr(), 0, new_int(token[1]));
-            PyTuple_SET_ITEM(pair.ptr(), 1, new_int(token[2]));
-        }
-        PyList_SET_ITEM(list.ptr(), i, Py_NewRef(pair.ptr()));
-    }
+    nb::object list = checked(PyList_New(rows.length(row)));
+    for (size_t i = 0; i < rows.length(row); ++i, token += kTraceWidth)
+        PyList_SET_ITEM(list.ptr(), i, new_span(token[1], token[2]));
     return list;
 }
 

@@ -21,7 +21,7 @@ class _Origin(Protocol):
 
     def ids(self, key: Any) -> list[int]: ...
     def length(self, key: Any) -> int: ...
-    def encoding(self, key: Any) -> Encoding: ...
+    def encoding(self, lazy: Encoding) -> Encoding: ...
     def offsets(self, key: Any) -> list[Span] | None:
         """None if they take the whole Encoding to work out."""
 
@@ -35,8 +35,9 @@ class _Content(NamedTuple):
 class Encoding:
     """Token ids, with each token's text, offsets, word and masks. Only what is read gets computed."""
 
-    __slots__ = ("_key", "_known", "_origin", "_stored")
+    __slots__ = ("_key", "_known", "_origin", "_stored", "_text")
     _key: Any
+    _text: str  # if the origin does not keep it
     _origin: _Origin | None
     _stored: _Content
     _known: dict[str, list[Any]]  # columns that were read, since users look up token after token
@@ -51,7 +52,7 @@ class Encoding:
     @property
     def _content(self) -> _Content:
         if (origin := self._origin) is not None:
-            self._set(origin.encoding(self._key)._content)
+            self._set(origin.encoding(self)._content)
         return self._stored
 
     @staticmethod

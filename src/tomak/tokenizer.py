@@ -130,7 +130,7 @@ class Tokenizer(TokenizerState):
             encoding = _new(Encoding)
             origin = encoding._origin = quick[1] if add_special_tokens else quick[0]
             try:
-                encoding._key = sequence, origin.encode(sequence, origin.around)
+                encoding._key, encoding._text = origin.encode(sequence, origin.around), sequence
                 return encoding
             except _kernel.SurrogateFound:
                 pass

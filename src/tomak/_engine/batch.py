@@ -107,7 +107,8 @@ class Batch:
     def encodings(self) -> list[Encoding]:
         return [Encoding._later(self, row) for row in range(self.size)]
 
-    def encoding(self, row: int) -> Encoding:
+    def encoding(self, lazy: Encoding) -> Encoding:
+        row: int = lazy._key
         if self.framed is None:
             return self.finished[row]
         encoding = self._arranged(row)
@@ -150,24 +151,23 @@ class Batch:
 class SingleTexts:
     """The origin of Encodings from the quickest call: one short text, untruncated and unpadded.
 
-    Their key is the text and its ids.
+    Their key is their packed ids.
     """
+
+    ids = staticmethod(_kernel.unpack_ids)
 
     def __init__(self, program: Program, add_special_tokens: bool, around: tuple[list[int], list[int]]) -> None:
         self.program, self.shape = program, Shape(add_special_tokens)
         self.encode, self.around = program.encoder.encode_one, _kernel.Rows(list(around))
 
-    def ids(self, key: tuple[str, list[int]]) -> list[int]:
-        return key[1].copy()
-
-    def offsets(self, key: tuple[str, list[int]]) -> None:
+    def offsets(self, key: bytes) -> None:
         return None
 
-    def length(self, key: tuple[str, list[int]]) -> int:
-        return len(key[1])
+    def length(self, key: bytes) -> int:
+        return len(key) // 4
 
-    def encoding(self, key: tuple[str, list[int]]) -> Encoding:
-        side = _Side(self.program, key[:1], False)
+    def encoding(self, lazy: Encoding) -> Encoding:
+        side = _Side(self.program, [lazy._text], False)
         return arrange([Encoding._of(_RowTokens(side, 0))], self.program.processor, self.shape)
 
 
