@@ -2,14 +2,24 @@
 #pragma once
 
 #include <atomic>
+#include <cstdlib>
 #include <exception>
 #include <functional>
 #include <mutex>
-#include <system_error>
 #include <thread>
 #include <vector>
 
 namespace tomak {
+
+// A thread's first exception allocates the runtime's state for it, and glibc aborts if that fails. So this is
+// done while there is memory. False if there is none now.
+inline bool prepare_to_throw() {
+    void* volatile room = std::malloc(4096);
+    if (!room) return false;
+    std::free(room);
+    [[maybe_unused]] volatile int in_flight = std::uncaught_exceptions();
+    return true;
+}
 
 // Calls run(task, thread) for every task, in rising order of their start. The caller is thread 0,
 // and calls `poll` between its tasks. If tasks throw, the lowest one's exception is passed on.
@@ -34,8 +44,11 @@ void run_tasks(size_t tasks, size_t threads, const std::function<void()>& poll, 
     std::vector<std::thread> helpers;
     helpers.reserve(threads ? threads - 1 : 0);
     try {
-        while (helpers.size() + 1 < threads) helpers.emplace_back(work, helpers.size() + 1);
-    } catch (const std::system_error&) {  // the threads that did start do the work
+        while (helpers.size() + 1 < threads)
+            helpers.emplace_back([&, thread = helpers.size() + 1] {
+                if (prepare_to_throw()) work(thread);
+            });
+    } catch (const std::exception&) {  // the threads that did start do the work
     }
     work(0);
     for (std::thread& helper : helpers) helper.join();

@@ -52,7 +52,14 @@ struct Work {
         if (tracked) new_spans.push(from);
     }
     void emit(Chars text, Span from) {
+        check_growth();
         for (char32_t c : text) emit(c, from);
+    }
+    // Steps multiply each other's growth, so a tiny file could turn one letter into terabytes.
+    void check_growth() const {
+        require(new_chars.size() <= 65536 + 256 * chunk.size(),
+                "The tokenizer's blocks grow a text past the limit of 256 times its length, plus 65,536 characters. "
+                "Check its Replace and ByteLevel blocks.");
     }
     void keep(size_t begin, size_t end) {
         new_chars.append(chars.data() + begin, end - begin);
@@ -71,6 +78,7 @@ struct Work {
             require(new_chars.size() < kNone, "a text grew past four billion characters; split it into documents");
             if (new_chars.size() > begin) *out++ = {begin, u32(new_chars.size()), piece.added};
         }
+        check_growth();
         pieces.end_at(out);
         chars.swap(new_chars);
         spans.swap(new_spans);

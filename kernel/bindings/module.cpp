@@ -1,5 +1,6 @@
 #include <chrono>
 
+#include "../parallel.h"
 #include "convert.h"
 
 namespace tomak::bindings {
@@ -39,6 +40,7 @@ NB_MODULE(_kernel, module) {
     using namespace tomak::bindings;
     // Tokenizers that are still alive at exit are no leak.
     nb::set_leak_warnings(false);
+    prepare_to_throw();
     nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
         try {
             std::rethrow_exception(thrown);

@@ -13,6 +13,7 @@ from tomak.errors import FormatError, InvalidValueError
 T = TypeVar("T")
 _PICKLE_VERSION = 1
 _LONGEST_PADDING = 1 << 26
+_MOST_WINDOWS, _MOST_TOKENS_IN_WINDOWS = 1 << 22, 1 << 30
 _direction = _checks.one_of("left", "right")
 
 
@@ -258,8 +259,11 @@ class Encoding:
             return whole._window(size - end, size - start) if from_left else whole._window(start, end)
 
         def overflow() -> list[Encoding]:
-            step = max_length - stride
-            return [window(start) for start in range(step, size - stride, step)] if max_length else [whole]
+            if not max_length:
+                return [whole]
+            starts = range(max_length - stride, size - stride, max_length - stride)
+            _check_windows(len(starts), max_length)
+            return list(map(window, starts))
 
         self._set(window(0)._content._replace(overflow=overflow))
 
@@ -309,6 +313,14 @@ class Encoding:
         self._set(_Content(runs, sequences, lambda: windows))
 
 
+def _check_windows(count: int, length: int) -> None:
+    if count > _MOST_WINDOWS or count * length > _MOST_TOKENS_IN_WINDOWS:
+        raise InvalidValueError(
+            f"The overflow has {count:,} windows of {length:,} tokens; the limits are {_MOST_WINDOWS:,} windows and "
+            f"{_MOST_TOKENS_IN_WINDOWS:,} tokens in all. Lower stride, or cut only one text of a pair."
+        )
+
+
 def _joined(parts: list[_Content], *, with_overflow: bool = True) -> _Content:
     """The further windows are every combination of the parts' windows, in the order that `tokenizers` has."""
     runs: list[Run] = []
@@ -323,6 +335,7 @@ def _joined(parts: list[_Content], *, with_overflow: bool = True) -> _Content:
         rows: list[list[_Content]] = []
         for at, part in enumerate(parts):
             later = [window._content for window in part.overflow()]
+            _check_windows((len(rows) + 1) * (len(later) + 1) - 1, size)
             rows = [[*row, tail] for row in rows for tail in (part, *later)] + [[*parts[:at], tail] for tail in later]
         return [Encoding._from(_joined(row, with_overflow=False)) for row in rows]
 

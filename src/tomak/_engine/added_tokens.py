@@ -12,6 +12,7 @@ from tomak._block import clock
 from tomak.errors import InvalidValueError
 
 FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
+_LONGEST = 32_767  # a search can take this many steps at each character of a text
 
 
 class AddedToken:
@@ -137,6 +138,10 @@ class AddedVocabulary:
             if id >= _kernel.ID_LIMIT:
                 raise InvalidValueError(
                     f"The token {entry.content!r:.80} has the id {id:,}; ids end at {_kernel.ID_LIMIT - 1:,}"
+                )
+            if len(entry.content) > _LONGEST:
+                raise InvalidValueError(
+                    f"The token {entry.content[:40]!r}... is too long: an added token may have {_LONGEST:,} characters"
                 )
             entry = entry if entry.id == id else Entry(id, *entry[1:])
             if entry.content and entry != known:

@@ -99,6 +99,8 @@ class Batch:
         self.framed = _kernel.Framed(frame, rows[0], None if second is None else rows[1])
         if (row := self.framed.refused_row) is not None:
             self._arranged(row)  # the definition says what is wrong
+        if shape.padding and self.size:
+            shape.padding.width_of_batch(self.size, self.framed.length(0))
 
     def _arranged(self, row: int) -> Encoding:
         sides = [Encoding._of(_RowTokens(side, row), index) for index, side in enumerate(self.sides)]

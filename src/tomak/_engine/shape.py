@@ -12,6 +12,7 @@ from tomak.processors._base import PostProcessor, checked_result, numbered
 STRATEGIES = ("longest_first", "only_first", "only_second")
 _strategy, _direction = _checks.one_of(*STRATEGIES), _checks.one_of("left", "right")
 _padding_length = _checks.optional(_checks.whole(0, _LONGEST_PADDING))
+_LARGEST_PADDED_BATCH = 1 << 32
 
 
 class Truncation(NamedTuple):
@@ -85,11 +86,19 @@ class Padding(NamedTuple):
         length, multiple = longest if self.length is None else self.length, self.pad_to_multiple_of or 1
         return -(-length // multiple) * multiple
 
+    def width_of_batch(self, rows: int, longest: int) -> int:
+        if rows * (width := self.width(longest)) > _LARGEST_PADDED_BATCH:
+            raise InvalidValueError(
+                f"Padding {rows:,} rows to {width:,} tokens is over the limit of {_LARGEST_PADDED_BATCH:,} tokens "
+                "in one call. Truncate the texts, pad to a shorter length, or encode smaller batches."
+            )
+        return width
+
     def apply(self, encoding: Encoding, width: int) -> None:
         encoding.pad(width, self.direction, self.pad_id, self.pad_type_id, self.pad_token)
 
     def apply_to_batch(self, encodings: list[Encoding]) -> None:
-        width = self.width(max(map(len, encodings), default=0))
+        width = self.width_of_batch(len(encodings), max(map(len, encodings), default=0))
         for encoding in encodings:
             self.apply(encoding, width)
 
