@@ -66,40 +66,16 @@ class Bpe : public Model {
                 tokens.spellings.emplace_back(ends[word] - 1, std::u32string(text.begin(), text.end()));
     }
 
-    // Finds the tokens that a piece spelled like them becomes. With `whole_words` that is all of them. Otherwise
-    // it is a shortcut, proved here by merging each; only in ASCII text are enough words tokens to pay for that.
+    // For `whole_words`: notes how long a piece may be, by its last character, to be spelled like a token.
     void index_whole_words() {
-        bool proving = !options_.whole_words;
-        if (proving && (options_.alphabet.empty() || options_.dropout > 0 || !merges_concatenate())) return;
-        std::vector<u8> longest(longest_.size());
-        whole_.resize(vocabulary_->id_limit());
-        std::u32string piece, chars;
-        std::vector<Piece> pieces;
-        u32 ids[kGroup], ends[kGroup];
-        Tokens tokens;
-        auto prove = [&] {
-            tokens.ids.clear();
-            encode_all(chars.data(), pieces, ends, tokens);
-            for (u32 word = 0, begin = 0; word < pieces.size(); begin = ends[word++])
-                whole_[ids[word]] = ends[word] == begin + 1 && tokens.ids[begin] == ids[word];
-            chars.clear(), pieces.clear();
-        };
-        for (size_t entry = 0; entry < vocabulary_->size(); ++entry) {
-            if (!piece_of(vocabulary_->token_at(entry), piece) || (proving && std::ranges::max(piece) >= 0x80))
-                continue;
-            u8& size = longest[u16(piece.back())];
-            size = std::max<size_t>(size, std::min<size_t>(piece.size(), 255));
-            whole_[vocabulary_->id_at(entry)] = !proving;
-            if (!proving) continue;
-            ids[pieces.size()] = vocabulary_->id_at(entry);
-            pieces.push_back({u32(chars.size()), u32(chars.size() + piece.size())});
-            chars += piece;
-            if (pieces.size() == kGroup) prove();
-        }
-        prove();
-        for (u32 id : options_.banned)
-            if (id < whole_.size()) whole_[id] = false;
-        longest_ = std::move(longest);
+        if (!options_.whole_words) return;
+        longest_.resize(1 << 16);
+        std::u32string piece;
+        for (size_t entry = 0; entry < vocabulary_->size(); ++entry)
+            if (piece_of(vocabulary_->token_at(entry), piece)) {
+                u8& size = longest_[u16(piece.back())];
+                size = std::max<size_t>(size, std::min<size_t>(piece.size(), 255));
+            }
     }
 
   protected:
@@ -147,7 +123,7 @@ class Bpe : public Model {
         text.clear();
         for (size_t word = 0; word < pieces.size(); ++word) {
             Chars piece = pieces[word].in(chars);
-            if ((ids[word] = pieces[word].added) != kNone) continue;
+            if ((ids[word] = pieces[word].added) != kNone || !options_.whole_words) continue;
             if (piece.empty() || std::min<size_t>(piece.size(), 255) > longest_[u16(piece.back())]) continue;
             text.end_at(spell(piece, text.room(16 * piece.size() + 4)));
             words[count] = word;
@@ -155,7 +131,7 @@ class Bpe : public Model {
         }
         vocabulary_->find_all(reinterpret_cast<const char*>(text.data()), {found, count});
         for (size_t i = 0; i < count; ++i)
-            if (found[i] != kNone && whole_[found[i]]) ids[words[i]] = found[i];
+            if (!std::ranges::binary_search(options_.banned, found[i])) ids[words[i]] = found[i];
     }
 
     void merge(size_t first, std::span<const u32> ends, Tokens& tokens) const {
@@ -197,8 +173,7 @@ class Bpe : public Model {
     }
 
     std::vector<bool> joinable_;
-    std::vector<bool> whole_;                             // by id
-    std::vector<u8> longest_ = std::vector<u8>(1 << 16);  // in characters, of the whole words that end in each
+    std::vector<u8> longest_;
 };
 
 std::shared_ptr<Bpe> byte_bpe(VocabularyPtr vocabulary, std::span<const Merge> merges, BpeOptions options);

@@ -72,7 +72,21 @@ class ByteBpe final : public Bpe {
         tokens.numbers.end_at(ranks);
     }
 
+    // Only in ASCII text are enough words tokens to pay for learning them early.
+    std::string common_words() const override {
+        std::string words;
+        std::u32string piece;
+        for (size_t entry = 0, count = 0; entry < vocabulary_->size() && count < kMostCommonWords; ++entry)
+            if (piece_of(vocabulary_->token_at(entry), piece) && std::ranges::min(piece) > 0 &&
+                std::ranges::max(piece) < 0x80) {
+                for (char32_t c : piece) words += char(c);
+                words += '\0', ++count;
+            }
+        return words;
+    }
+
   private:
+    static constexpr size_t kMostCommonWords = 1 << 17;
     static constexpr u32 kPlane = 0x10000, kLate = Merges::kNoRank;
     struct Character {
         u32 ids[3];

@@ -91,14 +91,25 @@ void Handle::refresh(Shared& shared) {
     if (table_->budget.load(std::memory_order_relaxed) != budget) table_->budget = budget;
     bool over = table_->bytes() > budget;
     accepting_ = !over;
-    if (!budget || !(over || table_->crowded()) || table_->replacing.exchange(process) == process) return;
+    if (budget && (over || table_->crowded())) replace(shared, table_->size * (table_->size < (1 << 18) ? 4 : 2));
+}
 
-    // The other threads go on with the old table meanwhile.
+bool Handle::reserve(Shared& shared, size_t count) {
+    size_t size = std::bit_ceil(4 * count);
+    if (size <= table_->size || table_->bytes() + size * sizeof(Entry) > table_->budget) return false;
+    replace(shared, size);
+    return true;
+}
+
+// By a copy of this size if the budget allows, or else by an empty table. Other threads go on with the old one
+// meanwhile.
+void Handle::replace(Shared& shared, size_t size) {
+    if (table_->replacing.exchange(process) == process) return;
     try {
-        size_t larger = table_->size * (table_->size < (1 << 18) ? 4 : 2);
-        bool grows = table_->bytes() + larger * sizeof(Entry) <= budget;
+        size_t budget = table_->budget;
+        bool grows = table_->bytes() + size * sizeof(Entry) <= budget;
         auto next =
-            std::make_shared<Table>(grows ? larger : kFirstSize, grows ? table_->arena : std::make_shared<Arena>());
+            std::make_shared<Table>(grows ? size : kFirstSize, grows ? table_->arena : std::make_shared<Arena>());
         if (grows) next->copy_from(*table_);
         next->budget = budget;
         {

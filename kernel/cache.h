@@ -88,6 +88,8 @@ class Handle {
 
     // Moves on to the current table, or replaces a full one. What `find` gave before is void afterwards.
     void refresh(Shared& shared);
+    // Makes room for this many entries and as many again. False if the budget does not allow it.
+    bool reserve(Shared& shared, size_t count);
     void release_if_replaced();
     View view() const { return view_; }
 
@@ -124,6 +126,7 @@ class Handle {
 
   private:
     void take(std::shared_ptr<Table> table);
+    void replace(Shared& shared, size_t size);
 
     std::shared_ptr<Table> table_;
     View view_{};

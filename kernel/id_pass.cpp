@@ -38,7 +38,6 @@ IdPass::IdPass(const Encoder& encoder, Worker& worker)
     : encoder_(encoder), worker_(worker), resolver_(encoder, worker, Detail::kIds) {
     worker.utf8.clear();
     worker.hits.clear();
-    worker.chunks.clear();
     worker.marks.clear();
 }
 
@@ -57,7 +56,7 @@ void IdPass::add_segment(const u8* segment, size_t size, Place place) {
     if (encoder_.needs_order()) settle(), begin = resolver_.begin_segment();
     encoder_.parts().cutter.for_each_window(segment, size, [&](const u32* bounds, size_t count) {
         if (count && place != Place::kInside)
-            set_aside(segment, *++bounds, std::exchange(place, Place::kInside), worker_.hits.size()), --count;
+            resolver_.add(segment, *++bounds, std::exchange(place, Place::kInside), worker_.hits.size()), --count;
         simd::tuned([&] { look_up(segment, bounds, count); });
         if (worker_.chunks.size() >= kEnoughAside || worker_.hits.size() >= kEnoughHits) settle();
     });
@@ -98,13 +97,8 @@ void IdPass::look_up(const u8* text, const u32* bounds, size_t count) {
     for (; done < count; ++done) read(done);
 
     for (auto [i, hits_before] : std::span(others, other_count))
-        set_aside(text + bounds[i], bounds[i + 1] - bounds[i], Place::kInside, worker_.hits.size() + hits_before);
+        resolver_.add(text + bounds[i], bounds[i + 1] - bounds[i], Place::kInside, worker_.hits.size() + hits_before);
     worker_.hits.end_at(hits + hit_count);
-}
-
-void IdPass::set_aside(const u8* text, u32 size, Place place, size_t hits_before) {
-    worker_.chunks.push({cache::Key::of(text, size, place), text, size, u32(hits_before)});
-    __builtin_prefetch(resolver_.view().line(worker_.chunks.back().key));
 }
 
 void IdPass::settle() {

@@ -23,7 +23,6 @@ class IdPass {
   private:
     void add_segment(const u8* segment, size_t size, Place place);
     void look_up(const u8* text, const u32* bounds, size_t count);
-    void set_aside(const u8* text, u32 size, Place place, size_t hits_before);
 
     const Encoder& encoder_;
     Worker& worker_;

@@ -18,10 +18,17 @@ class Resolver {
           worker_(worker),
           detail_(detail),
           cache_(detail == Detail::kIds ? worker.id_cache : worker.trace_cache) {
+        worker.chunks.clear();
         refresh();
     }
 
     cache::Handle::View view() const { return cache_.view(); }
+
+    // `position` is for the caller's own use. The text must be readable for 16 bytes.
+    void add(const u8* text, u32 size, Place place, u32 position = 0) {
+        worker_.chunks.push({cache::Key::of(text, size, place), text, size, position});
+        __builtin_prefetch(view().line(worker_.chunks.back().key));
+    }
 
     // Calls reach(chunk) and then write(chunk) for each of worker.chunks, in order, and forgets them. Only
     // `write` can count on a chunk's values: they may depend on what `reach` puts in worker.out.
@@ -37,6 +44,9 @@ class Resolver {
         worker_.chunks.clear();
         refresh();
     }
+
+    // Puts chunks in the cache ahead of time. Each is followed by a NUL.
+    void learn(std::string chunks);
 
     // A model that reads history sees the tokens in worker.out from the start of the segment.
     size_t begin_segment();

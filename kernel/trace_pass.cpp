@@ -11,13 +11,8 @@ class TracePass {
     void add_segment(const u8* segment, size_t size, Place place) {
         size_t begin = resolver_.begin_segment();
         encoder_.parts().cutter.for_each_window(segment, size, [&](const u32* bounds, size_t count) {
-            worker_.chunks.resize(count);
-            for (size_t i = 0; i < count; ++i, place = Place::kInside) {
-                const u8* text = segment + bounds[i];
-                u32 length = bounds[i + 1] - bounds[i];
-                worker_.chunks[i] = {cache::Key::of(text, length, place), text, length};
-                __builtin_prefetch(resolver_.view().line(worker_.chunks[i].key));
-            }
+            for (size_t i = 0; i < count; ++i)
+                resolver_.add(segment + bounds[i], bounds[i + 1] - bounds[i], std::exchange(place, Place::kInside));
             resolver_.resolve([](const Chunk&) {}, [&](const Chunk& chunk) { write(chunk.values, chunk.count); });
         });
         resolver_.end_segment(begin);

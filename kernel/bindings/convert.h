@@ -63,6 +63,8 @@ inline nb::object to_str(Chars chars) { return checked(PyUnicode_FromKindAndData
 // Ids and most offsets are small, so their objects are made once.
 inline PyObject* known_ints[1 << 18];
 
+constexpr size_t kIntsAhead = 64;  // a short list has too few other reads to hide the wait for them
+
 inline void prefetch_int(u32 value) { __builtin_prefetch(known_ints + value % std::size(known_ints)); }
 
 // A new reference.
@@ -74,7 +76,7 @@ inline PyObject* new_int(u32 value) {
 }
 
 inline nb::object to_list(const u32* values, size_t count, size_t stride = 1) {
-    for (size_t i = 0; i < std::min<size_t>(count, 64); ++i)
+    for (size_t i = 0; i < std::min(count, kIntsAhead); ++i)
         __builtin_prefetch(known_ints[values[i * stride] % std::size(known_ints)]);
     nb::object list = checked(PyList_New(count));
     for (size_t i = 0; i < count; ++i) PyList_SET_ITEM(list.ptr(), i, new_int(values[i * stride]));
@@ -87,6 +89,7 @@ std::function<void()> signal_poller();
 void bind_steps(nb::module_& module);
 void bind_models(nb::module_& module);
 void bind_encoder(nb::module_& module);
+void bind_short_texts(nb::module_& module);
 void bind_rows(nb::module_& module);
 void bind_speller(nb::module_& module);
 

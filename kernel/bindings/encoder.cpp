@@ -1,5 +1,5 @@
 #include "../batch.h"
-#include "../id_pass.h"
+#include "../resolver.h"
 #include "convert.h"
 #include "pool.h"
 
@@ -8,31 +8,11 @@ namespace {
 
 using namespace nb::literals;
 
-// Below this many characters, handing the GIL over costs more than the work.
-constexpr size_t kWorthReleasing = 1024;
-
-// Gives the ids as bytes. Their int objects are asked for now, to be at hand when `unpack_ids` comes.
-nb::bytes encode_one(PooledEncoder& self, nb::handle string, const Rows& around) {
-    Text text = to_text(string);
-    require(around.size() == 2 && around.width == 1, "the ids around a text come as two rows");
+// Fills the cache with the chunks that the model expects.
+void learn_common_chunks(PooledEncoder& self) {
     Loan loan(self);
-    Worker& worker = *loan;
-    worker.out.clear();
-    {
-        std::optional<nb::gil_scoped_release> released;
-        if (text.size >= kWorthReleasing) released.emplace();
-        IdPass pass(self.encoder, worker);
-        pass.add(std::span(around.row(0), around.length(0)));
-        pass.add(text);
-        pass.add(std::span(around.row(1), around.length(1)));
-        pass.settle();
-    }
-    for (u32 id : std::span(worker.out.data(), std::min<size_t>(worker.out.size(), 64))) prefetch_int(id);
-    return nb::bytes(worker.out.data(), worker.out.size() * sizeof(u32));
-}
-
-nb::object unpack_ids(nb::bytes packed) {
-    return to_list(static_cast<const u32*>(packed.data()), packed.size() / sizeof(u32));
+    nb::gil_scoped_release released;
+    Resolver(self.encoder, *loan, Detail::kIds).learn(self.encoder.parts().model->common_words());
 }
 
 // A tuple keeps its strings alive, whatever other threads do meanwhile.
@@ -62,7 +42,7 @@ Rows encode_many(PooledEncoder& self, nb::tuple strings, nb::callable count_thre
 
 void bind_encoder(nb::module_& module) {
     module.def("set_cache_budget", [](size_t bytes) { cache_budget = std::min<size_t>(bytes, size_t{1} << 33); });
-    module.def("unpack_ids", &unpack_ids);
+
     nb::class_<Cutter>(module, "Cutter")
         .def("__init__", [](Cutter* self, CodeTable pairs, nb::bytes kinds, nb::bytes around) {
             auto view = [](nb::bytes& bytes) { return std::span(static_cast<const u8*>(bytes.data()), bytes.size()); };
@@ -79,7 +59,7 @@ void bind_encoder(nb::module_& module) {
                                          {}};
             },
             "raw_tokens"_a.none(), "steps"_a, "model"_a, "cutter"_a, "cuts_part_words"_a, "repeatable"_a)
-        .def("encode_one", &encode_one)
+        .def("learn_common_chunks", &learn_common_chunks)
         .def("encode_many", &encode_many, "texts"_a, "count_threads"_a, "detail"_a, "longest"_a.none(), "keep_ids"_a,
              "before"_a, "after"_a, "seed"_a, "continued"_a)
         .def("next_break",

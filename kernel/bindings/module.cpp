@@ -56,6 +56,7 @@ NB_MODULE(_kernel, module) {
     bind_models(module);
     bind_rows(module);
     bind_encoder(module);
+    bind_short_texts(module);
     bind_speller(module);
     bind_training(module);
 }

@@ -9,6 +9,9 @@ namespace tomak::bindings {
 inline size_t cache_budget = 64 << 20;
 constexpr size_t kMostBudgets = 8;
 
+// Below this many characters, handing the GIL over costs more than the work.
+constexpr size_t kWorthReleasing = 1024;
+
 // An encoder with its idle workers. The GIL guards the pool, so a fork never finds it locked.
 struct PooledEncoder {
     Encoder encoder;

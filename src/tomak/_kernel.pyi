@@ -1,11 +1,12 @@
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tomak._kernel_training import *  # noqa: F403
 
+_E = TypeVar("_E")
 _U32 = NDArray[np.uint32]
 _F64 = NDArray[np.float64]
 _Piece = tuple[str, list[tuple[int, int]], int]
@@ -136,6 +137,12 @@ class Rows:
     def group(self, sizes: list[int], /) -> None: ...
     def take_arrays(self) -> tuple[_U32, NDArray[np.int64]]: ...
 
+_Template: TypeAlias = tuple[object, list[int], list[int]]
+
+class ShortTexts(Generic[_E]):
+    def __init__(self, encoder: Encoder, encoding: type[_E], bare: _Template, framed: _Template, /) -> None: ...
+    def encode(self, text: object, bare: bool, /) -> _E | None: ...
+
 def unpack_ids(packed: bytes, /) -> list[int]: ...
 
 class Cutter:
@@ -151,7 +158,7 @@ class Encoder:
         cuts_part_words: bool,
         repeatable: bool,
     ) -> None: ...
-    def encode_one(self, text: str, around: Rows, /) -> bytes: ...
+    def learn_common_chunks(self) -> None: ...
     def encode_many(
         self,
         texts: tuple[str, ...],

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from tomak import _checks, _kernel
+from tomak import _checks
 from tomak._aliases import EncodeInput, InputSequence
 from tomak._block import clock
-from tomak._engine.batch import Batch, encode_inputs
+from tomak._engine.batch import Batch, encode_inputs, short_texts
 from tomak._engine.pipeline import Pipeline
 from tomak._engine.ragged import Ragged
 from tomak._engine.shape import Shape, Truncation, arrange
@@ -27,9 +27,6 @@ if TYPE_CHECKING:
     from tomak._explain import Explanation
     from tomak.trainers import Trainer
 
-_SHORT_TEXT = 1 << 15  # longer ones are worth sharing among threads
-_new = object.__new__
-
 
 class Tokenizer(TokenizerState):
     """Turns text into ids and back: added tokens, normalizer, pre-tokenizer, model, then post-processor.
@@ -39,7 +36,7 @@ class Tokenizer(TokenizerState):
 
     @staticmethod
     def _of(pipeline: Pipeline, source: object = "the tokenizer") -> Tokenizer:
-        tokenizer = _new(Tokenizer)
+        tokenizer = object.__new__(Tokenizer)
         with reading(source):
             tokenizer._become(pipeline)
         return tokenizer
@@ -124,16 +121,12 @@ class Tokenizer(TokenizerState):
         seen_at, quick = self._quick
         if seen_at != clock.now:
             now, plain = clock.now, self._truncation is None and self._padding is None
-            quick = self._current().single_texts(self._encode_special_tokens) if plain else None
+            quick = short_texts(self._program()) if plain else None
             self._quick = now, quick
-        if quick and pair is None and not is_pretokenized and type(sequence) is str and len(sequence) < _SHORT_TEXT:
-            encoding = _new(Encoding)
-            origin = encoding._origin = quick[1] if add_special_tokens else quick[0]
-            try:
-                encoding._key, encoding._text = origin.encode(sequence, origin.around), sequence
+        if quick is not None and pair is None and not is_pretokenized and sequence is not None:
+            encoding = quick.encode(sequence, not add_special_tokens)
+            if encoding is not None:
                 return encoding
-            except _kernel.SurrogateFound:
-                pass
         shape, second = self._shape(add_special_tokens), None if pair is None else [pair]
         return Batch(self._program(), shape, [sequence], second, pre_split=is_pretokenized).encodings()[0]
 

@@ -150,7 +150,7 @@ class Batch:
         return np.array(self.lists(column), np.int64) if len(set(map(len, self.finished))) < 2 else None
 
 
-class SingleTexts:
+class _ShortText:
     """The origin of Encodings from the quickest call: one short text, untruncated and unpadded.
 
     Their key is their packed ids.
@@ -158,9 +158,8 @@ class SingleTexts:
 
     ids = staticmethod(_kernel.unpack_ids)
 
-    def __init__(self, program: Program, add_special_tokens: bool, around: tuple[list[int], list[int]]) -> None:
+    def __init__(self, program: Program, add_special_tokens: bool) -> None:
         self.program, self.shape = program, Shape(add_special_tokens)
-        self.encode, self.around = program.encoder.encode_one, _kernel.Rows(list(around))
 
     def offsets(self, key: bytes) -> None:
         return None
@@ -171,6 +170,15 @@ class SingleTexts:
     def encoding(self, lazy: Encoding) -> Encoding:
         side = _Side(self.program, [lazy._text], False)
         return arrange([Encoding._of(_RowTokens(side, 0))], self.program.processor, self.shape)
+
+
+def short_texts(program: Program) -> _kernel.ShortTexts[Encoding] | None:
+    """The quickest way to encode, if the pipeline allows it."""
+    bare, framed = program.around
+    if not program.repeatable or bare is None or framed is None:
+        return None
+    templates = (_ShortText(program, False), *bare), (_ShortText(program, True), *framed)
+    return _kernel.ShortTexts(program.encoder, Encoding, *templates)
 
 
 def _is_pair(item: Any, pre_split: bool) -> bool:

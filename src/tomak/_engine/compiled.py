@@ -2,7 +2,6 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from tomak._engine.batch import SingleTexts
 from tomak._engine.compiler import Compiler
 from tomak._engine.decoding import Decoding
 from tomak._engine.pipeline import Pipeline
@@ -28,11 +27,3 @@ class Compiled:
     @cached_property
     def decoding(self) -> Decoding:
         return Decoding(self.compiler)
-
-    def single_texts(self, encode_special_tokens: bool) -> tuple[SingleTexts, SingleTexts] | None:
-        """The quickest way to encode without and with special tokens, if the pipeline allows it."""
-        program = self.program(encode_special_tokens)
-        bare, framed = program.around
-        if not program.repeatable or bare is None or framed is None:
-            return None
-        return SingleTexts(program, False, bare), SingleTexts(program, True, framed)

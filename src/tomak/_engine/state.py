@@ -11,13 +11,13 @@ from typing import Any, TypeVar
 from tomak import _checks, _kernel
 from tomak._block import PICKLE_VERSION, Setting, check_pickle_version, clock
 from tomak._engine.added_tokens import AddedToken, AddedVocabulary, Entry
-from tomak._engine.batch import SingleTexts
 from tomak._engine.compiled import Compiled
 from tomak._engine.decoding import Decoding
 from tomak._engine.pipeline import Pipeline
 from tomak._engine.plan import Plan, Program
 from tomak._engine.shape import Padding, Truncation
 from tomak.decoders import Decoder
+from tomak.encoding import Encoding
 from tomak.errors import InvalidValueError
 from tomak.models import Model
 from tomak.normalizers import Normalizer
@@ -51,7 +51,7 @@ class TokenizerState:
         if pipeline.added:
             added.add(pipeline.added, model._vocabulary)
         self._compiled: Compiled | None = None
-        self._quick: tuple[int, tuple[SingleTexts, SingleTexts] | None] = (-1, None)
+        self._quick: tuple[int, _kernel.ShortTexts[Encoding] | None] = (-1, None)
         self._added, self._truncation, self._padding = added, pipeline.truncation, pipeline.padding
         self._encode_special_tokens, self.surrogates = pipeline.encode_special_tokens, pipeline.surrogates
         self.model, self.normalizer, self.pre_tokenizer = model, pipeline.normalizer, pipeline.pre_tokenizer
