@@ -27,11 +27,14 @@ def seconds(work: Callable[[], object], before: Callable[[], object] = lambda: N
 
 
 def cold_seconds(tokenizer: tomak.Tokenizer, texts: list[str]) -> float:
-    def drop_caches() -> None:
-        tokenizer.normalizer = tokenizer.normalizer
+    saved = tokenizer.to_str()
+
+    def load_afresh() -> None:
+        nonlocal tokenizer
+        tokenizer = tomak.Tokenizer.from_str(saved)
         tokenizer.encode("a")
 
-    return seconds(lambda: tokenizer.encode_ids(texts), drop_caches)
+    return seconds(lambda: tokenizer.encode_ids(texts), load_afresh)
 
 
 def distance_from_limit(tokenizer: tomak.Tokenizer, texts: list[str]) -> None:

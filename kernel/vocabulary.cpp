@@ -27,7 +27,7 @@ void Vocabulary::index() {
     slots_ = Slots<Slot>(std::bit_ceil(2 * size() + 1), 0xFF);
     for (u32 record : records_) {
         u64 hash = hash_of(token_in(record));
-        slot_for(token_in(record), hash) = {u32(hash >> 8), record};
+        tokens_are_unique_ &= std::exchange(slot_for(token_in(record), hash), {u32(hash >> 8), record}).record == kNone;
         if (id_in(record) >= id_limit()) record_of_id_.resize(id_in(record) + 1, kNone);
         ids_are_unique_ &= std::exchange(record_of_id_[id_in(record)], record) == kNone;
     }

@@ -18,6 +18,7 @@ class Vocabulary {
     size_t size() const { return records_.size(); }
     size_t id_limit() const { return record_of_id_.size(); }
     bool ids_are_unique() const { return ids_are_unique_; }
+    bool tokens_are_unique() const { return tokens_are_unique_; }
     u32 id_at(size_t entry) const { return id_in(records_[entry]); }
     std::string_view token_at(size_t entry) const { return token_in(records_[entry]); }
 
@@ -45,7 +46,7 @@ class Vocabulary {
     Buffer<char> data_;  // a record is a token's id, its size and its bytes
     std::vector<u32> records_, record_of_id_;
     Slots<Slot> slots_{1, 0xFF};
-    bool ids_are_unique_ = true;
+    bool ids_are_unique_ = true, tokens_are_unique_ = true;
 };
 
 }  // namespace tomak

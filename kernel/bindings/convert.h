@@ -14,6 +14,7 @@
 #include <functional>
 
 #include "../encoder.h"
+#include "../merges.h"
 
 namespace tomak::bindings {
 
@@ -25,6 +26,10 @@ using Array = nb::ndarray<const T, nb::c_contig, nb::device::cpu>;
 template <class T>
 std::span<const T> view(const Array<T>& array) {
     return {array.data(), array.size()};
+}
+
+inline std::span<const Merge> as_merges(const Array<u32>& ids) {
+    return {reinterpret_cast<const Merge*>(ids.data()), ids.size() / 3};
 }
 
 // A NumPy array that owns `values`.
@@ -87,6 +92,7 @@ inline nb::object to_list(const u32* values, size_t count, size_t stride = 1) {
 std::function<void()> signal_poller();
 
 void bind_steps(nb::module_& module);
+void bind_vocabulary(nb::module_& module);
 void bind_models(nb::module_& module);
 void bind_encoder(nb::module_& module);
 void bind_short_texts(nb::module_& module);

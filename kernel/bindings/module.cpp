@@ -53,6 +53,7 @@ NB_MODULE(_kernel, module) {
     module.def("instruction_sets", &simd::available);
     module.def("use_instruction_set", &simd::select);
     bind_steps(module);
+    bind_vocabulary(module);
     bind_models(module);
     bind_rows(module);
     bind_encoder(module);

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from tomak import _checks
+from tomak._block import PICKLE_VERSION, check_pickle_version
 from tomak._runs import ListedTokens, Run, Span, Tokens
-from tomak.errors import FormatError, InvalidValueError
+from tomak.errors import InvalidValueError
 
 T = TypeVar("T")
-_PICKLE_VERSION = 1
 _LONGEST_PADDING = 1 << 26
 _MOST_WINDOWS, _MOST_TOKENS_IN_WINDOWS = 1 << 22, 1 << 30
 _direction = _checks.one_of("left", "right")
@@ -300,11 +300,10 @@ class Encoding:
              run.offsets(), run.type_id, run.role)
             for run in self._content.runs
         ]  # fmt: skip
-        return Encoding, (), (_PICKLE_VERSION, runs, self._content.sequences, self.overflowing)
+        return Encoding, (), (PICKLE_VERSION, runs, self._content.sequences, self.overflowing)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        if state[0] != _PICKLE_VERSION:
-            raise FormatError(f"This Encoding was pickled in format {state[0]}, by a newer tomak. Upgrade to read it.")
+        check_pickle_version(state[0])
         _, stored, sequences, windows = state
         runs = tuple(
             Run(ListedTokens(ids, tokens, offsets, words), 0, len(ids), type_id, role)

@@ -20,7 +20,6 @@ from tomak._engine.state import TokenizerState
 from tomak._files import PathLike, read_bytes, reading, write_file
 from tomak.encoding import Encoding
 from tomak.formats import _tokenizer_json
-from tomak.formats._hub import Repository
 from tomak.processors._base import checked_sides
 
 if TYPE_CHECKING:
@@ -262,6 +261,7 @@ def load(
     local_files_only: bool = False,
 ) -> Tokenizer:
     """Load a tokenizer from a file, a folder or a name on the Hugging Face Hub. Cached files need no network."""
+    from tomak.formats._hub import Repository
     from tomak.formats._sources import read_source
 
     return Tokenizer._of(

@@ -37,6 +37,9 @@ static std::vector<u32> results(const simd::Loops& loops, unsigned seed) {
 int main() {
     const simd::Loops& best = simd::loops();
     simd::select("scalar");
+#if defined(__aarch64__)
+    if (&best == &simd::loops()) return std::puts("the NEON loops are missing"), 1;
+#endif
     for (unsigned seed = 0; seed < 5000; ++seed)
         if (results(best, seed) != results(simd::loops(), seed))
             return std::printf("%s differs on seed %u\n", best.name, seed), 1;

@@ -1,8 +1,10 @@
 """The kernel's own machinery: the shared cache, threads, breaks in huge texts, and its checks on tables."""
 
 import copy
+import gc
 import random
 import string
+import weakref
 
 import numpy as np
 import pytest
@@ -89,6 +91,7 @@ def table(value):
         lambda: _kernel.map_step(table(3), numbers(2), numbers(97)),
         lambda: _kernel.map_step(table(3), numbers(1), numbers(0x110000)),
         lambda: _kernel.bytes_step("abc"),
+        lambda: _kernel.Cutter(table(0), bytes([16] * 128), bytes(80)),
         lambda: _kernel.AddedTokens(_kernel.Vocabulary(["a"]), [], [], table(0)),
         lambda: _kernel.Vocabulary(["a"], [1 << 24]),
         lambda: _kernel.Vocabulary(["a"]).junctions(numbers(0, 0, 1)),
@@ -109,3 +112,28 @@ def test_offsets_are_the_same_on_every_read(name, add_special_tokens, shared):
     expected = reference(name).encode_batch(texts, add_special_tokens=add_special_tokens)
     for encoding, wanted in zip(shared(name).encode_batch(texts, False, add_special_tokens), expected, strict=True):
         assert [encoding.offsets, encoding.offsets] == [wanted.offsets] * 2
+
+
+@pytest.mark.parametrize("name", ["gpt2", "bert", "t5"])
+def test_short_and_long_rows_are_truncated_in_one_batch(name, shared):
+    rng = random.Random(3)
+    texts = [new_words(rng, rng.choice([0, 1, 3, 40])) for _ in range(1500)]
+    limited = copy.copy(reference(name))
+    limited.enable_truncation(9)
+    assert shared(name).encode_ids(texts, max_length=9).tolist() == [row.ids for row in limited.encode_batch(texts)]
+
+
+def test_a_tokenizer_in_a_cycle_with_its_model_is_collected():
+    tokenizer = tomak.Tokenizer(tomak.models.WordLevel({"a": 0}, "a"))
+    tokenizer.model.owner = tokenizer
+    assert tokenizer.encode("a", add_special_tokens=None).ids == [0]
+    gone = weakref.ref(tokenizer)
+    del tokenizer
+    gc.collect()
+    assert gone() is None
+
+
+def test_nbest_replaces_surrogates_as_encode_does(fresh):
+    tokenizer = fresh("t5")
+    tokenizer.surrogates = "replace"
+    assert tokenizer.encode_nbest("a\ud800", 2)[0][0].ids == tokenizer.encode("a\ud800").ids

@@ -11,6 +11,13 @@ from tomak._text.token import CharToken
 
 
 def run(pipeline: Pipeline, text: str) -> ListedTokens:
+    pieces = words(pipeline, text)
+    pieces._tokenize(lambda word: pipeline.model._run(word, pipeline.banned))
+    return pieces._tokens()
+
+
+def words(pipeline: Pipeline, text: str) -> PreTokenizedString:
+    """All that comes before the model."""
     pieces = PreTokenizedString(text)
     cut_out_added_tokens(pipeline, pieces, normalized=False)
     if pipeline.normalizer is not None:
@@ -18,8 +25,7 @@ def run(pipeline: Pipeline, text: str) -> ListedTokens:
     cut_out_added_tokens(pipeline, pieces, normalized=True)
     if pipeline.pre_tokenizer is not None:
         pipeline.pre_tokenizer.pre_tokenize(pieces)
-    pieces._tokenize(lambda word: pipeline.model._run(word, pipeline.banned))
-    return pieces._tokens()
+    return pieces
 
 
 def cut_out_added_tokens(pipeline: Pipeline, pieces: PreTokenizedString, *, normalized: bool) -> None:

@@ -3,9 +3,10 @@
 import heapq
 from typing import Any
 
+from tomak import _checks
 from tomak._engine import eager
 from tomak._engine.pipeline import Pipeline
-from tomak._pretokenized import Piece, PreTokenizedString
+from tomak._pretokenized import Piece
 from tomak.encoding import Encoding
 from tomak.errors import InvalidValueError
 from tomak.models import Unigram
@@ -16,13 +17,9 @@ def best_encodings(pipeline: Pipeline, text: str, n: int) -> list[tuple[Encoding
     """Words are independent, so the best for a text are among the combinations of each word's best."""
     if not isinstance(model := pipeline.model, Unigram):
         raise InvalidValueError(f"Only a Unigram model scores its encodings, and this one is {type(model).__name__}.")
-    n, pieces = check_path_count(n, "n"), PreTokenizedString(text)
-    eager.cut_out_added_tokens(pipeline, pieces, normalized=False)
-    if pipeline.normalizer is not None:
-        pieces.normalize(pipeline.normalizer.normalize)
-    eager.cut_out_added_tokens(pipeline, pieces, normalized=True)
-    if pipeline.pre_tokenizer is not None:
-        pipeline.pre_tokenizer.pre_tokenize(pieces)
+    if pipeline.surrogates == "replace" and isinstance(text, str):
+        text = _checks.replace_surrogates(text)
+    n, pieces = check_path_count(n, "n"), eager.words(pipeline, text)
     words = [word for word in pieces._pieces if word.text.normalized]
     best: list[tuple[float, Any]] = [(0.0, None)]  # a sum, and a chain of its words from the last to the first
     for word, tokens in words:

@@ -88,7 +88,7 @@ class Program:
 
     def without_surrogates(self, texts: tuple[str, ...]) -> tuple[str, ...]:
         if self.surrogates == "replace":
-            return tuple(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for text in texts)
+            return tuple(map(_checks.replace_surrogates, texts))
         try:
             return tuple(
                 _checks.text(text, f"Text {at}" if len(texts) > 1 else "The text") for at, text in enumerate(texts)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tomak._engine.pipeline import Pipeline
-from tomak._files import as_path, parse_json, read_bytes, reading
+from tomak._files import as_path, read_bytes, reading
 from tomak.errors import FormatError, MissingFileError
 from tomak.formats import _tokenizer_json
 from tomak.formats._hub import Repository
@@ -35,7 +35,7 @@ def read_source(repository: Repository) -> Pipeline:
         from tomak.formats import _tiktoken
 
         return _tiktoken.read(data, path, None, None)
-    document = parse_json(data, path) if kind == "json" else None
+    document = _tokenizer_json.parse(data, path) if kind == "json" else None
     if kind == "json" and not _is_vocabulary(document):
         with reading(path):
             return _tokenizer_json.from_document(document)

@@ -4,11 +4,12 @@ Settings that the format lacks are kept under `model.tomak`, the one place where
 pass over what they do not know. They are written only when they differ from their defaults.
 """
 
+from contextlib import suppress
 from typing import Any
 
 import orjson
 
-from tomak import _checks
+from tomak import _checks, _kernel
 from tomak._block import Block, Spec, camel_case
 from tomak._engine.added_tokens import FLAGS, Entry
 from tomak._engine.pipeline import Pipeline
@@ -18,6 +19,7 @@ from tomak.decoders import Decoder
 from tomak.errors import InvalidValueError
 from tomak.formats import _portable
 from tomak.models import Model
+from tomak.models._bpe import ReadMerges
 from tomak.normalizers import Normalizer
 from tomak.pre_tokenizers import PreTokenizer
 from tomak.processors import PostProcessor
@@ -37,8 +39,24 @@ _BLOCKS: dict[str, type[Block]] = {
 }
 
 
+def parse(data: bytes | str, source: object) -> Any:
+    """A file's JSON. An ordinary model's tables, which are nearly all of it, go straight to the kernel."""
+    if tables := _kernel.read_tables(data.encode() if isinstance(data, str) else data):
+        rest, vocabulary, merges = tables
+        with suppress(orjson.JSONDecodeError):  # the whole file's error has the right line
+            document = orjson.loads(rest)
+            model = document["model"]
+            is_ordinary = document.get("version", "1.0") == "1.0" and "tomak" not in model
+            if is_ordinary and model.get("type", "BPE") in ("BPE", "WordPiece", "WordLevel"):
+                if merges is None:
+                    return document | {"model": model | {"vocab": vocabulary}}
+                if not model.get("continuing_subword_prefix"):
+                    return document | {"model": model | {"vocab": vocabulary, "merges": ReadMerges(merges)}}
+    return parse_json(data, source)
+
+
 def read(data: bytes | str, source: object) -> Pipeline:
-    document = parse_json(data, source)
+    document = parse(data, source)
     with reading(source):
         return from_document(document)
 

@@ -209,6 +209,8 @@ class TableModel(Model):
 
 
 def make_vocabulary(vocab: Any) -> _kernel.Vocabulary:
+    if isinstance(vocab, _kernel.Vocabulary):
+        return vocab
     if not isinstance(vocab, Mapping):
         raise _checks.wrong_type(vocab, "vocab", "a dict from tokens to ids")
     return _kernel.Vocabulary(list(vocab), list(vocab.values()))

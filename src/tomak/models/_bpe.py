@@ -22,6 +22,13 @@ from tomak.models._seeded import SeededModel
 _optional_text = _checks.optional(_checks.text)
 
 
+class ReadMerges:
+    """Merges that the kernel read from a file, as ids."""
+
+    def __init__(self, ids: Codes) -> None:
+        self.ids = ids
+
+
 class BPE(SeededModel, name="BPE"):
     """Starts from characters, and applies one merge at a time: the earliest in the list, then the leftmost.
 
@@ -84,15 +91,20 @@ class BPE(SeededModel, name="BPE"):
         return cls(*cls.read_file(vocab, merges), **kwargs)
 
     def _load_tables(self, spec: Spec) -> None:
-        vocabulary, merges = make_vocabulary(spec.get("vocab")), _checks.items(spec.get("merges"), "merges")
+        vocabulary, merges = make_vocabulary(spec.get("vocab")), spec.get("merges")
         if vocabulary.id_limit > _kernel.BPE_ID_LIMIT:
             raise InvalidValueError(
                 f"vocab has the id {vocabulary.id_limit - 1:,}; BPE ids end at {_kernel.BPE_ID_LIMIT - 1:,}"
             )
+        self._set_tables(
+            vocabulary, merges.ids if isinstance(merges, ReadMerges) else self._resolved(vocabulary, merges)
+        )
+
+    def _resolved(self, vocabulary: _kernel.Vocabulary, given: Any) -> Codes:
+        merges = _checks.items(given, "merges")
         if merges and isinstance(merges[0], str):
             merges = [merge for merge in merges if str(merge)[:8] != "#version"]
-        prefix_bytes = len((self.continuing_subword_prefix or "").encode())
-        self._set_tables(vocabulary, vocabulary.resolve_merges(merges, prefix_bytes))
+        return vocabulary.resolve_merges(merges, len((self.continuing_subword_prefix or "").encode()))
 
     def _set_tables(self, vocabulary: _kernel.Vocabulary, merges: Codes) -> None:
         self._merges = merges

@@ -1,0 +1,158 @@
+#include "../bpe.h"
+#include "../table_reader.h"
+#include "convert.h"
+
+namespace tomak::bindings {
+namespace {
+
+using namespace nb::literals;
+
+// Unlike PyUnicode_AsUTF8, this leaves no copy behind in the string.
+bool append_utf8(nb::handle string, Buffer<u8>& to) {
+    if (!PyUnicode_Check(string.ptr())) return false;
+    Text text = to_text(string);
+    u8* end = to.room(4 * text.size + 1);
+    for (size_t at = 0; at < text.size; ++at) {
+        if (!utf8::is_scalar(text[at])) return false;
+        end = utf8::write(end, text[at]);
+    }
+    to.end_at(end);
+    return true;
+}
+
+std::string_view as_view(const Buffer<u8>& bytes) { return {reinterpret_cast<char*>(bytes.data()), bytes.size()}; }
+
+[[noreturn]] void refuse(const char* format, auto... values) {
+    raise("InvalidValueError", nb::str(format).format(values...));
+}
+
+Vocabulary make_vocabulary(nb::list tokens, std::optional<nb::list> ids) {
+    require(!ids || ids->size() == tokens.size(), "every token needs one id");
+    Vocabulary vocabulary;
+    Buffer<u8> bytes;
+    for (size_t entry = 0; entry < tokens.size(); ++entry) {
+        nb::handle token = PyList_GET_ITEM(tokens.ptr(), entry);
+        bytes.clear();
+        if (!append_utf8(token, bytes)) refuse("vocab: the token {!r:.60} is not valid text", token);
+        u32 id = entry;
+        if (ids && (!nb::try_cast((*ids)[entry], id) || id >= kIdLimit))
+            refuse("vocab: the id of {!r:.60} is {!r:.60}; ids are whole numbers from 0 to {:,}", token, (*ids)[entry],
+                   kIdLimit - 1);
+        vocabulary.add(as_view(bytes), id);
+    }
+    vocabulary.index();
+    return vocabulary;
+}
+
+// Writes a merge's two tokens end to end, and returns where they meet, or kNone. A string has one space between them.
+size_t read_merge(PyObject* merge, Buffer<u8>& bytes) {
+    bytes.clear();
+    if (append_utf8(merge, bytes)) {
+        size_t middle = std::find(bytes.begin(), bytes.end(), ' ') - bytes.begin(), size = bytes.size();
+        bytes.end_at(std::remove(bytes.begin(), bytes.end(), ' '));
+        return bytes.size() + 1 == size ? middle : kNone;
+    }
+    bool is_pair = (PyList_Check(merge) || PyTuple_Check(merge)) && PySequence_Fast_GET_SIZE(merge) == 2;
+    if (!is_pair || !append_utf8(PySequence_Fast_GET_ITEM(merge, 0), bytes)) return kNone;
+    size_t middle = bytes.size();
+    return append_utf8(PySequence_Fast_GET_ITEM(merge, 1), bytes) ? middle : kNone;
+}
+
+auto in_threes(Buffer<u32> ids) {
+    size_t count = ids.size() / 3;
+    return to_array(std::move(ids), {count, 3});
+}
+
+// Gives each pair of tokens as three ids. The result drops `prefix_bytes` from the right token.
+auto resolve_merges(const Vocabulary& vocabulary, nb::list merges, size_t prefix_bytes) {
+    Buffer<u32> ids;
+    Buffer<u8> bytes;
+    std::string joined;
+    for (size_t rank = 0; rank < merges.size(); ++rank) {
+        PyObject* merge = PyList_GET_ITEM(merges.ptr(), rank);
+        size_t middle = read_merge(merge, bytes);
+        if (middle == kNone) refuse("merges[{}] is {!r:.80}; a merge is a pair of tokens", rank, nb::handle(merge));
+        std::string_view left = as_view(bytes).substr(0, middle), right = as_view(bytes).substr(middle);
+        if (prefix_bytes > right.size() || (prefix_bytes < right.size() && utf8::is_continuation(right[prefix_bytes])))
+            refuse("merges[{}] is {!r:.80}, whose second token lacks the continuing_subword_prefix", rank,
+                   nb::handle(merge));
+        std::string_view result =
+            prefix_bytes ? joined.assign(left).append(right.substr(prefix_bytes)) : as_view(bytes);
+        for (std::string_view token : {left, right, result}) {
+            ids.push(vocabulary.find(token));
+            if (ids.back() == kNone)
+                refuse("merges[{}] is {!r:.80}, but {!r:.80} is not in the vocabulary", rank, nb::handle(merge), token);
+        }
+    }
+    return in_threes(std::move(ids));
+}
+
+// Every way to write one of `results` as two of `parts`, as three ids each, in the order of the results.
+auto all_splits(const Vocabulary& vocabulary, const Array<u32>& results, const Array<u32>& parts) {
+    std::vector<bool> is_part(vocabulary.id_limit());
+    for (u32 id : view(parts)) is_part.at(id) = true;
+    Buffer<u32> ids;
+    for (u32 result : view(results)) {
+        std::string_view token = vocabulary.token(result).value_or("");
+        require(token.size() < (1 << 15), "a token is over 32,000 bytes long");
+        for (size_t at = 1; at < token.size(); ++at) {
+            u32 left = utf8::is_continuation(token[at]) ? kNone : vocabulary.find(token.substr(0, at));
+            u32 right = left == kNone || !is_part[left] ? kNone : vocabulary.find(token.substr(at));
+            if (right != kNone && is_part[right])
+                for (u32 id : {left, right, result}) ids.push(id);
+        }
+    }
+    return in_threes(std::move(ids));
+}
+
+nb::object tables_of(nb::bytes json) {
+    std::optional<Tables> tables = read_tables({json.c_str(), json.size()});
+    if (!tables) return nb::none();
+    nb::object merges = tables->merges ? nb::cast(in_threes(std::move(*tables->merges))) : nb::none();
+    return nb::make_tuple(nb::bytes(tables->rest.data(), tables->rest.size()), std::move(tables->vocabulary), merges);
+}
+
+}  // namespace
+
+void bind_vocabulary(nb::module_& module) {
+    module.def("read_tables", &tables_of);
+    nb::class_<Vocabulary>(module, "Vocabulary")
+        .def(
+            "__init__",
+            [](Vocabulary* self, nb::list tokens, std::optional<nb::list> ids) {
+                new (self) Vocabulary(make_vocabulary(tokens, ids));
+            },
+            "tokens"_a, "ids"_a = nb::none())
+        .def("__len__", &Vocabulary::size)
+        .def_prop_ro("id_limit", &Vocabulary::id_limit)
+        .def_prop_ro("ids_are_unique", &Vocabulary::ids_are_unique)
+        .def("id",
+             [](const Vocabulary& self, nb::str token) -> std::optional<u32> {
+                 Buffer<u8> bytes;
+                 u32 id = append_utf8(token, bytes) ? self.find(as_view(bytes)) : kNone;
+                 return id == kNone ? std::nullopt : std::optional(id);
+             })
+        .def("token", &Vocabulary::token)
+        .def("tokens",
+             [](const Vocabulary& self) {
+                 nb::list tokens;
+                 for (size_t entry = 0; entry < self.size(); ++entry) tokens.append(self.token_at(entry));
+                 return tokens;
+             })
+        .def("ids",
+             [](const Vocabulary& self) {
+                 nb::list ids;
+                 for (size_t entry = 0; entry < self.size(); ++entry) ids.append(self.id_at(entry));
+                 return ids;
+             })
+        .def("resolve_merges", &resolve_merges)
+        .def("all_splits", &all_splits)
+        .def("junctions", [](const Vocabulary& self, const Array<u32>& merges) {
+            std::vector<u32> pairs = junctions(self, as_merges(merges));
+            Buffer<u32> copy;
+            copy.append(pairs.data(), pairs.size());
+            return to_array(std::move(copy), {pairs.size() / 2, 2});
+        });
+}
+
+}  // namespace tomak::bindings

@@ -1,0 +1,213 @@
+#include "table_reader.h"
+
+#include <bit>
+#include <charconv>
+
+#include "utf8.h"
+
+namespace tomak {
+namespace {
+
+struct Unusual {};
+
+void expect(bool condition) {
+    if (!condition) throw Unusual();
+}
+
+class Scanner {
+  public:
+    explicit Scanner(std::string_view json) : at_(json.data()), end_(at_ + json.size()) {}
+
+    const char* position() const { return at_; }
+
+    char peek() {
+        while (at_ < end_ && (*at_ == ' ' || *at_ == '\n' || *at_ == '\r' || *at_ == '\t')) ++at_;
+        expect(at_ < end_);
+        return *at_;
+    }
+    bool takes(char c) { return peek() == c && ++at_; }
+
+    // Calls item() at each member of an object, or each item of an array.
+    template <class Item>
+    void for_each(char open, char close, Item item) {
+        expect(takes(open));
+        if (takes(close)) return;
+        do item();
+        while (takes(','));
+        expect(takes(close));
+    }
+
+    void read_string(std::string& to) {
+        expect(takes('"'));
+        for (u8 byte; (byte = next()) != '"';) {
+            expect(byte >= ' ');
+            byte == '\\' ? read_escape(to) : byte >= 0x80 ? read_character(byte, to) : to.push_back(byte);
+        }
+    }
+
+    std::string read_key() {
+        std::string key;
+        read_string(key);
+        expect(takes(':'));
+        return key;
+    }
+
+    u32 read_id() {
+        u32 id = kIdLimit;
+        bool zero = peek() == '0';
+        const char* start = at_;
+        at_ = std::from_chars(start, end_, id).ptr;
+        expect(id < kIdLimit && (!zero || at_ == start + 1));
+        return id;
+    }
+
+    // Checks only as much as it takes to find the value's end.
+    void skip_value() {
+        for (size_t depth = 0;;) {
+            char c = peek();
+            if (!depth && (c == ',' || c == '}' || c == ']')) return;
+            depth += (c == '{' || c == '[') - (c == '}' || c == ']');
+            if (next() != '"') continue;
+            while ((c = next()) != '"')
+                if (c == '\\') next();
+        }
+    }
+
+  private:
+    char next() {
+        expect(at_ < end_);
+        return *at_++;
+    }
+
+    static void append(char32_t c, std::string& to) {
+        expect(utf8::is_scalar(c));
+        for (u8 bytes[4], *at = bytes, *end = utf8::write(bytes, c); at < end; ++at) to.push_back(*at);
+    }
+
+    void read_character(u8 lead, std::string& to) {
+        int length = std::countl_one(lead);
+        expect(length >= 2 && length <= 4);
+        char32_t c = lead & 0x7F >> length;
+        for (int i = 1; i < length; ++i) {
+            u8 byte = next();
+            expect(utf8::is_continuation(byte));
+            c = c << 6 | (byte & 0x3F);
+        }
+        expect(utf8::length(c) == length);
+        append(c, to);
+    }
+
+    void read_escape(std::string& to) {
+        constexpr std::string_view kNames = "\"\\/bfnrt", kMeanings = "\"\\/\b\f\n\r\t";
+        char name = next();
+        if (size_t index = kNames.find(name); index != kNames.npos) return to.push_back(kMeanings[index]);
+        expect(name == 'u');
+        char32_t c = read_hex();
+        if (c >> 10 == 0xD800 >> 10) {
+            expect(next() == '\\' && next() == 'u');
+            char32_t low = read_hex();
+            expect(low >> 10 == 0xDC00 >> 10);
+            c = 0x10000 + ((c & 0x3FF) << 10 | (low & 0x3FF));
+        }
+        append(c, to);
+    }
+
+    u32 read_hex() {
+        u32 value = 0;
+        expect(end_ - at_ >= 4 && std::from_chars(at_, at_ + 4, value, 16).ptr == at_ + 4);
+        at_ += 4;
+        return value;
+    }
+
+    const char *at_, *end_;
+};
+
+void read_vocabulary(Scanner& json, Vocabulary& vocabulary) {
+    std::string token;
+    json.for_each('{', '}', [&] {
+        token.clear();
+        json.read_string(token);
+        expect(json.takes(':'));
+        vocabulary.add(token, json.read_id());
+    });
+    vocabulary.index();
+    expect(vocabulary.tokens_are_unique());
+}
+
+// A merge is two tokens in a list, or in one string with one space between them. Returns where they meet.
+size_t read_merge(Scanner& json, std::string& both) {
+    both.clear();
+    if (json.takes('[')) {
+        json.read_string(both);
+        size_t middle = both.size();
+        expect(json.takes(','));
+        json.read_string(both);
+        expect(json.takes(']'));
+        return middle;
+    }
+    json.read_string(both);
+    size_t middle = both.find(' ');
+    expect(middle != both.npos && middle == both.rfind(' ') && !both.starts_with("#version"));
+    both.erase(middle, 1);
+    return middle;
+}
+
+Buffer<u32> read_merges(Scanner& json, const Vocabulary& vocabulary) {
+    Buffer<u32> merges;
+    std::string both, tokens;
+    std::vector<u32> found;  // the end of each of `tokens`, and then its id
+    auto look_up = [&] {
+        vocabulary.find_all(tokens.data(), found);
+        expect(std::ranges::count(found, kNone) == 0);
+        merges.append(found.data(), found.size());
+        tokens.clear(), found.clear();
+    };
+    json.for_each('[', ']', [&] {
+        size_t middle = read_merge(json, both), start = tokens.size();
+        (tokens += both) += both;
+        for (size_t end : {start + middle, start + both.size(), tokens.size()}) found.push_back(end);
+        if (tokens.size() >= 4096) look_up();
+    });
+    look_up();
+    return merges;
+}
+
+}  // namespace
+
+std::optional<Tables> read_tables(std::string_view text) try {
+    expect(text.size() < (1 << 30));
+    Scanner json(text);
+    Tables tables;
+    const char* copied = text.data();
+    auto leave_out = [&](const char* start, const char* empty) {
+        tables.rest.append(copied, start).append(empty);
+        copied = json.position();
+    };
+    bool has_model = false, has_vocabulary = false;
+    json.for_each('{', '}', [&] {
+        if (json.read_key() != "model") return json.skip_value();
+        expect(!std::exchange(has_model, true));
+        json.for_each('{', '}', [&] {
+            std::string key = json.read_key();
+            const char* start = json.position();
+            if (key == "vocab") {
+                expect(!std::exchange(has_vocabulary, true));
+                read_vocabulary(json, tables.vocabulary);
+                leave_out(start, "{}");
+            } else if (key == "merges") {
+                expect(has_vocabulary && !tables.merges);
+                tables.merges = read_merges(json, tables.vocabulary);
+                leave_out(start, "[]");
+            } else {
+                json.skip_value();
+            }
+        });
+    });
+    expect(has_vocabulary);
+    tables.rest.append(copied, text.data() + text.size());
+    return tables;
+} catch (const Unusual&) {
+    return std::nullopt;
+}
+
+}  // namespace tomak
