@@ -136,5 +136,5 @@ class Compiler:
         )
         steps = self._native_normalizing + [step.native() for step in later]
         cutter = _kernel.Cutter(table, *context)
-        native = _kernel.Encoder(raw_tokens and raw_tokens.native(), steps, model, cutter, part_words, repeatable)
-        return native, Cuts(rules)
+        finder = raw_tokens.native() if raw_tokens else None
+        return _kernel.Encoder(finder, steps, model, cutter, part_words, repeatable), Cuts(rules)

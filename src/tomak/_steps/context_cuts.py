@@ -74,10 +74,9 @@ def _cover(safe: Flags, worth: NDArray[np.int64]) -> Iterator[tuple[float, Box]]
         if not worth.any():
             return
         first, middle, _last = np.unravel_index(worth.argmax(), worth.shape)
-        lasts = safe[first, middle]
-        complete = safe[:, :, lasts & worth[first, middle].astype(bool)].all(axis=2)
+        complete = np.asarray(safe[:, :, worth[first, middle] > 0].all(axis=2))
         firsts = complete[:, middle]
-        middles = complete[firsts].all(axis=0)
-        box = [firsts, middles, safe[firsts][:, middles].all(axis=(0, 1))]
+        middles = np.asarray(complete[firsts].all(axis=0))
+        box = [firsts, middles, np.asarray(safe[firsts][:, middles].all(axis=(0, 1)))]
         yield worth[np.ix_(*box)].sum(), box
         worth[np.ix_(*box)] = 0
