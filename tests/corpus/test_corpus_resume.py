@@ -3,6 +3,7 @@
 import gzip
 import io
 import itertools
+import json
 import os
 import resource
 import signal
@@ -166,6 +167,14 @@ def test_damaged_shards_are_mended(write, tmp_path):
     before = contents(write(out := tmp_path / "out").folder)
     (out / "shard-00001.ids.npy").write_bytes(before["shard-00001.ids.npy"][::-1])
     (out / "shard-00002.starts.npy").unlink()
+    write(out)
+    assert contents(out) == before
+
+
+def test_damaged_totals_are_mended(write, tmp_path):
+    finished = write(out := tmp_path / "out")
+    before = contents(out)
+    (out / "manifest.json").write_text(json.dumps(finished.manifest | {"skipped": None}))
     write(out)
     assert contents(out) == before
 

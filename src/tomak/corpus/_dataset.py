@@ -18,9 +18,10 @@ from tomak._files import PathLike, as_path
 from tomak.corpus import _manifest
 from tomak.corpus._formats import FORMATS
 from tomak.corpus._tokenizers import fingerprint
-from tomak.errors import FormatError, InvalidValueError, MissingFileError
+from tomak.errors import FileError, FormatError, InvalidValueError, MissingFileError
 
 Row = NDArray[np.int64]
+_WAY_OUT = "The command that wrote it will mend it."
 _MOST_OPEN = 128  # shards: each of their mapped files holds a descriptor
 
 
@@ -43,14 +44,16 @@ class Corpus(Sequence[Row]):
 
     def _check(self, *, checksums: bool) -> None:
         for path in _manifest.damaged_files(self.folder, self.manifest["shards"], checksums=checksums):
-            raise FormatError(f"{path} is missing or damaged. The command that wrote it will mend it.")
+            raise FormatError(f"{path} is missing or damaged. {_WAY_OUT}")
+
+    def _paths(self, number: int) -> list[Path]:
+        return [self.folder / name for name in self.manifest["shards"][number]["files"]]
 
     def _read_shard(self, number: int) -> Sequence[NDArray[Any]]:
-        paths = [self.folder / name for name in self.manifest["shards"][number]["files"]]
-        try:
-            return FORMATS[self.manifest["output_format"]].read(paths, _manifest.stored_dtype(self.manifest))
-        except ValueError as error:
-            raise FormatError(f"{paths[0]} is damaged: {error}") from None
+        rows = FORMATS[self.manifest["output_format"]].read(self._paths(number), _manifest.stored_dtype(self.manifest))
+        if len(rows) != (stated := self.manifest["shards"][number]["rows"]):
+            raise ValueError(f"it has {len(rows):,} rows, and the manifest says {stated:,}")
+        return rows
 
     def view(self, index: int) -> NDArray[Any]:
         """A row as it is stored, with no copy: read-only, and of the manifest's `dtype`."""
@@ -58,7 +61,13 @@ class Corpus(Sequence[Row]):
             raise IndexError(f"There is no row {index} among {len(self):,}")
         row = operator.index(index) % len(self)
         number = bisect_right(self._firsts, row) - 1
-        return self._shard(number)[row - self._firsts[number]]
+        try:
+            return self._shard(number)[row - self._firsts[number]]
+        except ValueError as error:
+            raise FormatError(f"{self._paths(number)[0]} is damaged: {error}. {_WAY_OUT}") from None
+        except OSError as error:
+            kind = MissingFileError if isinstance(error, FileNotFoundError) else FileError
+            raise kind(f"Cannot read {self._paths(number)[0]}: {error}") from error
 
     def __len__(self) -> int:
         return self._firsts[-1]

@@ -23,6 +23,7 @@ from tomak.corpus._manifest import (
     MANIFEST,
     UNFINISHED,
     Manifest,
+    are_counts,
     damaged_files,
     describe,
     read_manifest,
@@ -86,6 +87,11 @@ def _changed_input(recorded: bytes, listing: bytes) -> str | None:
                 return f"{now} has changed"
             return f"{now or 'nothing'} now stands where {was or 'nothing'} stood among the inputs"
     return None
+
+
+def _has_totals(manifest: Manifest) -> bool:
+    totals = map(manifest.get, ("documents", "rows", "tokens", "padding", "dropped"))
+    return isinstance(skipped := manifest.get("skipped"), dict) and are_counts(*totals, *skipped.values())
 
 
 class Folder:
@@ -162,15 +168,17 @@ class Folder:
         if not self.rereadable or any(damaged_files(self.path, earlier["shards"], checksums=True)):
             return Checkpoint.at_start()
         if record.name == MANIFEST:
-            return None
+            return None if _has_totals(earlier) else Checkpoint.at_start()
         if earlier.get("division") != self.division:
             return Checkpoint.at_start()
         self.shards = list(earlier["shards"])
-        try:
-            place, rows, documents, tokens, (size, skipped, examples) = earlier["checkpoint"]
-            return Checkpoint(Place(*place), rows, documents, tokens, Tally(size, Counter(skipped), examples))
-        except (LookupError, TypeError, ValueError):
-            raise FormatError(f"{record} is damaged. {_WAY_OUT}") from None
+        match earlier.get("checkpoint"):
+            case [[unit, batch], rows, documents, tokens, [size, dict(skipped), [*examples]]] if are_counts(
+                unit, batch, rows, documents, tokens, size, *skipped.values()
+            ):
+                tally = Tally(size, Counter(skipped), list(map(str, examples)))
+                return Checkpoint(Place(unit, batch), rows, documents, tokens, tally)
+        raise FormatError(f"{record} is damaged. {_WAY_OUT}")
 
     def _save(self, name: str, facts: dict[str, Any]) -> None:
         record = self.settings | facts | {"shards": self.shards}

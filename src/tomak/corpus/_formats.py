@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import struct
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -12,7 +15,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tomak import _checks
-from tomak._engine.ragged import Ragged
 from tomak.errors import FormatError
 
 Ids = NDArray[Any]
@@ -64,13 +66,46 @@ class ShardFormat(ABC):
 
     @staticmethod
     @abstractmethod
-    def read(paths: Sequence[Path], dtype: np.dtype[Any]) -> Sequence[Ids]: ...
+    def read(paths: Sequence[Path], dtype: np.dtype[Any]) -> Sequence[Ids]:
+        """Damage raises ValueError, here or when the row that it affects is read."""
+
+
+def _require(condition: object, problem: str) -> None:
+    if not condition:
+        raise ValueError(problem)
+
+
+def _mapped(path: Path) -> NDArray[np.uint8]:
+    return np.memmap(path, mode="r").view(np.ndarray) if path.stat().st_size else np.zeros(0, np.uint8)
+
+
+class _MappedRows(Sequence[Ids]):
+    """`span` gives a row's start and end. Each is checked as it is used, so that opening reads no index whole."""
+
+    def __init__(self, ids: Ids, rows: int, span: Callable[[int], tuple[int, int]]) -> None:
+        self.ids, self.rows, self.span = ids, range(rows), span
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, row: Any) -> Any:
+        start, end = self.span(self.rows[row])
+        _require(0 <= start <= end <= len(self.ids), f"its row {row} lies outside its ids")
+        return self.ids[start:end]
 
 
 def _npy_header(dtype: np.dtype[Any], size: int) -> bytes:
     """Always 128 bytes, so that the true size can be filled in at the end."""
     facts = f"{{'descr': '{dtype.str}', 'fortran_order': False, 'shape': ({size},), }}".ljust(117) + "\n"
     return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(facts)) + facts.encode()
+
+
+def _read_npy(path: Path, dtype: np.dtype[Any]) -> Ids:
+    """The header must be the very one that we write, so nothing in it needs parsing."""
+    data, start = _mapped(path), len(_npy_header(dtype, 0))
+    header = _npy_header(dtype, (len(data) - start) // dtype.itemsize)
+    _require(data[:start].tobytes() == header, f"{path.name} does not have the header of its array")
+    return data[start:].view(dtype)
 
 
 class NumPy(ShardFormat):
@@ -88,8 +123,9 @@ class NumPy(ShardFormat):
         self.paths[1].write_bytes(_npy_header(starts.dtype, len(starts)) + starts.tobytes())
 
     @staticmethod
-    def read(paths: Sequence[Path], dtype: np.dtype[Any]) -> Ragged:
-        return Ragged(*(np.load(path, mmap_mode="r").view(np.ndarray) for path in paths))
+    def read(paths: Sequence[Path], dtype: np.dtype[Any]) -> Sequence[Ids]:
+        ids, starts = _read_npy(paths[0], dtype), _read_npy(paths[1], np.dtype("<i8"))
+        return _MappedRows(ids, len(starts) - 1, lambda row: (starts.item(row), starts.item(row + 1)))
 
 
 class Megatron(ShardFormat):
@@ -103,35 +139,31 @@ class Megatron(ShardFormat):
     def dtype_for(largest_id: int) -> str:
         return "uint16" if largest_id < 2**16 else "int32" if largest_id < 2**31 else "int64"
 
+    @staticmethod
+    def _header(dtype: np.dtype[Any], rows: int) -> bytes:
+        code = {"int32": 4, "int64": 5, "uint16": 8}.get(dtype.name, 0)
+        return Megatron._HEADER.pack(b"MMIDIDX\0\0", 1, code, rows, rows + 1)
+
     def _finish(self, starts: Positions) -> None:
         self.file.truncate(self.last_end * self.dtype.itemsize)
-        code = {"int32": 4, "int64": 5, "uint16": 8}[self.dtype.name]
         with self.paths[1].open("wb") as index:
-            index.write(self._HEADER.pack(b"MMIDIDX\0\0", 1, code, self.rows, self.rows + 1))
+            index.write(self._header(self.dtype, self.rows))
             index.write(np.diff(starts).astype("<i4").data)
             index.write((starts[:-1] * self.dtype.itemsize).astype("<i8").data)
             index.write(np.arange(self.rows + 1, dtype="<i8").data)
 
     @staticmethod
     def read(paths: Sequence[Path], dtype: np.dtype[Any]) -> Sequence[Ids]:
-        index = np.memmap(paths[1], mode="r")
-        rows, at = Megatron._HEADER.unpack_from(index.data)[3], Megatron._HEADER.size
-        ids = np.memmap(paths[0], dtype, "r").view(np.ndarray) if paths[0].stat().st_size else np.zeros(0, dtype)
-        return _MegatronRows(
-            ids, np.frombuffer(index, "<i4", rows, at), np.frombuffer(index, "<i8", rows, at + 4 * rows)
-        )
+        index, at = _mapped(paths[1]), Megatron._HEADER.size
+        rows = max(len(index) - at, 0) // 20  # each has a length, an offset and a document bound
+        _require(index[:at].tobytes() == Megatron._header(dtype, rows), f"{paths[1].name} has the wrong header")
+        lengths, offsets = np.frombuffer(index, "<i4", rows, at), np.frombuffer(index, "<i8", rows, at + 4 * rows)
 
+        def span(row: int) -> tuple[int, int]:
+            start = offsets.item(row) // dtype.itemsize
+            return start, start + lengths.item(row)
 
-class _MegatronRows(Sequence[Ids]):
-    def __init__(self, ids: Ids, lengths: Ids, offsets: Ids) -> None:
-        self.ids, self.lengths, self.offsets = ids, lengths, offsets
-
-    def __len__(self) -> int:
-        return len(self.lengths)
-
-    def __getitem__(self, row: Any) -> Any:
-        start = int(self.offsets[row]) // self.ids.itemsize
-        return self.ids[start : start + int(self.lengths[row])]
+        return _MappedRows(_mapped(paths[0]).view(dtype), rows, span)
 
 
 class Parquet(ShardFormat):
@@ -178,7 +210,7 @@ class Parquet(ShardFormat):
 
     @staticmethod
     def read(paths: Sequence[Path], dtype: np.dtype[Any]) -> Sequence[Ids]:
-        return _ParquetRows(paths[0])
+        return _ParquetRows(paths[0], dtype)
 
 
 class _ParquetRows(Sequence[Ids]):
@@ -186,22 +218,40 @@ class _ParquetRows(Sequence[Ids]):
 
     _kept: ClassVar[tuple[object, int, Any]] = (None, 0, None)  # one for all shards, which bounds the memory
 
-    def __init__(self, path: Path) -> None:
-        self.file = _checks.extra("pyarrow.parquet", "parquet").ParquetFile(path, memory_map=True, pre_buffer=False)
-        groups = map(self.file.metadata.row_group, range(self.file.num_row_groups))
-        self.firsts = np.cumsum([0, *(group.num_rows for group in groups)])
+    def __init__(self, path: Path, dtype: np.dtype[Any]) -> None:
+        self._arrow, parquet = (_checks.extra(module, "parquet") for module in ("pyarrow", "pyarrow.parquet"))
+        with self._reporting_damage():
+            self.file = parquet.ParquetFile(path, memory_map=True, pre_buffer=False)
+            types = self.file.schema_arrow.types
+            sizes = [self.file.metadata.row_group(group).num_rows for group in range(self.file.num_row_groups)]
+        _require(types == [self._arrow.list_(self._arrow.from_numpy_dtype(dtype))], f"it holds no lists of {dtype}")
+        _require(all(0 <= size < 2**31 for size in sizes), "a row group has an impossible size")
+        self.firsts = [0, *accumulate(sizes)]
+
+    @contextmanager
+    def _reporting_damage(self) -> Iterator[None]:
+        """PyArrow has many kinds of error for damage. One is OSError, but then with no number from the system."""
+        try:
+            yield
+        except (self._arrow.ArrowException, OSError) as error:
+            if isinstance(error, MemoryError) or getattr(error, "errno", None):
+                raise
+            raise ValueError(str(error).strip()) from None
 
     def __len__(self) -> int:
-        return int(self.firsts[-1])
+        return self.firsts[-1]
 
     def __getitem__(self, row: Any) -> Any:
         row = range(len(self))[row]
-        group = int(np.searchsorted(self.firsts, row, "right")) - 1
+        group = bisect_right(self.firsts, row) - 1
         owner, kept_group, column = _ParquetRows._kept
         if owner is not self or kept_group != group:
-            column = self.file.read_row_group(group, use_threads=False).column(0)
+            with self._reporting_damage():
+                column = self.file.read_row_group(group, use_threads=False).column(0)
+            whole = len(column) == self.firsts[group + 1] - self.firsts[group] and not column.null_count
+            _require(whole, f"its row group {group} lacks rows")
             _ParquetRows._kept = self, group, column
-        return column[row - int(self.firsts[group])].values.to_numpy()
+        return column[row - self.firsts[group]].values.to_numpy()
 
 
 FORMATS: dict[str, type[ShardFormat]] = {"numpy": NumPy, "megatron": Megatron, "parquet": Parquet}

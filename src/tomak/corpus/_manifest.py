@@ -43,19 +43,25 @@ def damaged_files(folder: Path, shards: Iterable[Manifest], *, checksums: bool) 
                 yield path
 
 
+def are_counts(*values: object) -> bool:
+    return all(type(value) is int and 0 <= value < 2**63 for value in values)
+
+
 def _is_sound(manifest: Manifest) -> bool:
     return (
         manifest["dtype"] in ("uint16", "uint32", "int32", "int64")
         and isinstance(manifest["tokenizer"]["sha256"], str)
         and isinstance(manifest["options"], dict)
         and isinstance(manifest["reading"], dict)
+        and isinstance(manifest["shards"], list)
         and manifest["output_format"] in FORMATS
         and all(
             list(shard["files"]) == shard_names(manifest["output_format"], number)
             and all(file.keys() == {"bytes", "xxh128"} for file in shard["files"].values())
-            and all(type(shard[count]) is int and shard[count] >= 0 for count in ("rows", "tokens"))
+            and are_counts(shard["rows"], shard["tokens"])
             for number, shard in enumerate(manifest["shards"])
         )
+        and are_counts(sum(shard["rows"] for shard in manifest["shards"]))
     )
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import warnings
 from contextlib import suppress
 from typing import Any
 
@@ -23,12 +24,14 @@ def fingerprint(tokenizer: Tokenizer) -> str:
     """A hash of what decides the ids of a text. A block written in Python counts by its class name."""
     pipeline = tokenizer._pipeline()
     blocks = {}
-    for name in ("normalizer", "pre_tokenizer", "model"):
-        block = getattr(pipeline, name)
-        try:
-            blocks[name] = None if block is None else block._to_spec()
-        except TomakError:
-            blocks[name] = [leaf._to_spec() if leaf._name else type(leaf).__qualname__ for leaf in block._leaves()]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Only tomak knows")  # that is about files, and none is written
+        for name in ("normalizer", "pre_tokenizer", "model"):
+            block = getattr(pipeline, name)
+            try:
+                blocks[name] = None if block is None else block._to_spec()
+            except TomakError:
+                blocks[name] = [leaf._to_spec() if leaf._name else type(leaf).__qualname__ for leaf in block._leaves()]
     added = [entry._asdict() for entry in pipeline.added]
     return hashlib.sha256(orjson.dumps([blocks, added], option=orjson.OPT_SORT_KEYS)).hexdigest()
 
