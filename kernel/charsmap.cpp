@@ -33,18 +33,26 @@ void Charsmap::for_each_key(size_t max_bytes, Found found) const {
         if (u8 byte = cells_[at]; byte && !(cells_[at] >> 31)) sibling[at] = std::exchange(first_child[at ^ byte], at);
 
     std::string key;
-    size_t visits = 0;
+    // Nodes may share their children, so a few cells can spell billions of keys.
+    size_t spelled = 0;
+    auto count = [&](size_t bytes) {
+        require((spelled += bytes) < (1 << 24) && key.size() < 1024,
+                "the charsmap is damaged: its trie loops, or its rules are over the limit of 16 MB");
+    };
     auto visit = [&](auto& visit, u32 from, int pending) -> void {
-        require(++visits < (1 << 23) && key.size() < 1024, "the charsmap is damaged: its trie loops");
         for (u32 child = from < first_child.size() ? first_child[from] : kNone; child != kNone;
              child = sibling[child]) {
+            count(1);
             u8 byte = child ^ from;
             if (utf8::is_continuation(byte) != bool(pending) || byte > 0xF4) continue;
             u32 at = from, label = follow(at, byte);
             int missing = pending ? pending - 1 : std::max(std::countl_one(byte) - 1, 0);
             require(!missing || !ends_key(label), "the charsmap is damaged: a key ends inside a character");
             key += char(byte);
-            if (ends_key(label)) found(key, replacement(at));
+            if (ends_key(label)) {
+                count(key.size() + replacement(at).size());
+                found(key, replacement(at));
+            }
             if (key.size() + std::max(missing, 1) <= max_bytes) visit(visit, at, missing);
             key.pop_back();
         }

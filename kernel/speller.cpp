@@ -32,13 +32,17 @@ Speller::Speller(VocabularyPtr vocabulary, std::map<u32, Added> added, const std
         if (!skips(id, false)) entries_[id].state = kSpecial;
 }
 
-void Speller::apply(const Edit& edit, std::string& token) const {
+void Speller::apply(const Edit& edit, std::string& token, size_t longest) const {
     std::string edited;
     switch (edit.kind) {
         case Edit::Kind::kReplace: {
             size_t done = 0;
-            for (size_t at; (at = token.find(edit.from, done)) != token.npos; done = at + edit.from.size())
+            for (size_t at; (at = token.find(edit.from, done)) != token.npos; done = at + edit.from.size()) {
                 edited.append(token, done, at - done).append(edit.to);
+                require(edited.size() <= longest,
+                        "The tokenizer's decoders grow a token past the limit of 256 times its length, plus 65,536 "
+                        "bytes. Check its Replace blocks.");
+            }
             if (done) token = edited.append(token, done);
             return;
         }
@@ -78,9 +82,10 @@ std::string Speller::spell(u32 id, bool first, bool last) const {
     bool verbatim = added != added_.end() && added->second.verbatim;
     std::string token(text_of(id));
     if (auto whole = wholes_.find(token); whole != wholes_.end()) return whole->second;
+    size_t longest = 65536 + 256 * token.size();  // replacements multiply each other's growth
     for (const Edit& edit : edits_)
         if (edit.places >> (first + 2 * last) & 1 && !(verbatim && edit.kind == Edit::Kind::kAlphabet))
-            apply(edit, token);
+            apply(edit, token, longest);
     return token;
 }
 

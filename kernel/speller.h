@@ -47,7 +47,7 @@ class Speller {
         State state : 2 = kMissing;
     };
     std::string_view text_of(u32 id) const;
-    void apply(const Edit& edit, std::string& token) const;
+    void apply(const Edit& edit, std::string& token, size_t longest) const;
 
     VocabularyPtr vocabulary_;
     std::map<u32, Added> added_;

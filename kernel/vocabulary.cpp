@@ -17,6 +17,7 @@ u64 Vocabulary::hash_of(std::string_view text) {
 void Vocabulary::add(std::string_view token, u32 id) {
     require(id < kIdLimit && size() < kIdLimit && data_.size() + token.size() < (1 << 30),
             "the vocabulary is too large");
+    require(token.size() <= 1 << 24, "a token is over the limit of 16 MB");
     records_.push_back(data_.size());
     u32 header[] = {id, u32(token.size())};
     data_.append(reinterpret_cast<const char*>(header), sizeof header);

@@ -154,6 +154,13 @@ def test_retraining_keeps_the_reserved_pieces(model_type, tmp_path):
     assert ids_of(tokenizer, odd_texts(3)) == theirs.encode(odd_texts(3))
 
 
+def test_a_chain_of_unused_pieces_falls_apart():
+    chain = ["a" + "b" * size for size in range(1, 150)]
+    kinds = {"<unk>": "unknown"} | dict.fromkeys(chain, "unused")
+    model = Description(["<unk>", "▁", "a", "b", *chain], [0.0] * (len(chain) + 4), kinds, "bpe")
+    assert tomak.Tokenizer._of(to_pipeline(model)).encode(chain[-1]).tokens == ["▁", *chain[-1]]
+
+
 def test_denormalizer(tmp_path):
     (rules := tmp_path / "rules.tsv").write_text("74 68\t54 48\n61\t41\n")
     ours, theirs = both(train(denormalization_rule_tsv=str(rules), unk_surface="?"), tmp_path)

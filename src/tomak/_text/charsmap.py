@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from tomak import _checks
 from tomak._text.charset import Codes
 from tomak.errors import InvalidValueError
 
@@ -61,9 +62,10 @@ class Charsmap:
         return (len(data[:size].decode(errors="replace")), replacement) if size else None
 
     def apply(self, text: str) -> str:
-        parts, at = [], 0
+        parts, at, length = [], 0, 0
         while at < len(text):
             size, replacement = self.longest(text, at) or (1, text[at])
+            _checks.growth(length := length + len(replacement), len(text))
             parts.append(replacement)
             at += size
         return "".join(parts)

@@ -59,9 +59,17 @@ class NormalizedString:
 
     def _rewrite(self, parts: Iterable[tuple[str, Span]]) -> None:
         """Every character of a part gets that part's span."""
-        parts = list(parts)
-        self._text = "".join(text for text, _ in parts)
-        self._spans = [span for text, span in parts for _ in text]
+        texts: list[str] = []
+        spans: list[Span] = []
+        for text, span in parts:
+            self._allow_size(len(spans) + len(text))
+            texts.append(text)
+            spans += [span] * len(text)
+        self._text, self._spans = "".join(texts), spans
+
+    def _allow_size(self, size: int) -> None:
+        if size > len(self._text):
+            _checks.growth(size, len(self._source))
 
     def _substitute(self, change: Callable[[str], str]) -> None:
         self._rewrite(zip(map(change, self._text), self._spans, strict=True))

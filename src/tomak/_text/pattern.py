@@ -14,6 +14,7 @@ from tomak._text.regex_tree import Node
 from tomak.errors import InvalidValueError, TimeLimitError
 
 BACKTRACKING_SECONDS = 5.0  # and one more for each 10,000 characters
+LARGEST_UNROLLED = 1_000_000
 _SYNTAXES = _checks.one_of("oniguruma", "fancy_regex")
 
 
@@ -27,12 +28,21 @@ class Pattern:
     def automaton(self) -> Automaton:
         return build_automaton(self.tree)
 
+    def spelled_out(self) -> str:
+        """For the `regex` module, which unrolls repeats as it compiles, and has no time limit for that."""
+        if regex_tree.unrolled_size(self.tree) > LARGEST_UNROLLED:
+            raise InvalidValueError(
+                f"The regex {self.source!r:.200} is over the limit of {LARGEST_UNROLLED:,} ranges of characters "
+                "once its repeats are written out. Use smaller counts, or fewer large classes."
+            )
+        return regex_tree.to_python(self.tree)
+
     @cached_property
     def _backtracker(self) -> Any:
         import regex
 
         try:
-            return regex.compile(regex_tree.to_python(self.tree))
+            return regex.compile(self.spelled_out())
         except regex.error as error:
             raise InvalidValueError(f"The regex {self.source!r:.200} is not valid: {error.msg}") from None
 

@@ -1,7 +1,9 @@
 """The named character classes and the case folding of regular expressions."""
 
 from collections import defaultdict
-from functools import cache
+from functools import cache, lru_cache
+
+import numpy as np
 
 from tomak._text import unicode
 from tomak._text.charset import END, CharSet, codes_of
@@ -11,7 +13,11 @@ ASCII = CharSet.between("\0", "\x7f")
 HEX_DIGITS = CharSet.of("0123456789abcdefABCDEF")
 
 
-@cache
+def _all_characters() -> str:
+    return np.arange(END, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
+
+
+@lru_cache(1024)
 def named_class(name: str) -> CharSet | None:
     """What `\\p{name}` matches. Rare properties are not pinned, and come from the `regex` module."""
     if name.lower() == "xdigit":
@@ -21,7 +27,7 @@ def named_class(name: str) -> CharSet | None:
     import regex
 
     try:
-        runs = regex.compile(rf"\p{{{name}}}+").finditer("".join(map(chr, range(END))))
+        runs = regex.compile(rf"\p{{{name}}}+").finditer(_all_characters())
     except regex.error:
         return None
     return CharSet([flip for run in runs for flip in run.span()])

@@ -66,6 +66,20 @@ def literal(text: str) -> Node:
     return concat(*(CharSet.between(char, char) for char in text))
 
 
+def unrolled_size(node: Node) -> int:
+    """How many groups and ranges of characters there are once the required repeats are written out."""
+    match node:
+        case CharSet():
+            return len(node.flips) // 2 or 1
+        case Concat(parts) | Choice(parts):
+            return sum(map(unrolled_size, parts)) or 1
+        case Repeat(item, least):
+            return (least + 1) * unrolled_size(item)
+        case Look(item) | Atomic(item) | Capture(item):
+            return 1 + unrolled_size(item)
+    return 1
+
+
 def to_python(node: Node) -> str:
     """The pattern for the `regex` module, with every class spelled out so that its own tables play no part."""
     match node:

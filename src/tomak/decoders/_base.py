@@ -55,6 +55,9 @@ class Sequence(BlockSequence[Decoder], Decoder, name="Sequence"):
         super().__init__(decoders)
 
     def decode_chain(self, tokens: list[str]) -> list[str]:
-        for decoder in self:
+        original_size = sum(map(len, tokens))
+        for decoder in (leaf for member in self for leaf in member._leaves()):
             tokens = decoder.decode_chain(tokens)
+            if decoder._name:  # a user's own may do as it likes
+                _checks.growth(sum(map(len, tokens)), original_size)
         return tokens

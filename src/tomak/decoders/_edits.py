@@ -43,14 +43,17 @@ class Replace(Decoder, name="Replace", required=2):
     def __init__(self, pattern: str | Regex, content: str) -> None:
         self.pattern, self.content = pattern, content
 
-    def _replace(self, token: str) -> str:
+    def _kept_parts(self, token: str) -> list[str]:
+        """What stands before, between and after the matches."""
         if isinstance(self.pattern, str) and token:
-            return token.replace(self.pattern, self.content)
+            return token.split(self.pattern) if self.pattern else ["", *token, ""]
         edges = [0, *(edge for match in compiled(self.pattern).matches(token) for edge in match), len(token)]
-        return self.content.join(token[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+        return [token[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
 
     def decode_chain(self, tokens: list[str]) -> list[str]:
-        return list(map(self._replace, tokens))
+        kept = list(map(self._kept_parts, tokens))
+        _checks.growth((sum(map(len, kept)) - len(kept)) * len(self.content), sum(map(len, tokens)))
+        return list(map(self.content.join, kept))
 
     def _extend(self, recipe: Recipe) -> bool:
         return isinstance(self.pattern, str) and recipe.add(Edit.REPLACE, self.pattern, self.content)

@@ -9,7 +9,6 @@ from typing import Any
 
 from tomak._block import Spec
 from tomak._engine.added_tokens import Entry
-from tomak._text import regex_tree
 from tomak._text.pattern import check_pattern, compiled
 from tomak.errors import InvalidValueError
 
@@ -40,7 +39,7 @@ def rejoin(standard: Spec, exact: Any) -> Spec:
         document = standard | {"model": standard["model"] | exact.get("model", {})}
         parts = {name: exact[name] for name in _PARTS if name in exact}
         expected = _standard_parts(document | parts)
-    except (AttributeError, LookupError, TypeError, RecursionError):
+    except (AttributeError, LookupError, TypeError, ValueError):
         raise InvalidValueError("model.tomak.exact is damaged") from None
     return document | {name: part for name, part in parts.items() if expected[name] == standard.get(name)}
 
@@ -94,12 +93,13 @@ def _normalizers(spec: Spec) -> list[Spec]:
     if spec["prepend_scheme"] != "never":
         last = spec["treat_whitespace_as_suffix"]
         blocks.append(_replace("Regex", r"\z", " ") if last else {"type": "Prepend", "prepend": " "})
-    return blocks + [_replace("String", " ", "▁")] * spec["escape_whitespaces"]
+    return blocks + [_replace("String", " ", "▁")] * bool(spec["escape_whitespaces"])
 
 
 def _decoders(spec: Spec) -> list[Spec]:
     blocks = [_replace("String", piece, text) for piece, text in spec["surfaces"].items() if text]
-    blocks += [_replace("String", "▁", " "), *[{"type": "ByteFallback"}] * spec["byte_fallback"], {"type": "Fuse"}]
+    fallback = [{"type": "ByteFallback"}] if spec["byte_fallback"] else []
+    blocks += [_replace("String", "▁", " "), *fallback, {"type": "Fuse"}]
     return blocks + [{"type": "Strip", "content": " ", "start": 1, "stop": 0}] * (spec["strip"] != "none")
 
 
@@ -117,5 +117,5 @@ def _in_oniguruma(spec: Spec) -> str:
             return source
     except InvalidValueError:
         pass
-    spelled_out = re.sub(r"\\U0{0,7}([0-9a-f]+)", r"\\x{\1}", regex_tree.to_python(pattern.tree))
+    spelled_out = re.sub(r"\\U0{0,7}([0-9a-f]+)", r"\\x{\1}", pattern.spelled_out())
     return spelled_out.replace(r"\g<", r"\k<")

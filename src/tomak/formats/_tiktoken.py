@@ -20,7 +20,7 @@ from tomak.errors import InvalidValueError
 from tomak.formats._encodings import PATTERNS, identify
 from tomak.models import BPE
 
-LINE = re.compile(rb"[ \t]*(?:[A-Za-z0-9+/]+={0,2}|=)[ \t]+[0-9]{1,9}[ \t]*")
+_LINE = re.compile(rb"[ \t]*(?:[A-Za-z0-9+/]+={0,2}|=)[ \t]+[0-9]{1,9}[ \t]*")
 _MISSING_BYTE = "<a byte that the rank file lacks>"
 
 
@@ -74,7 +74,7 @@ def _parse(data: bytes) -> tuple[list[str], list[int]]:
     ids: list[int] = []
     for number, line in enumerate(lines, 1):
         try:
-            if LINE.fullmatch(line):
+            if _LINE.fullmatch(line):
                 token, rank = line.split()
                 tokens.append(codecs.charmap_decode(binascii.a2b_base64(token), "strict", ALPHABET)[0])
                 ids.append(int(rank))

@@ -62,6 +62,13 @@ def read(data: bytes | str, source: object) -> Pipeline:
 
 
 def from_document(document: Any) -> Pipeline:
+    try:
+        return _pipeline(document)
+    except RecursionError:  # the parser takes deeper nesting than Python can compare or show
+        raise InvalidValueError("its lists or objects nest hundreds deep. Is the file damaged?") from None
+
+
+def _pipeline(document: Any) -> Pipeline:
     if not isinstance(document, dict) or not isinstance(document.get("model"), dict):
         raise InvalidValueError("this is not a tokenizer.json: it has no 'model'")
     if document.get("version", "1.0") not in ("1.0", "2.0"):

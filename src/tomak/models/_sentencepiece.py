@@ -260,24 +260,25 @@ class SentencePieceBPE(BPE, Scored, name="SentencePieceBPE"):
     def _expansions(self) -> Expansions:
         """An unused piece falls apart again, and a character that is no normal piece ends up unknown."""
 
-        def parts(piece: str, id: int, start: int) -> Iterator[tuple[int, int, int]]:
-            if len(piece) > 1 and self._piece_kinds.get(piece) == "unused":
-                symbols = dict(enumerate(self._first_symbols(piece)))
-                for _ in self._merge(symbols, frozenset([id]), dropout=False):
-                    pass
-                for part in symbols.values():
-                    yield from parts(piece[part.start : part.end], part.id, start + part.start)
-            else:
-                shown = id < self._vocabulary.id_limit and id not in self._hidden(frozenset())
-                yield id if shown else self._unknown[0], start, start + len(piece)
-
         def expansions() -> Expansions:
             strays = range(self._vocabulary.id_limit, self._symbols.id_limit)
             hidden = [self._unknown_id(piece) for piece in self._pieces_of("control") if len(piece) == 1]
-            ids = [*strays, *hidden, *self._ids_of("unused")]
-            return {id: list(parts(self._symbols.token(id) or "", id, 0)) for id in ids}
+            found: Expansions = {id: [(self._unknown[0], 0, 1)] for id in [*strays, *hidden]}
+            for piece in sorted(self._pieces_of("unused"), key=len):  # so that its parts are done
+                id = self._unknown_id(piece)
+                found[id] = list(self._fallen_apart(piece, id, found)) if len(piece) > 1 else [(self._unknown[0], 0, 1)]
+            return found
 
         return self._remember("expansions", expansions)
+
+    def _fallen_apart(self, piece: str, id: int, known: Expansions) -> Iterator[tuple[int, int, int]]:
+        symbols = dict(enumerate(self._first_symbols(piece)))
+        for _ in self._merge(symbols, frozenset([id]), dropout=False):
+            pass
+        for part in symbols.values():
+            shown = self._unknown[0] if part.id in self._hidden(frozenset()) else part.id
+            for inner, start, end in known.get(part.id, [(shown, 0, part.end - part.start)]):
+                yield inner, part.start + start, part.start + end
 
     def _finished(self, word: str, symbols: list[CharToken]) -> list[CharToken]:
         tokens = [

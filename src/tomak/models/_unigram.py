@@ -20,6 +20,7 @@ from tomak.models._base import Banned
 from tomak.models._seeded import SeededModel
 
 UNKNOWN_PENALTY = 10.0
+LONGEST_PIECE = 32_767  # each place in a text may cost as many steps
 _NO_UNKNOWN = "The text has a character that the Unigram vocabulary lacks, and the model has no unk_id. Give it one."
 _SAMPLING = ("alpha", "nbest_size", "seed")
 _MOST_PATHS = 2**20
@@ -84,6 +85,10 @@ class Unigram(SeededModel, name="Unigram"):
         if unk_id is not None and unk_id >= len(tokens):
             raise InvalidValueError(f"unk_id is {unk_id}, but vocab has {len(tokens)} entries")
         vocabulary = _kernel.Vocabulary(tokens)
+        if max(map(len, tokens), default=0) > LONGEST_PIECE:
+            raise InvalidValueError(
+                f"vocab has the token {max(tokens, key=len)!r:.40}, over the limit of {LONGEST_PIECE:,} characters"
+            )
         # `tokenizers` rounds twice when it reads a score from a file, and that decides ties between paths.
         self._unk_id, self._stated_scores = unk_id, scores
         self._scores = scores if spec.get("exact_scores") else _kernel.round_twice(scores)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,7 +12,7 @@ from tomak._files import PathLike, read_lines
 from tomak._text import unicode
 from tomak._text.token import CharToken
 from tomak.errors import InvalidValueError
-from tomak.models._base import Banned, TableModel, is_path, make_vocabulary, read_vocab_json, vocab_json
+from tomak.models._base import Banned, TableModel, make_vocabulary, read_vocab_json, vocab_json
 
 
 class WordLevel(TableModel, name="WordLevel"):
@@ -21,7 +22,9 @@ class WordLevel(TableModel, name="WordLevel"):
 
     def __init__(self, vocab: Mapping[str, int] | PathLike | None = None, unk_token: str | None = None) -> None:
         self.unk_token = "<unk>" if unk_token is None else unk_token
-        self._set_vocabulary(make_vocabulary(self.read_file(str(vocab)) if is_path(vocab) else vocab or {}))
+        self._set_vocabulary(
+            make_vocabulary(self.read_file(vocab) if isinstance(vocab, str | os.PathLike) else vocab or {})
+        )
 
     @staticmethod
     def read_file(vocab: PathLike) -> dict[str, int]:
@@ -68,7 +71,9 @@ class WordPiece(TableModel, name="WordPiece"):
         _checks.ignore(unknown, "WordPiece")
         self.unk_token, self.continuing_subword_prefix = unk_token, continuing_subword_prefix
         self.max_input_chars_per_word = max_input_chars_per_word
-        self._set_vocabulary(make_vocabulary(self.read_file(str(vocab)) if is_path(vocab) else vocab or {}))
+        self._set_vocabulary(
+            make_vocabulary(self.read_file(vocab) if isinstance(vocab, str | os.PathLike) else vocab or {})
+        )
 
     @staticmethod
     def read_file(vocab: PathLike) -> dict[str, int]:

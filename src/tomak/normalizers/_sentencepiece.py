@@ -74,6 +74,7 @@ class SentencePiece(Normalizer, name="SentencePiece"):
             while after_space and chars and chars[0][0] == " ":
                 del chars[0]
             if chars:
+                normalized._allow_size(len(parts) + len(chars))
                 parts += [(space if char == " " else char, span) for char, span in chars]
                 after_space = collapse and chars[-1][0] == " "
         while collapse and parts and parts[-1][0] == space:

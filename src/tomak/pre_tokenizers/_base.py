@@ -54,3 +54,5 @@ class Sequence(BlockSequence[PreTokenizer], PreTokenizer, name="Sequence"):
     def pre_tokenize(self, pretok: PreTokenizedString) -> None:
         for pre_tokenizer in self:
             pre_tokenizer.pre_tokenize(pretok)
+            if pre_tokenizer._name:  # a user's own may do as it likes
+                _checks.growth(sum(len(piece.text.normalized) for piece in pretok._pieces), len(pretok._source))

@@ -1,5 +1,6 @@
 import re
 from collections.abc import Iterable, Mapping
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from tomak import _checks
@@ -7,6 +8,8 @@ from tomak._block import Setting
 from tomak.encoding import Encoding
 from tomak.errors import InvalidValueError
 from tomak.processors._base import PostProcessor
+
+MOST_SLOTS, MOST_COPIES, MOST_SPECIAL_IDS = 1024, 16, 65_536
 
 
 class Slot(NamedTuple):
@@ -36,7 +39,11 @@ def _template(value: Any, name: str) -> tuple[Slot, ...]:
     slots = tuple(
         _slot(part, name) for part in (value.split() if isinstance(value, str) else _checks.items(value, name))
     )
-    used = {slot.id for slot in slots if slot.kind == "Sequence"}
+    used = [slot.id for slot in slots if slot.kind == "Sequence"]
+    if len(slots) > MOST_SLOTS or max(map(used.count, "AB")) > MOST_COPIES:
+        raise InvalidValueError(
+            f"{name} is over the limit for a template: {MOST_SLOTS:,} parts, with $A and $B {MOST_COPIES} times each"
+        )
     if name == "single" and "B" in used:
         raise InvalidValueError("The template for a single text cannot use $B")
     return slots
@@ -85,9 +92,10 @@ class TemplateProcessing(PostProcessor, name="TemplateProcessing"):
         self.special_tokens = special_tokens or ()
         if {slot.id for slot in self.pair if slot.kind == "Sequence"} != {"A", "B"}:
             raise InvalidValueError("The template for a pair must use both $A and $B")
-        for slot in self.single + self.pair:
-            if slot.kind == "SpecialToken":
-                self._special(slot)
+        for slots in (self.single, self.pair):
+            sizes = (len(self._special(slot)) for slot in slots if slot.kind == "SpecialToken")
+            if any(total > MOST_SPECIAL_IDS for total in accumulate(sizes)):
+                raise InvalidValueError(f"The template's special tokens are over the limit of {MOST_SPECIAL_IDS:,} ids")
 
     def _special(self, slot: Slot) -> Encoding:
         if (token := self.special_tokens.get(slot.id)) is None:
