@@ -1,0 +1,85 @@
+"""The process that fuzz.py starts under the sanitizers: BUILD TARGET SECONDS GUIDES INPUT..."""
+
+import faulthandler
+import importlib.machinery
+import importlib.util
+import os
+import random
+import signal
+import sys
+import time
+import traceback
+import warnings
+from pathlib import Path
+
+import atheris
+
+HANG = 30  # seconds of CPU time for one input. The clock on the wall would make a busy machine look like a hang.
+LIMITS = ["-timeout=86400", "-rss_limit_mb=3000", "-malloc_limit_mb=1000", "-len_control=0", "-report_slow_units=86400"]
+
+
+def load_kernel(folder):
+    import tomak
+
+    spec = importlib.machinery.PathFinder.find_spec("tomak._kernel", [str(folder)])
+    tomak._kernel = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(tomak._kernel)
+
+
+def record(error, data, findings):
+    """Keeps the shortest input for each place that raises, so that fuzzing can go on to other faults."""
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    path = findings / f"{type(error).__name__}-{Path(place.filename).stem}-{place.lineno}"
+    if not path.exists() or len(data) < path.stat().st_size:
+        path.write_bytes(data)
+        path.with_suffix(".txt").write_text("".join(traceback.format_exception(error)), errors="backslashreplace")
+
+
+def fuzz(target, folder, seconds, inputs):
+    known, deadline = sum(len(os.listdir(part)) for part in inputs if os.path.isdir(part)), 0
+
+    def run(data):
+        nonlocal known, deadline
+        if (known := known - 1) >= 0:  # the time starts when the inputs of earlier runs are through
+            deadline = time.process_time() + seconds
+        elif seconds and time.process_time() > deadline:
+            os._exit(0)
+        (folder / "current").write_bytes(data)  # for fuzz.py, if this process dies
+        signal.setitimer(signal.ITIMER_PROF, HANG)
+        try:
+            target.run(data)
+        except Exception as error:
+            if not seconds:
+                raise
+            record(error, data, folder / "findings")
+
+    def mutate(data, most, seed):
+        return target.mutate(data, random.Random(seed), lambda part: atheris.Mutate(part, len(part) + 32))[:most]
+
+    faulthandler.register(signal.SIGPROF, chain=True)  # shows where it hangs, and then dies of the signal
+    options = [f"-max_len={target.longest}", f"-artifact_prefix={folder}/", f"-runs={-1 if seconds else 0}"]
+    atheris.Setup([sys.argv[0], *LIMITS, *options, "-mutate_depth=3", *inputs], run, custom_mutator=mutate)
+    atheris.Fuzz()
+
+
+def modules_outside(guides):
+    """atheris includes only whole packages, but excludes single modules."""
+    source = Path(sys.modules["tomak"].__file__).parent
+    names = (".".join(path.relative_to(source.parent).with_suffix("").parts) for path in source.rglob("*.py"))
+    return [name.removesuffix(".__init__") for name in names if not name.removeprefix("tomak.").startswith(guides)]
+
+
+def main(build, name, seconds, guides, *inputs):
+    load_kernel(Path(build, "kernel"))
+    with atheris.instrument_imports(include=["tomak"], exclude=modules_outside(tuple(guides.split()))):
+        from fuzz_targets import TARGETS
+
+        from tomak._text import pattern
+
+        warnings.simplefilter("ignore")
+        pattern.BACKTRACKING_SECONDS = 0.2
+        fuzz(TARGETS[name], Path(build, name), float(seconds), inputs)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
