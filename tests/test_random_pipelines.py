@@ -143,3 +143,14 @@ def test_truncation_and_padding_equal_the_reference(seed):
                 assert getattr(got, lookup)(at, sequence) == getattr(wanted, lookup)(at, sequence)
             for lookup, at in product(["token_to_chars", "token_to_word", "token_to_sequence"], range(len(got))):
                 assert getattr(got, lookup)(at) == getattr(wanted, lookup)(at)
+
+
+@pytest.mark.parametrize("seed", SEEDS[::2])
+def test_the_kernel_trims_offsets_as_python_does(seed):
+    rng = random.Random(seed)
+    tokenizer = random_tokenizer(rng)
+    tokenizer.post_processor = tomak.processors.ByteLevel(rng.random() < 0.5, trim_offsets=True)
+    tokenizer.enable_truncation(7, direction=rng.choice(["left", "right"]))
+    for text in (random_text(rng) for _ in range(12)):
+        expected = tokenizer.post_process(tomak.Encoding._of(eager.run(tokenizer._pipeline(), text)))
+        assert tokenizer.encode(text).offsets == expected.offsets, text

@@ -1,4 +1,5 @@
 #include "../frame.h"
+#include "../trimmer.h"
 #include "convert.h"
 
 namespace tomak::bindings {
@@ -33,6 +34,23 @@ nb::object offsets_of(const Rows& rows, size_t row) {
     nb::object list = checked(PyList_New(rows.length(row)));
     for (size_t i = 0; i < rows.length(row); ++i, token += kTraceWidth)
         PyList_SET_ITEM(list.ptr(), i, new_span(token[1], token[2]));
+    return list;
+}
+
+// None if the trimmer declines one of the tokens.
+nb::object trimmed_offsets_of(const Rows& rows, size_t row, size_t start, size_t stop, nb::str string,
+                              const Trimmer& trimmer, bool spares_first_space) {
+    const u32* tokens = checked_row(rows, row, kTraceWidth);
+    require(start <= stop && stop <= rows.length(row), "the row has no such tokens");
+    Text text = to_text(string);
+    nb::object list = checked(PyList_New(stop - start));
+    for (size_t at = start; at < stop; ++at) {
+        const u32* token = tokens + at * kTraceWidth;
+        bool spares = spares_first_space && (at == start || token[1] == 0);
+        std::optional<Span> span = trimmer.trim(token[0], {token[1], token[2]}, text, spares);
+        if (!span) return nb::none();
+        PyList_SET_ITEM(list.ptr(), at - start, new_span(span->begin, span->end));
+    }
     return list;
 }
 
@@ -72,6 +90,7 @@ nb::object matrix_of(const Framed& framed, size_t column) {
 }  // namespace
 
 void bind_rows(nb::module_& module) {
+    nb::class_<Trimmer>(module, "Trimmer").def(nb::init<const Vocabulary&, CodeTable, std::vector<u32>>());
     nb::class_<Rows>(module, "Rows")
         .def("__init__",
              [](Rows* self, std::vector<std::vector<u32>> lists) {
@@ -100,6 +119,7 @@ void bind_rows(nb::module_& module) {
                  return self.length(row);
              })
         .def("offsets", &offsets_of)
+        .def("trimmed_offsets", &trimmed_offsets_of)
         .def("spellings", &spellings_of)
         .def("group", [](Rows& self, std::vector<u32> sizes) { self.group(sizes); })
         .def("take_arrays", [](Rows& self) {

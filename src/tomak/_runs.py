@@ -31,6 +31,9 @@ class Tokens(Protocol):
     def text(self) -> str | Sequence[str] | None:
         """What the offsets point into: a text, or one for each word."""
 
+    def trimmed_offsets(self, start: int, stop: int, spares_first_space: bool) -> list[Span] | None:
+        """What `Run._trim` gives, if there is a quicker way to it."""
+
 
 class ListedTokens(NamedTuple):
     ids: list[int]
@@ -42,6 +45,9 @@ class ListedTokens(NamedTuple):
     @property
     def length(self) -> int:
         return len(self.ids)
+
+    def trimmed_offsets(self, start: int, stop: int, spares_first_space: bool) -> None:
+        return None
 
     @staticmethod
     def inserted(ids: list[int], tokens: list[str]) -> ListedTokens:
@@ -63,14 +69,16 @@ class Run(NamedTuple):
         return self.stop - self.start
 
     def offsets(self) -> list[Span]:
-        offsets = self.source.offsets[self.start : self.stop]
-        for spares_first_space in self.trims:
-            self._trim(offsets, spares_first_space)
+        offsets = self.source.trimmed_offsets(self.start, self.stop, *self.trims) if len(self.trims) == 1 else None
+        if offsets is None:
+            offsets = self.source.offsets[self.start : self.stop]
+            for spares_first_space in self.trims:
+                self._trim(offsets, spares_first_space)
         return [(start + self.shift, end + self.shift) for start, end in offsets] if self.shift else offsets
 
     def _trim(self, offsets: list[Span], spares_first_space: bool) -> None:
         """Move each span inward by the spaces at its token's ends, but never past the token's own characters."""
-        spaces, texts = _spaces(), self.source.text
+        spaces, texts = trimmed_spaces(), self.source.text
         for at, token in enumerate(self.source.tokens[self.start : self.stop]):
             if len(bare := token.strip(spaces)) == len(token):
                 continue
@@ -88,5 +96,5 @@ class Run(NamedTuple):
 
 
 @cache
-def _spaces() -> str:
+def trimmed_spaces() -> str:
     return "Ġ" + unicode.char_set("white_space").chars()

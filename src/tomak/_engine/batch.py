@@ -56,6 +56,12 @@ class _RowTokens:
     def offsets(self) -> list[tuple[int, int]]:
         return self.side.trace.offsets(self.row)
 
+    def trimmed_offsets(self, start: int, stop: int, spares_first_space: bool) -> list[tuple[int, int]] | None:
+        if not self.side.program.repeatable or not isinstance(self.text, str):
+            return None
+        trimmer = self.side.program.trimmer
+        return self.side.trace.trimmed_offsets(self.row, start, stop, self.text, trimmer, spares_first_space)
+
     @cached_property
     def words(self) -> list[int | None]:
         return self.side.trace.words(self.row)

@@ -11,7 +11,9 @@ from tomak import _checks, _kernel
 from tomak._engine import resources
 from tomak._engine.compiler import PYTHON_CODE, Compiler, Stage
 from tomak._engine.shape import STRATEGIES, Shape, arrange
-from tomak._runs import ListedTokens
+from tomak._runs import ListedTokens, trimmed_spaces
+from tomak._steps.base import code_table
+from tomak._text.charset import CharSet
 from tomak.encoding import Encoding
 from tomak.errors import InvalidTypeError
 
@@ -117,6 +119,13 @@ class Program:
     def trims_offsets(self) -> bool:
         probe = arrange([Encoding._of(ListedTokens.inserted([0], [""]))], self.processor, Shape())
         return any(run.trims for run in probe._content.runs)
+
+    @cached_property
+    def trimmer(self) -> _kernel.Trimmer:
+        spaces = trimmed_spaces()
+        spaced = {id for id, spelling in self.spellings.items() if spelling != spelling.strip(spaces)}
+        declined = list(self.irregular_ids | spaced)
+        return _kernel.Trimmer(self.vocabulary, code_table([(CharSet.of(spaces), 1)]), declined)
 
     def frame(self, shape: Shape, is_pair: bool) -> tuple[_kernel.Frame, int | None]:
         """The kernel's form of a call's options, and how many ids of a text are enough for it."""
