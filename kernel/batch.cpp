@@ -45,15 +45,16 @@ class Collector {
   public:
     Collector(Rows& rows, size_t tasks) : rows_(rows), parked_(tasks) {}
 
-    // Takes `out` if earlier tasks are unfinished, and leaves a spare buffer in its place.
+    // Takes `out` if earlier tasks are unfinished, and leaves a spare buffer in its place. Every caller then helps
+    // with the copying that is due.
     void add(size_t task, Buffer<u32>& out) {
         std::unique_lock lock(mutex_);
-        if (task != next_) {
+        if (task == next_) {
+            copy_next(out, lock);
+        } else {
             parked_[task].emplace(std::move(out));
             if (!spare_.empty()) out = std::move(spare_.back()), spare_.pop_back();
-            return;
         }
-        copy_next(out, lock);
         while (next_ < parked_.size() && parked_[next_]) {
             Buffer<u32> waiting = std::move(*parked_[next_]);
             copy_next(waiting, lock);
