@@ -77,8 +77,8 @@ class ByteBpe final : public Bpe {
         std::string words;
         std::u32string piece;
         for (size_t entry = 0, count = 0; entry < vocabulary_->size() && count < kMostCommonWords; ++entry)
-            if (piece_of(vocabulary_->token_at(entry), piece) && std::ranges::min(piece) > 0 &&
-                std::ranges::max(piece) < 0x80) {
+            if (piece_of(vocabulary_->token_at(entry), piece) && piece.size() <= kLongestCommonWord &&
+                std::ranges::min(piece) > 0 && std::ranges::max(piece) < 0x80) {
                 for (char32_t c : piece) words += char(c);
                 words += '\0', ++count;
             }
@@ -86,7 +86,7 @@ class ByteBpe final : public Bpe {
     }
 
   private:
-    static constexpr size_t kMostCommonWords = 1 << 17;
+    static constexpr size_t kMostCommonWords = 1 << 17, kLongestCommonWord = 15;
     static constexpr u32 kPlane = 0x10000, kLate = Merges::kNoRank;
     struct Character {
         u32 ids[3];
