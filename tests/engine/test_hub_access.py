@@ -1,5 +1,6 @@
 """Loading by name, from a mock of the Hub on this machine."""
 
+import socket
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -8,7 +9,7 @@ import pytest
 from huggingface_hub import constants
 
 import tomak
-from tomak import Tokenizer, models
+from tomak import AutoTokenizer, Tokenizer, models
 from tomak.errors import HubError, MissingFileError
 
 TOKEN = "made-up-token"
@@ -22,19 +23,24 @@ FILES = {
     "/us/open/resolve/main/tokenizer.json": tokenizer_json("main"),
     "/us/open/resolve/old/tokenizer.json": tokenizer_json("old"),
     "/us/open/resolve/main/inner/tokenizer.json": tokenizer_json("inner"),
+    "/us/partly/resolve/main/tokenizer_config.json": b"{}",
     "/us/gated/resolve/main/tokenizer.json": tokenizer_json("gated"),
 }
 
 
 class Hub(BaseHTTPRequestHandler):
+    is_down = False
+
     def do_HEAD(self):
         _, _, repository, _, revision, *_ = [*self.path.split("/"), "", "", "", ""]
         body, headers = FILES.get(self.path, b""), {"X-Repo-Commit": revision.encode().hex().ljust(40, "0")}
-        if repository == "gated" and self.headers.get("Authorization") != f"Bearer {TOKEN}":
+        if self.is_down:
+            status, body, headers = 503, b"", {}
+        elif repository == "gated" and self.headers.get("Authorization") != f"Bearer {TOKEN}":
             status, body, headers = 401, b"", {"X-Error-Code": "GatedRepo"}
         elif body:
             status, headers["ETag"] = 200, f'"{self.path.encode().hex()}"'
-        elif repository not in ("open", "gated", "empty"):
+        elif repository not in ("open", "gated", "empty", "partly"):
             status, headers = 404, {"X-Error-Code": "RepoNotFound"}
         else:
             status, headers["X-Error-Code"] = 404, "RevisionNotFound" if revision == "lost" else "EntryNotFound"
@@ -62,7 +68,7 @@ def close_hub(monkeypatch, tmp_path):
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
-    monkeypatch.setattr(time, "sleep", lambda _: None)  # between the client's retries
+    monkeypatch.setattr(time, "sleep", lambda _: pytest.fail("the client waits to try again"))
 
     def close():
         server.shutdown()
@@ -91,13 +97,49 @@ def test_revision_subfolder_and_token(close_hub):
     ],
 )
 def test_a_refusal_names_its_cause(close_hub, name, options, kind, cause):
-    with pytest.raises(kind, match=cause):
-        tomak.load(name, **options)
+    for load in (tomak.load, AutoTokenizer.from_pretrained):
+        with pytest.raises(kind, match=cause):
+            load(name, **options)
 
 
-def test_cached_files_need_no_network(close_hub):
-    tomak.load("us/open")
+@pytest.mark.parametrize("load", [tomak.load, AutoTokenizer.from_pretrained])
+def test_cached_files_need_no_network(close_hub, load, monkeypatch):
+    load("us/open")
+    monkeypatch.setattr(Hub, "is_down", True)
+    assert load("us/open").get_vocab() == {"main": 0}
     close_hub()
-    assert tomak.load("us/open").get_vocab() == tomak.load("us/open", local_files_only=True).get_vocab() == {"main": 0}
-    with pytest.raises(HubError, match="cannot be reached"):
-        tomak.load("us/open", revision="old")
+    assert load("us/open").get_vocab() == load("us/open", local_files_only=True).get_vocab() == {"main": 0}
+    with pytest.raises(HubError, match=r"not in the cache, and the Hub cannot be reached at http://127\.0\.0\.1"):
+        load("us/open", revision="old")
+
+
+def test_without_the_hub_an_error_says_that_the_cache_was_not_enough(close_hub):
+    tomak.load("us/open")
+    with pytest.raises(MissingFileError, match=r"SentencePiece model\.$"):
+        AutoTokenizer.from_pretrained("us/partly")
+    close_hub()
+    with pytest.raises(MissingFileError, match="Only the cache was searched: the Hub cannot be reached"):
+        AutoTokenizer.from_pretrained("us/partly")
+    with pytest.raises(HubError, match=r"force_download .* cannot be reached"):
+        AutoTokenizer.from_pretrained("us/open", force_download=True)
+
+
+def test_a_hub_that_never_answers_is_waited_for_once(close_hub, monkeypatch):
+    AutoTokenizer.from_pretrained("us/open")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", address + "/{repo_id}/{revision}/{filename}")
+        monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 0.1)
+        assert AutoTokenizer.from_pretrained("us/open").get_vocab() == {"main": 0}
+        silent.setblocking(False)
+        silent.accept()[0].close()
+        with pytest.raises(BlockingIOError):
+            silent.accept()
+
+
+def test_a_cached_commit_asks_nothing(close_hub, monkeypatch):
+    tomak.load("us/open")
+    requests = []
+    monkeypatch.setattr(Hub, "log_request", lambda handler, *_: requests.append(handler.path))
+    assert tomak.load("us/open", revision=b"main".hex().ljust(40, "0")).get_vocab() == {"main": 0}
+    assert not requests

@@ -1,5 +1,6 @@
 """Finds a model's files in a folder or on the Hugging Face Hub."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,9 +8,7 @@ from tomak._files import PathLike, as_path
 from tomak.errors import HubError, MissingFileError
 
 
-class Repository(NamedTuple):
-    """A local folder, or else a name on the Hub."""
-
+class _Place(NamedTuple):
     source: PathLike
     revision: str | None = None
     token: str | bool | None = None
@@ -17,6 +16,10 @@ class Repository(NamedTuple):
     cache_dir: PathLike | None = None
     local_files_only: bool = False
     force_download: bool = False
+
+
+class Repository(_Place):
+    """A local folder, or else a name on the Hub. Make one for each load: it remembers that the Hub was out of reach."""
 
     def find(self, name: str) -> Path | None:
         """The file's local path, downloaded if need be. None if the repository has no such file."""
@@ -28,14 +31,24 @@ class Repository(NamedTuple):
 
     def get(self, name: str) -> Path:
         if (path := self.find(name)) is None:
-            raise MissingFileError(f"{self.source} has no {name}.")
+            raise self.lacks(f"{name}.")
         return path
+
+    def lacks(self, what: str) -> MissingFileError:
+        doubt = vars(self).get("_why_offline")
+        return MissingFileError(
+            f"{self.source} has no {what}" + f" Only the cache was searched: {doubt}." * bool(doubt)
+        )
 
     def _download(self, name: str) -> Path | None:
         from huggingface_hub import errors, hf_hub_download
 
-        repository, cache = str(self.source), None if self.cache_dir is None else str(self.cache_dir)
+        repository, cached = str(self.source), self._snapshot() / (self.subfolder or "") / name
+        if self._snapshot().name == self.revision and not self.force_download and cached.is_file():
+            return cached  # a commit never changes
         try:
+            if self._why_offline and self.force_download:
+                raise HubError(f"force_download cannot fetch {name} of {repository}: {self._why_offline}.")
             return Path(
                 hf_hub_download(
                     repository,
@@ -43,17 +56,17 @@ class Repository(NamedTuple):
                     subfolder=self.subfolder or None,
                     revision=self.revision,
                     token=self.token,
-                    cache_dir=cache,
-                    local_files_only=self.local_files_only,
+                    cache_dir=None if self.cache_dir is None else str(self.cache_dir),
+                    local_files_only=bool(self._why_offline),
                     force_download=self.force_download,
                 )
             )
         except errors.LocalEntryNotFoundError as error:
-            if self._is_partly_cached():
+            if self._snapshot().is_dir():
                 return None
-            cause = "downloads are turned off" if self.local_files_only else "the Hub cannot be reached or refuses it"
             raise HubError(
-                f"{name} of {repository} is not in the cache, and {cause}. "
+                f"{name} of {repository} is not in the cache, and "
+                f"{self._why_offline or 'the Hub cannot be reached or refuses it'}. "
                 "Check the name and the connection, or pass a local file or folder."
             ) from error
         except errors.EntryNotFoundError:
@@ -72,12 +85,34 @@ class Repository(NamedTuple):
         except errors.HfHubHTTPError as error:
             raise HubError(f"The Hub refused {name} of {repository}: {str(error).strip().splitlines()[0]}") from error
 
-    def _is_partly_cached(self) -> bool:
-        """Without a network, the files that an earlier load fetched stand for the whole repository."""
+    @cached_property
+    def _why_offline(self) -> str | None:
+        """Asked once, with one request. The client would retry for half a minute at every file that is not cached."""
+        from huggingface_hub import constants, errors, get_hf_file_metadata, hf_hub_url
+
+        if self.local_files_only or constants.HF_HUB_OFFLINE:
+            return "downloads are turned off"
+        address = hf_hub_url(str(self.source), "tokenizer.json", revision=self.revision)
+        try:
+            get_hf_file_metadata(address, token=self.token, timeout=constants.HF_HUB_ETAG_TIMEOUT)
+        except errors.HfHubHTTPError as error:
+            # A passing fault is worth the client's retries, unless the cache can stand in.
+            if getattr(error.response, "status_code", 0) >= 500 and self._snapshot().is_dir():
+                return "the Hub is down"
+        except errors.LocalTokenNotFoundError:
+            raise
+        except Exception as error:  # their classes depend on the client's version
+            return f"the Hub cannot be reached at {constants.ENDPOINT} ({type(error).__name__})"
+        return None
+
+    def _snapshot(self) -> Path:
+        """The revision's folder in the cache. Without a network, its files stand for the whole repository."""
         from huggingface_hub import constants
 
-        cache = Path(self.cache_dir or constants.HF_HUB_CACHE) / "--".join(["models", *str(self.source).split("/")])
+        cache = Path(self.cache_dir or constants.HF_HUB_CACHE).expanduser() / "--".join(
+            ["models", *str(self.source).split("/")]
+        )
         revision = self.revision or "main"
         if (reference := cache / "refs" / revision).is_file():
             revision = reference.read_text().strip()
-        return (cache / "snapshots" / revision).is_dir()
+        return cache / "snapshots" / revision

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from tomak._files import PathLike
-from tomak.errors import InvalidTypeError, InvalidValueError, MissingFileError
+from tomak.errors import InvalidTypeError, InvalidValueError
 from tomak.pretrained import _families as families
 from tomak.pretrained import _pieces
 from tomak.pretrained._fast import PreTrainedTokenizerFast
@@ -61,9 +61,9 @@ class AutoTokenizer:
         if kind in _FAMILY_OF:
             return _FAMILY_OF[kind]._from_folder(folder)
         if folder.find("tokenizer.json") is None:
-            raise MissingFileError(
-                f"{folder.source} has no tokenizer.json, and tomak cannot build a tokenizer for {declared!r:.80} from "
-                "other files; it never runs a repository's code. If it works like a known family, use that class."
+            raise folder.repository.lacks(
+                f"tokenizer.json, and tomak cannot build a tokenizer for {declared!r:.80} from other files; "
+                "it never runs a repository's code. If it works like a known family, use that class."
             )
         return _with_usual_names(PreTrainedTokenizerFast._from_folder(folder))
 
@@ -82,9 +82,8 @@ def _family_by_files(folder: Folder) -> Family:
         return family
     if folder.file:
         raise InvalidValueError(f"{folder.file} does not tell its family. Load it with a class such as T5Tokenizer.")
-    raise MissingFileError(
-        f"{folder.source} has no vocabulary: no tokenizer.json, vocab.txt, vocab.json with merges.txt, "
-        "or SentencePiece model."
+    raise folder.repository.lacks(
+        "vocabulary: no tokenizer.json, vocab.txt, vocab.json with merges.txt, or SentencePiece model."
     )
 
 
