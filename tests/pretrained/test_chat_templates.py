@@ -11,7 +11,7 @@ from both_libraries import changeable, columns, ours, theirs_as_written
 
 import tomak
 from tomak.errors import TimeLimitError
-from tomak.pretrained._chat import sandbox
+from tomak.pretrained._chat import allowance
 
 
 def chat(*contents):
@@ -260,7 +260,7 @@ def test_a_bad_template_gets_a_clear_error(template, complaint):
 
 
 def test_an_endless_template_is_stopped(monkeypatch):
-    monkeypatch.setattr(sandbox, "SECONDS", 0.05)
+    monkeypatch.setattr(allowance, "SECONDS", 0.05)
     loops = "{% set r = range(99999) %}{% for a in r %}{% for b in r %}{% endfor %}{% endfor %}"
     with pytest.raises(TimeLimitError):
         ours("smollm2").apply_chat_template(CHAT, chat_template=loops)

@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 from tomak._runs import Span
 from tomak.errors import InvalidValueError
+from tomak.pretrained._chat.allowance import ChatTemplateError
 from tomak.pretrained._chat.messages import Message
-from tomak.pretrained._chat.sandbox import ChatTemplateError
 
 Render = Callable[[list[Message], bool], str]  # the flag is `add_generation_prompt`
 

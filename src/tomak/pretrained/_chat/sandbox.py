@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import time
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from datetime import datetime
@@ -14,31 +13,14 @@ import jinja2
 from jinja2 import nodes
 from jinja2.ext import Extension, loopcontrols
 from jinja2.parser import Parser
-from jinja2.runtime import Context
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from tomak.errors import InvalidValueError, TimeLimitError
+from tomak.errors import TimeLimitError
+from tomak.pretrained._chat import allowance
+from tomak.pretrained._chat.allowance import ChatTemplateError
+from tomak.pretrained._chat.metering import MeteredEnvironment
 
-SECONDS = 20
-LARGEST_VALUE = 1 << 28  # characters, items or bits
-_deadline: ContextVar[float] = ContextVar("deadline", default=float("inf"))
+LONGEST_TEMPLATE = 250_000  # characters
 _generation_marks: ContextVar[tuple[str, str]] = ContextVar("generation_marks", default=("", ""))
-
-
-class ChatTemplateError(InvalidValueError, jinja2.TemplateError):
-    """A template is broken, or refuses the messages."""
-
-
-def _check_limits(size: int = 0) -> None:
-    if size > LARGEST_VALUE:
-        raise ChatTemplateError(f"The chat template makes a value over the size limit of {LARGEST_VALUE:,}.")
-    if time.monotonic() > _deadline.get():
-        raise TimeLimitError(f"The chat template ran for more than {SECONDS} seconds. Check its loops.")
-
-
-def _within_limits(value: Any) -> Any:
-    _check_limits(len(value) if isinstance(value, str | list) else 0)
-    return value
 
 
 class _Generation(Extension):
@@ -56,27 +38,6 @@ class _Generation(Extension):
         return opening + caller() + closing
 
 
-class _Sandbox(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset(["+", "*", "**"])
-
-    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        return _within_limits(super().call(context, function, *args, **_within_limits(kwargs)))
-
-    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        match operator, left, right:
-            case ("*", str() | list() | tuple() as part, int(times)) | (
-                "*",
-                int(times),
-                str() | list() | tuple() as part,
-            ):
-                _check_limits(len(part) * times)
-            case "*", int(), int():
-                _check_limits(left.bit_length() * right.bit_length())
-            case "**", int(), int():
-                _check_limits((left.bit_length() * max(right, 0)) ** 2)
-        return _within_limits(super().call_binop(context, operator, left, right))
-
-
 def _refuse(message: str) -> None:
     raise ChatTemplateError(message)
 
@@ -88,22 +49,21 @@ def _to_json(
     return json.dumps(value, ensure_ascii=ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys)
 
 
-_sandbox = _Sandbox(trim_blocks=True, lstrip_blocks=True, extensions=[_Generation, loopcontrols])
-_sandbox.filters |= {"tojson": _to_json, "within_limits": _within_limits}
+_sandbox = MeteredEnvironment(
+    {"tojson": _to_json}, trim_blocks=True, lstrip_blocks=True, extensions=[_Generation, loopcontrols]
+)
 _sandbox.globals |= {"raise_exception": _refuse, "strftime_now": lambda form: datetime.now().strftime(form)}
 
 
 class Template:
     def __init__(self, source: str) -> None:
+        if len(source) > LONGEST_TEMPLATE:
+            raise ChatTemplateError(f"A chat template may have {LONGEST_TEMPLATE:,} characters, not {len(source):,}.")
         self.source = source
         try:
             tree = _sandbox.parse(source)
             self._read(tree)
-            for loop in list(tree.find_all(nodes.For)):
-                loop.iter = _checked(loop.iter)
-            for assignment in list(tree.find_all(nodes.Assign)):
-                assignment.node = _checked(assignment.node)
-            self._compiled = _sandbox.from_string(tree.set_environment(_sandbox))  # type: ignore[arg-type]
+            self._compiled = _sandbox.from_tree(tree)
         except jinja2.TemplateSyntaxError as error:
             raise ChatTemplateError(f"The chat template, line {error.lineno}: {error.message}") from error
         except (RecursionError, SyntaxError) as error:
@@ -122,26 +82,16 @@ class Template:
         }
 
     def render(self, variables: Mapping[str, Any], generation_marks: tuple[str, str] = ("", "")) -> str:
-        _deadline.set(time.monotonic() + SECONDS)
         _generation_marks.set(generation_marks)
-        parts, size = [], 0
         try:
-            for part in self._compiled.generate(variables):
-                parts.append(part)
-                _check_limits(size := size + len(part))
-        except (ChatTemplateError, TimeLimitError):
+            with allowance.granted(variables):
+                return _sandbox.concat(self._compiled.generate(variables))
+        except (ChatTemplateError, TimeLimitError, MemoryError):
             raise
         except Exception as error:
             raise ChatTemplateError(
-                f"The chat template failed on these messages: {type(error).__name__}: {error}"
+                f"The chat template failed on these messages: {type(error).__name__}: {error!s:.1000}"
             ) from error
-        finally:
-            _deadline.set(float("inf"))
-        return "".join(parts)
-
-
-def _checked(expression: nodes.Node) -> nodes.Filter:
-    return nodes.Filter(expression, "within_limits", [], [], None, None, lineno=expression.lineno)
 
 
 compiled = lru_cache(64)(Template)
