@@ -2,6 +2,7 @@
 
 import codecs
 import gc
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -63,6 +64,15 @@ def read_lines(path: PathLike) -> list[str]:
     return [line.removesuffix("\r") for line in (lines if lines[-1] else lines[:-1])]
 
 
+def has_room_for_orjson(size: int) -> bool:
+    """orjson crashes if memory runs out while it parses, so the most that `size` bytes can need is asked for first."""
+    try:
+        bytes(max(64 * size, 33 << 20))  # a block this large comes straight from the system, and is never touched
+    except MemoryError:
+        return False
+    return True
+
+
 def parse_json(data: bytes | str, source: object) -> Any:
     if isinstance(data, bytes) and data[:1] >= b"\xef":
         data = _decode(data, source)
@@ -70,8 +80,9 @@ def parse_json(data: bytes | str, source: object) -> Any:
     collecting = gc.isenabled()
     gc.disable()
     try:
-        return orjson.loads(data.removeprefix("\ufeff") if isinstance(data, str) else data)
-    except orjson.JSONDecodeError as error:
+        parse = orjson.loads if has_room_for_orjson(len(data)) else json.loads
+        return parse(data.removeprefix("\ufeff") if isinstance(data, str) else data)
+    except (ValueError, RecursionError) as error:
         raise FormatError(f"{source} is not valid JSON ({error}). Is it cut short or another kind of file?") from None
     finally:
         if collecting:

@@ -9,6 +9,8 @@ from typing import Any
 import orjson
 
 from tomak import _checks
+from tomak._files import has_room_for_orjson
+from tomak._reader.compression import BLOCK
 from tomak._reader.fields import choose_field, no_field, textual_paths, value_at
 from tomak._reader.stream import Block, Stream, in_blocks, is_unicode
 
@@ -82,6 +84,8 @@ def read_json_lines(stream: Stream) -> Iterator[Block]:
     picker, loads = _Texts(stream), orjson.loads
     for first, lines in stream.lines():
         texts: list[str] = []
+        if len(lines[0]) > BLOCK and not has_room_for_orjson(len(lines[0])):  # only the first can be that long
+            texts, lines, first = picker.of_line(lines[0], first), lines[1:], first + 1
         for number, line in enumerate(lines, first):
             try:
                 text = loads(line)[picker.field]
