@@ -9,31 +9,21 @@ namespace {
 
 constexpr size_t kTaskChars = 1 << 15, kRoundTasks = 40, kLongestChunk = 256;
 
-struct Slice {
-    Text text;
-    size_t begin, end;
-};
-using Task = std::vector<Slice>;
+using Task = std::vector<Text>;
 
 class Tally {
   public:
     Tally(const Encoder& encoder, WordCounts& counts, bool with_added)
         : encoder_(encoder), counts_(counts), with_added_(with_added) {}
 
-    void add(Slice slice) {
-        std::string_view text = to_utf8(slice);
-        const u8 *start = utf8::bytes(text), *end = start + text.size(), *done = start;
-        auto add_up_to = [&](const u8* stop) {
-            Place place = done > start ? Place::kSegmentStart : slice.begin ? Place::kInside : Place::kTextStart;
-            if (stop > done) add_segment(done, stop - done, place);
-        };
-        if (const auto& tokens = encoder_.parts().raw_tokens)
-            tokens->for_each_match(start, end, [&](const u8* left, const u8* right, u32) {
-                add_up_to(left);
-                if (with_added_) counts_.add(text.substr(left - start, right - left), 1);
-                done = right;
+    void add(Text text) {
+        text_.clear();
+        encoder_.for_each_segment(
+            text.append_utf8(text_), text.continued,
+            [&](const u8* segment, size_t size, Place place) { add_segment(segment, size, place); },
+            [&](const u8* begin, const u8* end, u32) {
+                if (with_added_) counts_.add({reinterpret_cast<const char*>(begin), size_t(end - begin)}, 1);
             });
-        add_up_to(end);
     }
 
     void flush() {
@@ -42,22 +32,6 @@ class Tally {
     }
 
   private:
-    std::string_view to_utf8(Slice slice) {
-        text_.clear();
-        u8* to = text_.room((slice.end - slice.begin) * (slice.text.ascii ? 1 : 4) + simd::kOverrun);
-        if (slice.text.ascii) {
-            to = std::copy_n(static_cast<const u8*>(slice.text.data) + slice.begin, slice.end - slice.begin, to);
-        } else {
-            for (size_t at = slice.begin; at < slice.end; ++at) {
-                if (!utf8::is_scalar(slice.text[at])) throw SurrogateFound();
-                to = utf8::write(to, slice.text[at]);
-            }
-        }
-        std::memset(to, 0, simd::kOverrun);
-        require(to - text_.data() < INT32_MAX, "over 2 GB of a text has no word break; split it into documents");
-        return {reinterpret_cast<char*>(text_.data()), size_t(to - text_.data())};
-    }
-
     void add_segment(const u8* segment, size_t size, Place place) {
         encoder_.parts().cutter.for_each_window(segment, size, [&](const u32* bounds, size_t count) {
             for (size_t at = 0; at < count; ++at, place = Place::kInside) {
@@ -92,7 +66,7 @@ std::vector<Task> plan_tasks(const Encoder& encoder, std::span<const Text> texts
         for (size_t begin = 0, end; begin < text.size; begin = end) {
             if (chars >= kTaskChars) tasks.emplace_back(), chars = 0;
             end = encoder.next_break(text, begin + kTaskChars);
-            tasks.back().push_back({text, begin, end});
+            tasks.back().push_back(text.slice(begin, end));
             chars += end - begin;
         }
     return tasks;
@@ -109,7 +83,7 @@ void WordCounts::add_texts(const Encoder& encoder, std::span<const Text> texts, 
     std::function<void()> poll = [&] { progress.poll(); };
     for (size_t first = 0; first < tasks.size(); first += kRoundTasks) {
         run_tasks(std::min(kRoundTasks, tasks.size() - first), threads, poll, [&](size_t task, size_t thread) {
-            for (Slice slice : tasks[first + task]) tallies[thread].add(slice);
+            for (Text text : tasks[first + task]) tallies[thread].add(text);
         });
         run_tasks(threads, threads, poll, [&](size_t task, size_t) { tallies[task].flush(); });
         if (bytes_needed(kCountingCost, progress) > budget) drop_to_fit(budget / 2, kCountingCost, progress);

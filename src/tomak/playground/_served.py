@@ -11,6 +11,7 @@ from typing import Any
 from tomak import _checks
 from tomak._as_tokenizer import as_tokenizer
 from tomak._files import PathLike, as_path
+from tomak._tokenizer_facts import unknown_id
 from tomak.analysis import Embeddings
 from tomak.errors import FileError, InvalidValueError
 from tomak.tokenizer import Tokenizer, load
@@ -45,7 +46,7 @@ class Served:
         self._kinds = {
             id: "special" for id, token in self.tokenizer.get_added_tokens_decoder().items() if token.special
         }
-        if (unknown := _unknown_id(self.tokenizer)) is not None:
+        if (unknown := unknown_id(self.tokenizer)) is not None:
             self._kinds[unknown] = "unknown"
 
     def summary(self) -> dict[str, Any]:
@@ -66,11 +67,6 @@ class Served:
                     raise InvalidValueError("This tokenizer came without a model's weights, so it has no embeddings.")
                 self._embeddings = Embeddings.from_pretrained(self._weights, self.tokenizer)
             return self._embeddings
-
-
-def _unknown_id(tokenizer: Tokenizer) -> int | None:
-    token = getattr(tokenizer.model, "unk_token", None)
-    return getattr(tokenizer.model, "_unk_id", None) if token is None else tokenizer.token_to_id(token)
 
 
 def _weights_of(source: PathLike) -> PathLike | None:

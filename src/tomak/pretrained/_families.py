@@ -129,17 +129,15 @@ class CodeGenTokenizer(GPT2Tokenizer):
 
 class Qwen2Tokenizer(GPT2Tokenizer):
     _defaults = dict.fromkeys(("eos_token", "unk_token", "pad_token"), _END_OF_TEXT)
-    _WORDS = (
-        r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"
-        r"|\s*[\r\n]+|\s+(?!\S)|\s+"
-    )
 
     def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
+        from tomak.formats._encodings import PATTERNS
+
         tokenizer = super()._build(vocab, merges, settings)
         tokenizer.normalizer = normalizers.NFC()
         to_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
         tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
-            [pre_tokenizers.Split(Regex(self._WORDS), "isolated"), to_bytes]
+            [pre_tokenizers.Split(Regex(PATTERNS["qwen"]), "isolated"), to_bytes]
         )
         return tokenizer
 
