@@ -2,12 +2,13 @@
 
 import codecs
 import gc
+import io
 import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import orjson
 
@@ -31,14 +32,22 @@ def _file_error(action: str, path: PathLike, error: OSError) -> FileError:
     return kind(f"Cannot {action} {path}: {error.strerror or error}")
 
 
+def _read_pipe(file: IO[bytes]) -> bytes:
+    """Up to the first block past the limit."""
+    data = io.BytesIO()
+    while data.tell() <= LARGEST_FILE and (block := file.read(1 << 20)):
+        data.write(block)
+    return data.getvalue()
+
+
 def read_bytes(path: PathLike) -> bytes:
     try:
         with as_path(path).open("rb") as file:
             size = os.fstat(file.fileno()).st_size
-            data = b"" if size > LARGEST_FILE else file.read(size or LARGEST_FILE)  # pipes have no size
+            data = b"" if size > LARGEST_FILE else file.read(size) if size else _read_pipe(file)
     except OSError as error:
         raise _file_error("read", path, error) from error
-    if max(size, len(data) + 1) > LARGEST_FILE:
+    if max(size, len(data)) > LARGEST_FILE:
         raise FormatError(f"{path} is over the 1 GB limit for a tokenizer's file. Is it the right file?")
     refuse_lfs_pointer(data, path)
     return data

@@ -11,6 +11,7 @@ from tomak._reader.stream import Block, Stream, in_blocks, is_unicode
 from tomak._reader.tally import EMPTY_CELLS
 
 _HEADER_WITHIN = 30  # lines: a title and notes may come first
+_LONGEST_HEADER = 1 << 20
 
 
 class _Header(NamedTuple):
@@ -25,9 +26,10 @@ def _rows(lines: Iterable[str], delimiter: str, stream: Stream, *, strict: bool,
 
 
 def _trimmed(cells: list[str]) -> list[str]:
-    while cells and not cells[-1].strip():
-        cells = cells[:-1]
-    return cells
+    end = len(cells)
+    while end and not cells[end - 1].strip():
+        end -= 1
+    return cells[:end]
 
 
 def _find_header(lines: list[str], delimiters: str, stream: Stream) -> _Header:
@@ -58,19 +60,47 @@ def _lines(stream: Stream) -> Iterator[str]:
             yield line.decode("utf-8", errors)
 
 
+def _first_lines(lines: Iterator[str]) -> list[str]:
+    """Those that may hold the header. They are parsed once for each delimiter, so a huge one ends the search."""
+    first = []
+    for line in islice(lines, _HEADER_WITHIN):
+        first.append(line)
+        if len(line) > _LONGEST_HEADER:
+            break
+    return first
+
+
+class _RowLines:
+    """Lines for the csv module, which limits a cell but not a row: quotes let one go on for any number of lines."""
+
+    def __init__(self, lines: Iterable[str], stream: Stream) -> None:
+        self.lines, self.stream = lines, stream
+        self.row_start, self.row_size = 0, 0
+
+    def __iter__(self) -> Iterator[str]:
+        most = self.stream.options.max_record
+        for line in self.lines:
+            if self.row_size > most:
+                raise self.stream.error(self.row_start, self.stream.options.too_long)
+            self.row_size += len(line)
+            yield line
+
+
 def _texts(stream: Stream, usual_delimiter: str) -> Iterator[str]:
     options, lines = stream.options, _lines(stream)
     csv.field_size_limit(max(csv.field_size_limit(), options.max_record))
-    first = list(islice(lines, _HEADER_WITHIN))
+    first = _first_lines(lines)
     if not any(map(str.strip, first)):
         return
     declared = first[0][4:5] if first[0].startswith("sep=") and len(first[0].rstrip("\r\n")) == 5 else None
     header = _find_header(first, options.delimiter or declared or usual_delimiter + ",;\t|", stream)
     width, column = len(header.cells), header.cells.index(named_field(header.cells, options.field) or "")
     spaced = width > 1 and all(cell == f" {cell.strip()}" for cell in header.cells[1:])  # as in "id, text"
-    reader = _rows(chain(first[header.line :], lines), header.delimiter, stream, strict=True, spaced=spaced)
+    rest = _RowLines(chain(first[header.line :], lines), stream)
+    reader = _rows(rest, header.delimiter, stream, strict=True, spaced=spaced)
     while True:
         line = header.line + reader.line_num + 1
+        rest.row_start, rest.row_size = line, 0
         try:
             cells = next(reader, None)
         except csv.Error as error:

@@ -229,7 +229,7 @@ def _pad_rows(rows: list[dict[str, Any]], main: str, padding: Padding) -> None:
         "assistant_masks": 0,
         "offset_mapping": (0, 0),
     }
-    width = padding.width(max((len(row[main]) for row in rows), default=0))
+    width = padding.width_of_batch(len(rows), max((len(row[main]) for row in rows), default=0))
     for row in rows:
         missing = width - len(row[main])
         for name in fillers.keys() & row.keys():

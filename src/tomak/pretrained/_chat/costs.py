@@ -107,7 +107,7 @@ def of_filter(name: str, subject: Any, args: Sequence[Any], kwargs: Mapping[str,
 def _of_replace(subject: Any, arguments: list[Any]) -> int:
     match subject, *arguments:
         case str(text), str(old), str(new), *_:
-            return len(text) + text.count(old) * len(new)
+            return len(text) + str.count(text, old) * len(new)
     return (of_text(subject) + 1) * sum(map(of_text, arguments))
 
 
