@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 MEGABYTE = 1 << 20
-_PRELOADED = ["psutil", "pytest", "tomak.tokenizer", "tomak.trainers", "tomak.pretrained", "tomak.pretrained._chat"]
+_PRELOADED = ["psutil", "pytest", "regex", "tomak.trainers", "tomak.pretrained._chat", "tomak._reader"]
 
 
 @contextmanager

@@ -113,11 +113,11 @@ def _of_replace(subject: Any, arguments: list[Any]) -> int:
 
 def _of_percent(form: Any, values: Any) -> int:
     allowance.check(GROWTH * (size := size_of(form) + size_of(values)))
-    form = form.decode("latin-1") if isinstance(form, bytes) else str(form)
-    widths = _sum_of_numbers(" ".join(re.findall(r"[%)][-#+ ]*([\d.*]+)", form)))
-    if "*" in form and isinstance(values, tuple):
+    text: str = form.decode("latin-1") if isinstance(form, bytes) else str(form)
+    widths = _sum_of_numbers(" ".join(re.findall(r"[%)][-#+ ]*([\d.*]+)", text)))
+    if "*" in text and isinstance(values, tuple):
         widths += sum(abs(value) for value in values if isinstance(value, int))
-    return widths + size * (GROWTH + 10 * form.count("%("))  # a value with a name can be used many times
+    return widths + size * (GROWTH + 10 * text.count("%("))  # a value with a name can be used many times
 
 
 def _sum_of_numbers(text: str) -> int:
