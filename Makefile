@@ -1,13 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SUITE ?= heavy or not heavy
+SECONDS_EACH ?= 300
 EXTRAS := charts,korean,parquet,playground,ray
 KERNEL := $(shell find kernel -name '*.h' -o -name '*.cpp')
 INSTALL := $(BIN)/pip install -q --no-build-isolation --config-settings=build-dir=build/editable -e
 FOR_TESTS := .venv/tomak.stamp .venv/test.stamp .venv/extras.stamp
 
 .PHONY: demo setup test test-all test-sanitized test-threads test-load test-neon test-arm64 test-install
-.PHONY: lint format clean
+.PHONY: fuzz lint format clean
 
 demo: .venv/tomak.stamp
 	$(BIN)/python tools/demo.py
@@ -21,7 +22,7 @@ test-all: $(FOR_TESTS) .venv/heavy.stamp
 	$(BIN)/pytest -q -m "$(SUITE)"
 
 test-sanitized: $(FOR_TESTS)
-	TOMAK_SEEDS=60 tools/sanitize.sh address tests/kernel tests/test_random_pipelines.py
+	TOMAK_SEEDS=60 tools/sanitize.sh address tests/kernel tests/fuzz tests/test_random_pipelines.py
 
 test-threads: $(FOR_TESTS)
 	tools/sanitize.sh thread tests/kernel/test_threads_in_the_kernel.py tests/engine/test_sharing_a_tokenizer.py
@@ -40,6 +41,9 @@ test-arm64: .venv/build.stamp
 
 test-install:
 	$(PYTHON) tools/check_install.py $(PYTHONS)
+
+fuzz: $(FOR_TESTS) .venv/fuzz.stamp
+	$(BIN)/python tests/fuzz/fuzz.py $(TARGETS) --seconds $(SECONDS_EACH)
 
 lint: .venv/tomak.stamp .venv/extras.stamp .venv/lint.stamp
 	$(BIN)/ruff check .
