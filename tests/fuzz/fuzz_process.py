@@ -28,7 +28,7 @@ def load_kernel(folder):
 
 def record(error, data, findings):
     """Keeps the shortest input for each place that raises, so that fuzzing can go on to other faults."""
-    place = traceback.extract_tb(error.__traceback__)[-1]
+    place = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name != "same"][-1]
     path = findings / f"{type(error).__name__}-{Path(place.filename).stem}-{place.lineno}"
     if not path.exists() or len(data) < path.stat().st_size:
         path.write_bytes(data)
