@@ -156,6 +156,15 @@ class ByteBpe final : public Bpe {
         }
         characters_ = Slots<Character>(kPlane);
         for (char32_t c = 0x80; c < kPlane; ++c) characters_[c] = merge_alone(c, first_use);
+
+        std::vector<bool> may_be_first(vocabulary_->id_limit());
+        auto note = [&](std::span<const u32> ids) {
+            for (u32 id : ids)
+                if (id < may_be_first.size()) may_be_first[id] = true;
+        };
+        note(byte_ids_);
+        for (const Character& character : characters_) note(character.ids);
+        merges_.screen_first_pairs(merges, may_be_first);
     }
 
     Character merge_alone(char32_t c, const std::vector<u32>& first_use) const {

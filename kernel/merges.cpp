@@ -79,6 +79,13 @@ struct Stretch {
 
 }  // namespace
 
+void Merges::screen_first_pairs(std::span<const Merge> merges, const std::vector<bool>& may_be_first) {
+    std::ranges::fill(screen_, 0);
+    for (auto [left, right, result] : merges)
+        if (size_t bit = screen_bit(left, right); may_be_first[left] && may_be_first[right])
+            screen_[bit / 64] |= u64{1} << bit % 64;
+}
+
 void Merges::rank_pairs(const u32* ids, std::span<u32> ranks) const {
     constexpr size_t kAtOnce = 128;
     for (size_t first = 0; first < ranks.size(); first += kAtOnce) {
@@ -87,6 +94,12 @@ void Merges::rank_pairs(const u32* ids, std::span<u32> ranks) const {
         for (size_t at = first; at < std::min(first + kAtOnce, ranks.size()); ++at) {
             wanted[count] = at;
             count += ranks[at] == kUnranked;
+        }
+        for (u32 at : std::span(wanted, std::exchange(count, 0))) {
+            size_t bit = screen_bit(ids[at], ids[at + 1]);
+            ranks[at] = kNoRank;
+            wanted[count] = at;
+            count += screen_[bit / 64] >> bit % 64 & 1;
         }
         u64 pairs[kAtOnce];
         for (size_t i = 0; i < count; ++i) pairs[i] = prefetched(key(ids[wanted[i]], ids[wanted[i] + 1]));

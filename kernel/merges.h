@@ -29,7 +29,9 @@ class Merges {
         return results_[rank] != kTied ? results_[rank] : tied_results_.at(key(left, right));
     }
 
-    // Fills in the ranks that are kUnranked, each for a symbol and the next.
+    // Notes which pairs of a piece's first symbols have a merge. Few do, so that fits the processor's nearest cache.
+    void screen_first_pairs(std::span<const Merge> merges, const std::vector<bool>& may_be_first);
+    // Fills in the ranks that are kUnranked, each for a first symbol and the next.
     void rank_pairs(const u32* ids, std::span<u32> ranks) const;
 
     // Both merge in place, and leave kNone where a symbol was absorbed.
@@ -46,6 +48,10 @@ class Merges {
     };
     static u64 key(u32 left, u32 right) { return (u64{left} << kIdBits | right) << kRankBits; }
     size_t home(u64 key) const { return (key >> kRankBits) * kGolden >> shift_; }
+
+    static size_t screen_bit(u32 left, u32 right) {
+        return (u64{left} << kIdBits | right) * kSilver >> (64 - kScreenBits);
+    }
 
     // Starts to fetch a pair's bucket. One that is not `wanted` becomes a pair with no merge, whose bucket is at hand.
     u64 prefetched(u64 pair, bool wanted = true) const {
@@ -68,6 +74,8 @@ class Merges {
 
     Slots<Bucket> buckets_;
     int shift_;
+    static constexpr int kScreenBits = 18;
+    std::vector<u64> screen_ = std::vector<u64>((1 << kScreenBits) / 64, ~u64{0});
 
     // In a trained list the results rise by one, or stay, from rank to rank. That fits a small, quick table.
     struct Rise {
