@@ -77,11 +77,8 @@ class AddedTokens final : public Step {
 
     // False if no match can span, touch or absorb the place between these two characters.
     bool may_reach(char32_t before, char32_t after) const {
-        u8 left[4], right[4];
-        u8 last = utf8::write(left, before)[-1];
-        utf8::write(right, after);
-        return kinds_[before] & kSpace || last_bytes_[last] || first_bytes_[right[0]] ||
-               byte_pairs_[last << 8 | right[0]];
+        u8 last = utf8::last_byte(before), first = utf8::first_byte(after);
+        return kinds_[before] & kSpace || last_bytes_[last] || first_bytes_[first] || byte_pairs_[last << 8 | first];
     }
 
   private:

@@ -30,44 +30,40 @@ class ByteBpe final : public Bpe {
     }
 
     void push_symbols(Chars piece, Tokens& tokens) const override {
-        std::string_view text = utf8::encode(piece, tokens.bytes);
-        const u8 *at = utf8::bytes(text), *end = at + text.size();
-        u32 *to = tokens.ids.room(text.size() + 3), *ranks = tokens.numbers.room(text.size() + 3);
-        const bool plain = !characters_.empty() &&
-                           (complete_ || std::all_of(at, end, [&](u8 byte) { return byte_ids_[byte] != kNone; }));
+        if (characters_.empty() || !has_every_byte(piece, tokens)) return push_bytes(piece, tokens);
+        size_t most = 3;
+        for (char32_t c : piece) most += utf8::length(c), __builtin_prefetch(&characters_[u16(c)]);
+        u32 *to = tokens.ids.room(most), *ranks = tokens.numbers.room(most);
         const bool tracked = tokens.tracked;
-        if (plain && text.size() > piece.size())
-            for (char32_t c : piece) __builtin_prefetch(&characters_[u16(c)]);
-        // The last byte is paired with itself, and that rank is thrown away.
-        auto pair_at = [&](const u8* byte) -> const BytePair& { return pair_of(byte[0], byte[byte + 1 < end]); };
-        for (u32 i = 0, theft_before = kLate; at < end; ++i) {
-            char32_t c = piece[i];
-            const u8* next = at + utf8::length(c);
+        for (u32 i = 0, theft_before = kLate; i < piece.size(); ++i) {
+            // The last character is paired with itself, and that rank is thrown away.
+            bool is_last = i + 1 == piece.size();
+            char32_t c = piece[i], next = piece[i + !is_last];
             u32* from = to;
-            if (!plain) {
-                for (; at < next; ++at)
-                    if (byte_ids_[*at] != kNone) *to++ = byte_ids_[*at], *ranks++ = Merges::kUnranked;
-            } else if (c < 0x80 && (next == end || *next < 0x80)) {
+            if ((c | next) < 0x80) {
                 *to++ = byte_ids_[c];
-                *ranks++ = pair_at(at++).rank;
+                *ranks++ = pair_of(c, next).rank;
             } else {
-                const BytePair& edge = pair_at(next - 1);
-                u32 theft_after = next < end ? edge.theft : kLate;
-                if (c - 0x80 < kPlane - 0x80 && characters_[c].after <= std::min(theft_before, theft_after)) {
-                    std::memcpy(to, characters_[c].ids, sizeof(Character::ids));
+                BytePair edge = pair_of(utf8::last_byte(c), utf8::first_byte(next));
+                u32 theft_after = is_last ? kLate : edge.theft;
+                const Character& character = characters_[u16(c)];
+                if (c - 0x80 < kPlane - 0x80 && character.after <= std::min(theft_before, theft_after)) {
+                    size_t more = (character.ids[1] != kNone) + (character.ids[2] != kNone);
+                    std::memcpy(to, character.ids, sizeof character.ids);
                     ranks[0] = ranks[1] = Merges::kNoRank;
-                    to += 1 + (to[1] != kNone) + (to[2] != kNone);
-                    ranks += to - from;
-                    at = next;
+                    to += 1 + more, ranks += more;
+                } else {
+                    u8 bytes[4], *at = bytes, *last = utf8::write(bytes, c) - 1;
+                    for (; at < last; ++at) *to++ = byte_ids_[*at], *ranks++ = pair_of(at[0], at[1]).rank;
+                    *to++ = byte_ids_[*last];
                 }
-                for (; at < next; ++at) *to++ = byte_ids_[*at], *ranks++ = pair_at(at).rank;
-                ranks[-1] = edge.joinable ? Merges::kUnranked : Merges::kNoRank;
+                *ranks++ = edge.joinable ? Merges::kUnranked : Merges::kNoRank;
                 theft_before = theft_after;
             }
             if (tracked)
                 for (; from < to; ++from) tokens.spans.push({i, i + 1});
         }
-        if (to > tokens.ids.end()) ranks[-1] = Merges::kNoRank;
+        if (!piece.empty()) ranks[-1] = Merges::kNoRank;
         tokens.ids.end_at(to);
         tokens.numbers.end_at(ranks);
     }
@@ -102,6 +98,21 @@ class ByteBpe final : public Bpe {
 
     // By the second byte first: few bytes begin a character, so those in use lie close together.
     const BytePair& pair_of(u8 first, u8 second) const { return pairs_[second << 8 | first]; }
+
+    bool has_every_byte(Chars piece, Tokens& space) const {
+        return complete_ ||
+               std::ranges::all_of(utf8::encode(piece, space.bytes), [&](u8 byte) { return byte_ids_[byte] != kNone; });
+    }
+
+    // With no shortcuts. A byte that has no token is dropped.
+    void push_bytes(Chars piece, Tokens& tokens) const {
+        size_t first = tokens.ids.size();
+        for (u32 i = 0; i < piece.size(); ++i)
+            for (u8 bytes[4], *at = bytes, *end = utf8::write(bytes, piece[i]); at < end; ++at)
+                if (byte_ids_[*at] != kNone)
+                    tokens.push(byte_ids_[*at], i, i + 1), tokens.numbers.push(Merges::kUnranked);
+        if (tokens.ids.size() > first) tokens.numbers.back() = Merges::kNoRank;
+    }
 
     u8* spell(Chars piece, u8* to) const override {
         for (char32_t c : piece)

@@ -14,6 +14,11 @@ inline bool is_continuation(u8 byte) { return (byte & 0xC0) == 0x80; }
 inline bool is_scalar(char32_t c) { return c < kCodePoints && (c & ~0x7FFu) != 0xD800; }
 inline int length(char32_t c) { return 1 + (c >= 0x80) + (c >= 0x800) + (c >= 0x10000); }
 
+inline u8 first_byte(char32_t c) {
+    return c < 0x80 ? c : c < 0x800 ? 0xC0 | c >> 6 : c < 0x10000 ? 0xE0 | c >> 12 : 0xF0 | c >> 18;
+}
+inline u8 last_byte(char32_t c) { return c < 0x80 ? c : 0x80 | (c & 0x3F); }
+
 inline char32_t read(const u8*& at) {
     const u8* p = at;
     if (p[0] < 0x80) return *at++;
