@@ -54,8 +54,9 @@ def class_lines(path, cls, listed):
     if issubclass(cls, enum.Enum):
         yield f"{path}: {' '.join(cls.__members__)}"
         return
-    takes_arguments = is_ours(cls.__init__) or hasattr(cls, "_fields")
-    yield f"{path}{signature(cls) if takes_arguments else ''}{' < ' * bool(bases)}{', '.join(bases)}"
+    # Given the class, Python 3.10 would describe an inherited __new__.
+    arguments = signature(cls.__init__) if is_ours(cls.__init__) else signature(cls) if hasattr(cls, "_fields") else ""
+    yield f"{path}{arguments}{' < ' * bool(bases)}{', '.join(bases)}"
     yield from (f"{path}.{member}" for member in members(cls, listed))
 
 
