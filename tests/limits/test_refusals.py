@@ -12,7 +12,7 @@ import zstandard
 from capped import MEGABYTE, capped
 
 import tomak
-from tomak import PreTrainedTokenizerFast, Regex, Tokenizer, models, pre_tokenizers
+from tomak import PreTrainedTokenizerFast, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 from tomak._reader import read_documents
 from tomak._text import pattern
 
@@ -83,6 +83,29 @@ def test_the_size_of_a_vocabulary():
         Tokenizer(models.BPE({"a": 0, "aa": 1}, [("a", "a")] * 4_194_303)).encode("a")
 
 
+@capped()
+def test_token_length():
+    with refused("16 MB"):
+        models.WordLevel({"a" * (16 * MEGABYTE + 1): 0})
+    with refused("32,767"):
+        letters().add_tokens(["a" * 32_768])
+    with refused("32,767"):
+        Tokenizer(models.Unigram([("a", 0.0), ("a" * 32_768, 0.0)])).encode("a")
+
+
+@capped()
+def test_regex_size():
+    for source, complaint in [
+        ("a" * 100_001, "100,000 characters"),
+        ("(" * 51 + ")" * 51, "nest"),
+        ("a{100001}", "100,?000"),
+    ]:
+        with refused(complaint):
+            Regex(source)
+    with refused("1,000,000 ranges"):
+        letters(pre_tokenizer=pre_tokenizers.Split(Regex("((a{1000}){1000}){1000}"), "removed")).encode("a")
+
+
 @pytest.mark.parametrize("source", ["a{31}|b{30000}", *["[ab]*a[ab]{30}"] * FULL])
 @capped()
 def test_a_regex_too_large_for_an_automaton_runs_in_python(source):
@@ -96,6 +119,31 @@ def test_a_backtracking_regex():
     pattern.BACKTRACKING_SECONDS = pattern.BACKTRACKING_SECONDS if FULL else 0.05
     with refused("time limit"):
         letters(pre_tokenizer=pre_tokenizers.Split(Regex(r"(a|aa)+\1$"), "removed")).encode("a" * 100 + "b")
+
+
+@capped()
+def test_blocks_that_multiply_a_text():
+    for tokenizer in (
+        letters(normalizer=normalizers.Sequence([normalizers.Replace("a", "a" * 10)] * 12)),
+        letters(normalizer=normalizers.Sequence([normalizers.Replace("a", "a" * 60_000)] * 2)),
+        letters(normalizer=normalizers.Sequence([normalizers.ByteLevel()] * 40)),
+    ):
+        for run in (tokenizer.encode, tokenizer.normalizer.normalize_str):
+            with refused("256 times its length"):
+                run("aé")
+    with refused("256 times its length"):
+        letters(pre_tokenizer=pre_tokenizers.Sequence([pre_tokenizers.ByteLevel(use_regex=False)] * 40)).encode("é")
+    for letter in ("a", Regex("a")):  # in the kernel, and in Python
+        with refused("256 times its length"):
+            letters(decoder=decoders.Sequence([decoders.Replace(letter, "a" * 10)] * 12)).decode([0])
+
+
+@capped()
+def test_a_template_that_multiplies_a_text():
+    long = {"id": "x", "ids": [0] * 10_000, "tokens": ["x"] * 10_000}
+    for template, complaint in [("$A " * 17, "16 times"), ("x " * 1025, "1,024 parts"), ("x " * 7, "65,536 ids")]:
+        with refused(complaint):
+            letters(post_processor=processors.TemplateProcessing(template, special_tokens=[long])).encode("a")
 
 
 @capped()
