@@ -6,7 +6,7 @@ import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from huggingface_hub import constants
+from huggingface_hub import constants, file_download, hf_hub_url
 
 import tomak
 from tomak import AutoTokenizer, Tokenizer, models
@@ -57,14 +57,21 @@ class Hub(BaseHTTPRequestHandler):
         pass
 
 
+def point_client_at(address, monkeypatch):
+    template = address + "/{repo_id}/resolve/{revision}/{filename}"
+    monkeypatch.setattr(constants, "ENDPOINT", address)
+    for module in (constants, file_download):  # older clients keep a copy in the second
+        monkeypatch.setattr(module, "HUGGINGFACE_CO_URL_TEMPLATE", template, raising=False)
+    assert hf_hub_url("us/open", "a").startswith(address), "these tests must not reach the real Hub"
+
+
 @pytest.fixture
 def close_hub(monkeypatch, tmp_path):
     """Points the client at a running mock and an empty cache. Calling the result takes the mock down."""
     server = HTTPServer(("127.0.0.1", 0), Hub)
     address = f"http://127.0.0.1:{server.server_port}"
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    monkeypatch.setattr(constants, "ENDPOINT", address)
-    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", address + "/{repo_id}/resolve/{revision}/{filename}")
+    point_client_at(address, monkeypatch)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
@@ -127,8 +134,7 @@ def test_without_the_hub_an_error_says_that_the_cache_was_not_enough(close_hub):
 def test_a_hub_that_never_answers_is_waited_for_once(close_hub, monkeypatch):
     AutoTokenizer.from_pretrained("us/open")
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        address = f"http://127.0.0.1:{silent.getsockname()[1]}"
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", address + "/{repo_id}/{revision}/{filename}")
+        point_client_at(f"http://127.0.0.1:{silent.getsockname()[1]}", monkeypatch)
         monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 0.1)
         assert AutoTokenizer.from_pretrained("us/open").get_vocab() == {"main": 0}
         silent.setblocking(False)
