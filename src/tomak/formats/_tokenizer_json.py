@@ -16,7 +16,7 @@ from tomak._engine.pipeline import Pipeline
 from tomak._engine.shape import Padding, Truncation
 from tomak._files import parse_json, reading
 from tomak.decoders import Decoder
-from tomak.errors import InvalidValueError
+from tomak.errors import FormatError, InvalidValueError
 from tomak.formats import _portable
 from tomak.models import Model
 from tomak.models._bpe import ReadMerges
@@ -43,8 +43,8 @@ def parse(data: bytes | str, source: object) -> Any:
     """A file's JSON. An ordinary model's tables, which are nearly all of it, go straight to the kernel."""
     if tables := _kernel.read_tables(data.encode() if isinstance(data, str) else data):
         rest, vocabulary, merges = tables
-        with suppress(orjson.JSONDecodeError):  # the whole file's error has the right line
-            document = orjson.loads(rest)
+        with suppress(FormatError):  # the whole file's error has the right line
+            document = parse_json(rest, source)
             model = document["model"]
             is_ordinary = document.get("version", "1.0") == "1.0" and "tomak" not in model
             if is_ordinary and model.get("type", "BPE") in ("BPE", "WordPiece", "WordLevel"):
