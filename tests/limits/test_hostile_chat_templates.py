@@ -18,6 +18,7 @@ PRELUDE = (
     "{% for _ in range(60) %}{% set ns.tree = (ns.tree, ns.tree) %}{% set ns.twin = (ns.twin, ns.twin) %}{% endfor %}"
 )
 TOO_LARGE = [
+    "lipsum(huge)", "lipsum(1, max=huge)",
     "'a' * huge", "[1] * huge", "9 ** huge", "big + big + big", "big ~ big ~ big", "[big] * 9999", "'a'.center(huge)",
     "'a'.ljust(huge)", "'a'.zfill(huge)", "'\t'.expandtabs(10**9)", "(1).to_bytes(huge, 'big')",
     "text.replace('a', text)", "text.join(text)", "text.translate({97: text})",
@@ -97,3 +98,7 @@ def test_a_long_chat_raises_the_size_limit(monkeypatch):
     monkeypatch.setattr(allowance, "LARGEST_VALUE", 1000)
     template = "{{ messages[0].content.split('|')[-1].replace('a', 'bc') | trim | tojson }}"
     assert render(template, "|" + "a" * 100_000) == f'"{"bc" * 100_000}"'
+
+
+def test_a_little_filler_text_is_allowed():
+    assert render("{{ lipsum(2) }}").count("<p>") == 2

@@ -12,6 +12,7 @@ from typing import Any
 from jinja2 import nodes
 from jinja2.runtime import Context, LoopContext, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.utils import generate_lorem_ipsum
 from jinja2.visitor import NodeTransformer
 
 from tomak.pretrained._chat import costs
@@ -76,6 +77,12 @@ def _pretty(value: Any) -> str:
     return paper.getvalue().removesuffix("\n")
 
 
+def _filler(n: int = 5, html: bool = True, min: int = 20, max: int = 100) -> str:
+    """Jinja's `lipsum`: `n` paragraphs of up to `max` words, which it draws one by one."""
+    check(100 * abs(n) * (abs(max) + 1))
+    return generate_lorem_ipsum(n, html, min, max)
+
+
 def _guard(cost: Callable[[Any], int]) -> Callable[[Any], Any]:
     def guarded(value: Any) -> Any:
         check(cost(value))
@@ -129,7 +136,7 @@ class MeteredEnvironment(ImmutableSandboxedEnvironment):
 
     def __init__(self, filters: dict[str, Callable[..., Any]], **options: Any) -> None:
         super().__init__(optimized=False, **options)
-        del self.globals["lipsum"]  # random filler of any length
+        self.globals["lipsum"] = _filler
         self.filters = {
             name: _metered(name, each) for name, each in (self.filters | filters | {"pprint": _pretty}).items()
         }
