@@ -3,6 +3,7 @@ from __future__ import annotations
 import heapq
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -125,9 +126,22 @@ class BPE(SeededModel, name="BPE"):
         return np.concatenate([[False], keys[1:] != keys[:-1]]).cumsum(dtype=np.uint32)
 
     def _merge_pairs(self) -> list[tuple[str, str]]:
+        if not self._vocabulary.ids_are_unique:
+            return self._pairs_among_shared_ids()
         tokens = {id: token for token, id in self.get_vocab().items()}
         pairs = self._merges[:, :2].tolist()
         return [(tokens[left], tokens[right]) for left, right in pairs if left in tokens and right in tokens]
+
+    def _pairs_among_shared_ids(self) -> list[tuple[str, str]]:
+        """Of the tokens that share an id, a merge must name those that make its result, or it will not load again."""
+        vocab, skipped = self.get_vocab(), len(self.continuing_subword_prefix or "")
+        tokens = {id: list(group) for id, group in groupby(vocab, vocab.__getitem__)}
+
+        def spelled(left: int, right: int, result: int) -> tuple[str, str]:
+            fitting = ((a, b) for a in tokens[left] for b in tokens[right] if vocab.get(a + b[skipped:]) == result)
+            return next(fitting, (tokens[left][-1], tokens[right][-1]))
+
+        return [spelled(*merge) for merge in self._merges.tolist()]
 
     def _tables(self) -> Spec:
         return super()._tables() | {"merges": self._merge_pairs()}
