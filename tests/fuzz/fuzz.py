@@ -59,6 +59,7 @@ def run_sanitized(name, seconds, *inputs, kernel_only=False, log=None):
         "PYTHONMALLOC": "malloc" if name in ("encode", "decode") else "pymalloc",
         "PYTHONPATH": os.pathsep.join(map(str, [ROOT / "src", HERE.parent])),
         "OPENBLAS_NUM_THREADS": "1",
+        "ARROW_DEFAULT_MEMORY_POOL": "system",  # which the sanitizer watches
         "TOMAK_CACHE_MB": "1",  # so that caches fill up and start afresh
     }
     guides = "" if kernel_only else " ".join(TARGETS[name].guides)

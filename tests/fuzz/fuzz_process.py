@@ -70,6 +70,7 @@ def modules_outside(guides):
 
 
 def main(build, name, seconds, guides, *inputs):
+    del os.environ["LD_PRELOAD"]  # the program that puts names to a report's addresses cannot load those libraries
     load_kernel(Path(build, "kernel"))
     with atheris.instrument_imports(include=["tomak"], exclude=modules_outside(tuple(guides.split()))):
         from fuzz_targets import TARGETS
