@@ -45,7 +45,9 @@ def members(cls, listed):
             found |= dict.fromkeys(inspect.get_annotations(owner)) | vars(owner)
     for name, value in sorted(found.items()):
         if not name.startswith("_") or (name in PROTOCOLS and value is not None):
-            is_method = inspect.isfunction(value) or isinstance(value, staticmethod | classmethod)
+            is_method = inspect.isfunction(getattr(value, "__wrapped__", value)) or isinstance(
+                value, staticmethod | classmethod
+            )
             yield name + (signature(getattr(cls, name)) if is_method else "")
 
 

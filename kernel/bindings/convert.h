@@ -70,7 +70,8 @@ inline PyObject* known_ints[1 << 18];
 
 constexpr size_t kIntsAhead = 64;  // a short list has too few other reads to hide the wait for them
 
-inline void prefetch_int(u32 value) { __builtin_prefetch(known_ints + value % std::size(known_ints)); }
+// For prefetching alone: it may be null, or another number.
+inline PyObject* const& known_int(u32 value) { return known_ints[value % std::size(known_ints)]; }
 
 // A new reference.
 inline PyObject* new_int(u32 value) {
@@ -81,8 +82,7 @@ inline PyObject* new_int(u32 value) {
 }
 
 inline nb::object to_list(const u32* values, size_t count, size_t stride = 1) {
-    for (size_t i = 0; i < std::min(count, kIntsAhead); ++i)
-        __builtin_prefetch(known_ints[values[i * stride] % std::size(known_ints)]);
+    for (size_t i = 0; i < std::min(count, kIntsAhead); ++i) __builtin_prefetch(known_int(values[i * stride]));
     nb::object list = checked(PyList_New(count));
     for (size_t i = 0; i < count; ++i) PyList_SET_ITEM(list.ptr(), i, new_int(values[i * stride]));
     return list;

@@ -6,7 +6,7 @@ import importlib
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from tomak import _checks
+from tomak import _checks, _kernel
 from tomak._block import PICKLE_VERSION, check_pickle_version
 from tomak._runs import ListedTokens, Run, Span, Tokens
 from tomak.errors import InvalidValueError
@@ -33,10 +33,10 @@ class _Content(NamedTuple):
     overflow: Callable[[], list[Encoding]] = list
 
 
-class Encoding:
+class Encoding(_kernel.LazyEncoding):
     """Token ids, with each token's text, offsets, word and masks. Only what is read gets computed."""
 
-    __slots__ = ("_key", "_known", "_origin", "_stored", "_text")
+    __slots__ = ("_known", "_stored")
     _key: Any
     _text: str  # if the origin does not keep it
     _origin: _Origin | None
@@ -97,8 +97,8 @@ class Encoding:
     def _words(self) -> list[int | None]:
         return self._kept("words", lambda _: self._column(lambda run: run.source.words[run.start : run.stop]))
 
-    @property
-    def ids(self) -> list[int]:
+    def _listed_ids(self) -> list[int]:
+        """What `ids` gives, unless the key is the ids themselves, packed in bytes."""
         if (origin := self._origin) is not None:
             return origin.ids(self._key)
         return self._column(lambda run: run.source.ids[run.start : run.stop])

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import update_wrapper
 from itertools import chain
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tomak import _checks
+from tomak import _checks, _kernel
 from tomak._aliases import EncodeInput, InputSequence
 from tomak._block import clock
 from tomak._engine.batch import Batch, encode_inputs, short_texts
@@ -25,6 +26,14 @@ from tomak.processors._base import checked_sides
 if TYPE_CHECKING:
     from tomak._explain import Explanation
     from tomak.trainers import Trainer
+
+
+F = TypeVar("F", bound=Callable[..., Encoding])
+
+
+def _with_quick_path(encode: F) -> F:
+    """The kernel answers the usual call of `encode` itself, once that has filled in `_quick`."""
+    return cast(F, update_wrapper(_kernel.QuickEncode(encode, clock), encode))
 
 
 class Tokenizer(TokenizerState):
@@ -109,6 +118,7 @@ class Tokenizer(TokenizerState):
 
     # Encoding
 
+    @_with_quick_path
     def encode(
         self,
         sequence: InputSequence,

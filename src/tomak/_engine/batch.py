@@ -162,8 +162,6 @@ class _ShortText:
     Their key is their packed ids.
     """
 
-    ids = staticmethod(_kernel.unpack_ids)
-
     def __init__(self, program: Program, add_special_tokens: bool) -> None:
         self.program, self.shape = program, Shape(add_special_tokens)
 
