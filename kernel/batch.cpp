@@ -164,6 +164,23 @@ size_t threads_worth_starting(std::span<const Text> texts) {
     return std::max<size_t>(weight_of(texts) / kLeastPerThread, 1);
 }
 
+void learn_common_words(const Encoder& encoder, size_t threads) {
+    constexpr size_t kPerTask = 256, kTasksPerThread = 64;
+    Words words = encoder.needs_order() ? Words{} : encoder.parts().model->common_words();
+    size_t count = words.bounds.size() - 1, tasks = (count + kPerTask - 1) / kPerTask;
+    if (!count || !cache::Handle().reserve(encoder.caches().ids, count)) return;
+    std::vector<Worker> workers(std::clamp<size_t>(tasks / kTasksPerThread, 1, std::max<size_t>(threads, 1)));
+    run_tasks(
+        tasks, workers.size(), [] {},
+        [&](size_t task, size_t thread) {
+            Resolver resolver(encoder, workers[thread], Detail::kIds);
+            for (size_t i = task * kPerTask; i < std::min(count, (task + 1) * kPerTask); ++i)
+                resolver.add(words.text.data() + words.bounds[i], words.bounds[i + 1] - words.bounds[i],
+                             Place::kInside);
+            resolver.resolve([](const Chunk&) {}, [](const Chunk&) {});
+        });
+}
+
 Rows encode_batch(const Encoder& encoder, std::span<const Text> texts, const BatchOptions& options,
                   std::span<Worker* const> workers, const std::function<void()>& poll) {
     bool traced = options.detail != Detail::kIds, limited = options.longest != SIZE_MAX;

@@ -33,6 +33,9 @@ struct BatchOptions {
 // The number of threads that this much text can keep busy.
 size_t threads_worth_starting(std::span<const Text> texts);
 
+// Puts the words that the model expects in the cache, if the budget has room for them.
+void learn_common_words(const Encoder& encoder, size_t threads);
+
 Rows encode_batch(const Encoder& encoder, std::span<const Text> texts, const BatchOptions& options,
                   std::span<Worker* const> workers, const std::function<void()>& poll);
 

@@ -2,7 +2,9 @@
 #include <bit>
 
 #include "bpe_core.h"
+#include "cache.h"
 #include "code_table.h"
+#include "simd.h"
 
 namespace tomak {
 namespace {
@@ -69,20 +71,27 @@ class ByteBpe final : public Bpe {
     }
 
     // Only in ASCII text are enough words tokens to pay for learning them early.
-    std::string common_words() const override {
-        std::string words;
-        std::u32string piece;
-        for (size_t entry = 0, count = 0; entry < vocabulary_->size() && count < kMostCommonWords; ++entry)
-            if (piece_of(vocabulary_->token_at(entry), piece) && piece.size() <= kLongestCommonWord &&
-                std::ranges::min(piece) > 0 && std::ranges::max(piece) < 0x80) {
-                for (char32_t c : piece) words += char(c);
-                words += '\0', ++count;
+    Words common_words() const override {
+        Words words;
+        for (size_t entry = 0; entry < vocabulary_->size() && words.bounds.size() <= kMostCommonWords; ++entry) {
+            std::string_view token = vocabulary_->token_at(entry);
+            if (token.empty() || token.size() > 2 * cache::kLongestKey) continue;
+            u8 *start = words.text.room(token.size() + simd::kOverrun), *to = start;
+            bool usable = true;
+            for (const u8 *at = utf8::bytes(token), *end = at + token.size(); at < end; ++to) {
+                char32_t letter = utf8::read(at);
+                *to = byte_of_[letter];
+                usable &= (*to < 0x80) & (options_.alphabet[*to] == letter);
             }
+            if (!usable || size_t(to - start) > cache::kLongestKey) continue;
+            words.text.end_at(to);
+            words.bounds.push_back(words.text.size());
+        }
         return words;
     }
 
   private:
-    static constexpr size_t kMostCommonWords = 1 << 17, kLongestCommonWord = 15;
+    static constexpr size_t kMostCommonWords = 1 << 17;
     static constexpr u32 kPlane = 0x10000, kLate = Merges::kNoRank;
     struct Character {
         u32 ids[3];

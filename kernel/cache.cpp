@@ -95,6 +95,7 @@ void Handle::refresh(Shared& shared) {
 }
 
 bool Handle::reserve(Shared& shared, size_t count) {
+    refresh(shared);
     size_t size = std::bit_ceil(4 * count);
     if (size <= table_->size || table_->bytes() + size * sizeof(Entry) > table_->budget) return false;
     replace(shared, size);

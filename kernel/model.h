@@ -68,6 +68,11 @@ struct Tokens {
     }
 };
 
+struct Words {
+    Buffer<u8> text;  // end to end, and readable for 16 bytes more
+    std::vector<u32> bounds{0};
+};
+
 class Model {
   public:
     virtual ~Model() = default;
@@ -79,8 +84,8 @@ class Model {
             *ends++ = tokens.ids.size();
         }
     }
-    // Raw words that most texts hold, each followed by a NUL.
-    virtual std::string common_words() const { return {}; }
+    // Raw words that most texts hold.
+    virtual Words common_words() const { return {}; }
     virtual bool reads_history() const { return false; }
     // A model that reads history may leave notes for itself in place of ids. This turns a segment's notes into ids.
     virtual void finish(std::span<u32> /*ids*/, size_t /*stride*/) const {}

@@ -12,20 +12,6 @@ bool same_text(const Chunk& a, const Chunk& b) {
 
 }  // namespace
 
-void Resolver::learn(std::string chunks) {
-    if (chunks.empty() || encoder_.needs_order()) return;
-    size_t size = chunks.size();
-    if (!cache_.reserve(encoder_.caches().ids, std::ranges::count(chunks, 0))) return;
-    chunks.resize(size + simd::kOverrun);
-    auto ignore = [](const Chunk&) {};
-    for (size_t begin = 0, end; begin < size; begin = end + 1) {
-        end = chunks.find('\0', begin);
-        add(utf8::bytes(chunks) + begin, end - begin, Place::kInside);
-        if (worker_.chunks.size() == 256) resolve(ignore, ignore);
-    }
-    resolve(ignore, ignore);
-}
-
 size_t Resolver::begin_segment() {
     worker_.history_start = encoder_.parts().cuts_part_words ? SIZE_MAX : worker_.out.size();
     ++worker_.tokens.text_number;

@@ -45,9 +45,6 @@ class Resolver {
         refresh();
     }
 
-    // Puts chunks in the cache ahead of time. Each is followed by a NUL.
-    void learn(std::string chunks);
-
     // A model that reads history sees the tokens in worker.out from the start of the segment.
     size_t begin_segment();
     void end_segment(size_t begin);

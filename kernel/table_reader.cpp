@@ -21,9 +21,10 @@ class Scanner {
     const char* position() const { return at_; }
 
     char peek() {
-        while (at_ < end_ && (*at_ == ' ' || *at_ == '\n' || *at_ == '\r' || *at_ == '\t')) ++at_;
-        expect(at_ < end_);
-        return *at_;
+        const char* at = at_;
+        while (at < end_ && (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t')) ++at;
+        expect(at < end_);
+        return *(at_ = at);
     }
     bool takes(char c) { return peek() == c && ++at_; }
 
@@ -39,9 +40,15 @@ class Scanner {
 
     void read_string(std::string& to) {
         expect(takes('"'));
-        for (u8 byte; (byte = next()) != '"';) {
+        for (const char* verbatim = at_;;) {
+            u8 byte = next();
             expect(byte >= ' ');
-            byte == '\\' ? read_escape(to) : byte >= 0x80 ? read_character(byte, to) : to.push_back(byte);
+            if (byte >= 0x80) check_character(byte);
+            if (byte != '"' && byte != '\\') continue;
+            to.append(verbatim, at_ - 1 - verbatim);
+            if (byte == '"') return;
+            read_escape(to);
+            verbatim = at_;
         }
     }
 
@@ -59,6 +66,27 @@ class Scanner {
         at_ = std::from_chars(start, end_, id).ptr;
         expect(id < kIdLimit && (!zero || at_ == start + 1));
         return id;
+    }
+
+    // from_chars takes more than JSON does. This leaves out "-0" too, which parsers read as either zero.
+    double read_number() {
+        peek();
+        const char* start = at_;
+        at_ += *at_ == '-';
+        bool zero = at_ < end_ && *at_ == '0';
+        expect(skip_digits() == 1 || !zero);
+        if (skips('.'))
+            skip_digits();
+        else
+            expect(!zero || *start != '-');
+        if (skips('e') || skips('E')) skips('-') || skips('+'), skip_digits();
+        double number = 0;
+#if defined(__cpp_lib_to_chars)
+        expect(std::from_chars(start, at_, number).ec == std::errc{});
+#else
+        expect(false);  // older versions of libc++ read only whole numbers
+#endif
+        return number;
     }
 
     // Checks only as much as it takes to find the value's end.
@@ -79,12 +107,21 @@ class Scanner {
         return *at_++;
     }
 
+    bool skips(char c) { return at_ < end_ && *at_ == c && ++at_; }
+
+    size_t skip_digits() {
+        const char* start = at_;
+        while (at_ < end_ && *at_ >= '0' && *at_ <= '9') ++at_;
+        expect(at_ > start);
+        return at_ - start;
+    }
+
     static void append(char32_t c, std::string& to) {
         expect(utf8::is_scalar(c));
         for (u8 bytes[4], *at = bytes, *end = utf8::write(bytes, c); at < end; ++at) to.push_back(*at);
     }
 
-    void read_character(u8 lead, std::string& to) {
+    void check_character(u8 lead) {
         int length = std::countl_one(lead);
         expect(length >= 2 && length <= 4);
         char32_t c = lead & 0x7F >> length;
@@ -93,8 +130,7 @@ class Scanner {
             expect(utf8::is_continuation(byte));
             c = c << 6 | (byte & 0x3F);
         }
-        expect(utf8::length(c) == length);
-        append(c, to);
+        expect(utf8::length(c) == length && utf8::is_scalar(c));
     }
 
     void read_escape(std::string& to) {
@@ -132,6 +168,24 @@ void read_vocabulary(Scanner& json, Vocabulary& vocabulary) {
     });
     vocabulary.index();
     expect(vocabulary.tokens_are_unique());
+}
+
+// Unigram's list of [token, score]. Returns the scores.
+Buffer<double> read_scored_vocabulary(Scanner& json, Vocabulary& vocabulary) {
+    constexpr size_t kLongestUsual = 1 << 10;
+    Buffer<double> scores;
+    std::string token;
+    json.for_each('[', ']', [&] {
+        token.clear();
+        expect(json.takes('['));
+        json.read_string(token);
+        expect(json.takes(',') && token.size() <= kLongestUsual && scores.size() < kIdLimit);
+        vocabulary.add(token, scores.size());
+        scores.push(json.read_number());
+        expect(json.takes(']'));
+    });
+    vocabulary.index();
+    return scores;
 }
 
 // A merge is two tokens in a list, or in one string with one space between them. Returns where they meet.
@@ -192,10 +246,13 @@ std::optional<Tables> read_tables(std::string_view text) try {
             const char* start = json.position();
             if (key == "vocab") {
                 expect(!std::exchange(has_vocabulary, true));
-                read_vocabulary(json, tables.vocabulary);
+                if (json.peek() == '[')
+                    tables.scores = read_scored_vocabulary(json, tables.vocabulary);
+                else
+                    read_vocabulary(json, tables.vocabulary);
                 leave_out(start, "{}");
             } else if (key == "merges") {
-                expect(has_vocabulary && !tables.merges);
+                expect(has_vocabulary && !tables.merges && !tables.scores);
                 tables.merges = read_merges(json, tables.vocabulary);
                 leave_out(start, "[]");
             } else {

@@ -7,8 +7,9 @@ namespace tomak {
 
 struct Tables {
     Vocabulary vocabulary;
-    std::optional<Buffer<u32>> merges;  // the left, right and resulting id of each
-    std::string rest;                   // the file with both tables emptied; it has not been checked
+    std::optional<Buffer<u32>> merges;     // the left, right and resulting id of each
+    std::optional<Buffer<double>> scores;  // by id, if the vocabulary is a list
+    std::string rest;                      // the file with its tables emptied; it has not been checked
 };
 
 // Nothing if the tables are in any way unusual or wrong: the general JSON parser then has the last word.

@@ -1,5 +1,4 @@
 #include "../batch.h"
-#include "../resolver.h"
 #include "convert.h"
 #include "pool.h"
 
@@ -8,11 +7,10 @@ namespace {
 
 using namespace nb::literals;
 
-// Fills the cache with the chunks that the model expects.
-void learn_common_chunks(PooledEncoder& self) {
-    Loan loan(self);
+void learn_words(PooledEncoder& self, size_t threads) {
+    self.set_budgets();
     nb::gil_scoped_release released;
-    Resolver(self.encoder, *loan, Detail::kIds).learn(self.encoder.parts().model->common_words());
+    learn_common_words(self.encoder, threads);
 }
 
 // A tuple keeps its strings alive, whatever other threads do meanwhile.
@@ -59,7 +57,7 @@ void bind_encoder(nb::module_& module) {
                                          {}};
             },
             "raw_tokens"_a.none(), "steps"_a, "model"_a, "cutter"_a, "cuts_part_words"_a, "repeatable"_a)
-        .def("learn_common_chunks", &learn_common_chunks)
+        .def("learn_common_words", &learn_words)
         .def("encode_many", &encode_many, "texts"_a, "count_threads"_a, "detail"_a, "longest"_a.none(), "keep_ids"_a,
              "before"_a, "after"_a, "seed"_a, "continued"_a)
         .def("next_break",

@@ -16,7 +16,13 @@ constexpr size_t kWorthReleasing = 1024;
 struct PooledEncoder {
     Encoder encoder;
     std::vector<std::shared_ptr<Worker>> idle;
-    size_t loans = 0, most_loans = 0;
+    size_t loans = 0, most_loans = 1;
+
+    void set_budgets() const {
+        size_t budget = cache_budget * std::min(most_loans, kMostBudgets);
+        encoder.caches().ids.set_budget(budget);
+        encoder.caches().traces.set_budget(budget / 2);
+    }
 };
 
 class Loan {
@@ -25,10 +31,8 @@ class Loan {
         if (pool.idle.empty()) pool.idle.push_back(std::make_shared<Worker>());
         worker_ = std::move(pool.idle.back());
         pool.idle.pop_back();
-        size_t budget =
-            cache_budget * std::min<size_t>(pool.most_loans = std::max(pool.most_loans, ++pool.loans), kMostBudgets);
-        pool.encoder.caches().ids.set_budget(budget);
-        pool.encoder.caches().traces.set_budget(budget / 2);
+        pool.most_loans = std::max(pool.most_loans, ++pool.loans);
+        pool.set_budgets();
     }
     Loan(Loan&&) = default;
     ~Loan() {

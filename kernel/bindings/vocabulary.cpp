@@ -109,7 +109,10 @@ nb::object tables_of(nb::bytes json) {
     std::optional<Tables> tables = read_tables({json.c_str(), json.size()});
     if (!tables) return nb::none();
     nb::object merges = tables->merges ? nb::cast(in_threes(std::move(*tables->merges))) : nb::none();
-    return nb::make_tuple(nb::bytes(tables->rest.data(), tables->rest.size()), std::move(tables->vocabulary), merges);
+    size_t count = tables->vocabulary.size();
+    nb::object scores = tables->scores ? nb::cast(to_array(std::move(*tables->scores), {count})) : nb::none();
+    return nb::make_tuple(nb::bytes(tables->rest.data(), tables->rest.size()), std::move(tables->vocabulary), merges,
+                          scores);
 }
 
 }  // namespace

@@ -49,7 +49,7 @@ class Program:
         pipeline = compiler.pipeline
         self.encoder, self.cuts = compiler.encoder()
         # Once for a model, so that a change to the pipeline stays cheap.
-        pipeline.model._remember("learned", self.encoder.learn_common_chunks)
+        pipeline.model._remember("learned", lambda: self.encoder.learn_common_words(resources.threads_for_loading()))
         self.stages = [*compiler.normalizing[1], *compiler.splitting[1], compiler.model_stage]
         self.model, self.vocabulary, self.spellings = pipeline.model, pipeline.model._vocabulary, compiler.spellings
         self.surrogates, self.random = pipeline.surrogates, pipeline.model._is_random()

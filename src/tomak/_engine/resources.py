@@ -21,6 +21,13 @@ def thread_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def threads_for_loading() -> int:
+    try:
+        return thread_count()
+    except InvalidValueError:  # the first call that needs threads reports it
+        return 1
+
+
 def apply_cache_budget() -> None:
     """A tokenizer's threads share one cache. TOMAK_CACHE_MB bounds what each of them adds to it."""
     megabytes = _from_environment("TOMAK_CACHE_MB", 0)

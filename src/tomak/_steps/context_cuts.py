@@ -52,9 +52,11 @@ def _rules(steps: Sequence[Step]) -> Iterator[tuple[float, Flags]]:
     passing = np.ones((len(ASCII), len(ASCII)), bool)
     for step in steps[: steps.index(split)]:
         passing &= step.passing_pairs()
+    if not passing.any():
+        return
     own = split.automaton.classes_of(ASCII)
     firsts, class_of = _distinct(np.column_stack([own, passing, passing.T]))
-    if not passing.any() or len(firsts) ** 3 * len(split.automaton.targets) > _MOST_WORK:
+    if len(firsts) ** 3 * len(split.automaton.targets) > _MOST_WORK:
         return
     passing = passing[firsts][:, firsts]
     weights = np.bincount(class_of[np.concatenate([TYPICAL[len(ASCII) > TYPICAL], firsts])])

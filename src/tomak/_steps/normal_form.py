@@ -1,7 +1,7 @@
 import numpy as np
 
 from tomak import _kernel
-from tomak._steps.base import Step, code_table
+from tomak._steps.base import ASCII, Step, code_table
 from tomak._steps.cuts import Cuts, becoming, if_all_in
 from tomak._text import unicode
 from tomak._text.charset import CharSet, Flags
@@ -23,8 +23,10 @@ class NormalForm(Step):
         if compose:
             self.attaching |= _VOWELS_AND_TAILS
         # Letters such as é, which are taken apart and put together again.
-        canonical, results = unicode.char_map("canonical"), map(chr, self.compositions[2].tolist())
-        restored = CharSet.of("".join(char for char in results if self.decompositions(char) == canonical(char)))
+        restored = CharSet.of(self.compositions[2])
+        if compatible and compose:
+            canonical = unicode.char_map("canonical")
+            restored -= CharSet.of("".join(c for c in restored.chars() if self.decompositions(c) != canonical(c)))
         sources, firsts, _ = self.decompositions.edges()
         self.restored = restored - CharSet.of(sources[self.attaching.holds(firsts)])
 
@@ -62,4 +64,4 @@ class NormalForm(Step):
         return later.mapped(left_side, right_side)
 
     def passing_pairs(self) -> Flags:
-        return ~super().passing_pairs()
+        return np.ones((len(ASCII), len(ASCII)), bool)

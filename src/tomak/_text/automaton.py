@@ -125,6 +125,10 @@ class _Program:
         return then
 
 
+# The set and the next instruction of each read that comes next; whether a match ends here; the instructions visited.
+_Reads = tuple[list[tuple[int, int]], bool, int]
+
+
 class _Builder:
     def __init__(self, root: Node) -> None:
         self.program = program = _Program(root)
@@ -139,46 +143,57 @@ class _Builder:
         self.range_classes = [classes.setdefault(signature, len(classes)) for signature in signatures]
         # A class is its membership of each set. The edge of the text is in none.
         self.classes = [*classes, bytes(inside.shape[1])]
-        self.behind = {each.other for each in program.instructions if each.kind == "behind"}
+        self.behind = frozenset(each.other for each in program.instructions if each.kind == "behind")
+        ahead = {each.other for each in program.instructions if each.kind == "ahead"}
+        self.looked_at = [bytes(char[number] for number in ahead) for char in self.classes]
         self.states: list[tuple[tuple[int, ...], frozenset[int]]] = [((), frozenset())]
         self.numbers = {self.states[DEAD]: DEAD}
         self.work = 0
 
     def state(self, threads: tuple[int, ...], before: bytes) -> int:
-        if not threads:
-            return DEAD
-        key = threads, frozenset(number for number in self.behind if before[number])
+        key = threads, self.behind and frozenset(number for number in self.behind if before[number])
         if key not in self.numbers:
             self.numbers[key] = len(self.states)
             self.states.append(key)
         return self.numbers[key]
 
-    def move(self, threads: tuple[int, ...], before: frozenset[int], char: bytes) -> tuple[int, bool]:
-        pending, seen, moved, matched = list(reversed(threads)), set(), {}, False
+    def reads(self, threads: tuple[int, ...], before: frozenset[int], char: bytes) -> _Reads:
+        pending, seen, reads, matched = list(reversed(threads)), set(), [], False
         while pending and not matched:  # a match ends every less preferred thread
             if (at := pending.pop()) in seen:
                 continue
             seen.add(at)
             kind, then, other, negated = self.program.instructions[at]
             if kind == "read":
-                if char[other]:
-                    moved[then] = True
+                reads.append((other, then))
             elif kind == "fork":
                 pending += other, then
             elif kind == "match":
                 matched = True
             elif (char[other] if kind == "ahead" else other in before) != negated:
                 pending.append(then)
-        self.work += len(seen) + 1
-        if self.work > MOST_WORK:
-            raise NotRegularError("its regex has too many states for an automaton")
-        return self.state(tuple(moved), char), matched
+        return reads, matched, len(seen) + 1
+
+    def moves(self, threads: tuple[int, ...], before: frozenset[int]) -> list[int]:
+        """By class: twice the next state, plus 1 if a match ends before that character."""
+        known: dict[bytes, _Reads] = {}
+        row = []
+        for char, looked_at in zip(self.classes, self.looked_at, strict=True):
+            if looked_at not in known:
+                known[looked_at] = self.reads(threads, before, char)
+            reads, matched, work = known[looked_at]
+            self.work += work
+            if self.work > MOST_WORK:
+                raise NotRegularError("its regex has too many states for an automaton")
+            moved = {then: True for chars, then in reads if char[chars]}
+            row.append(2 * self.state(tuple(moved), char) + matched if moved else matched)
+        return row
 
 
 def build_automaton(root: Node) -> Automaton:
     builder = _Builder(root)
     starts = [builder.state((builder.program.start,), before) for before in builder.classes]
     # The list of states grows while it is read.
-    moves = np.array([[builder.move(*state, char) for char in builder.classes] for state in builder.states], np.uint32)
+    moves = np.array([builder.moves(*state) for state in builder.states], np.uint32)
     classes = np.array(builder.range_classes, np.uint32)
-    return Automaton(builder.range_starts, classes, moves[..., 0], moves[..., 1] > 0, np.array(starts, np.uint32))
+    return Automaton(builder.range_starts, classes, moves >> 1, moves & 1 > 0, np.array(starts, np.uint32))

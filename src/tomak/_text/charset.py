@@ -71,8 +71,12 @@ class CharSet:
         return list(self.flips.tolist())
 
     def _combine(self, other: CharSet, rule: Callable[[Any, Any], Flags]) -> CharSet:
-        starts = range_starts([self, other])
-        return CharSet.from_ranges(starts, rule(self.holds(starts), other.holds(starts)))
+        """`rule` must leave out what is in neither set."""
+        flips = np.concatenate([self.flips, other.flips])
+        flips.sort(kind="stable")  # which merges the two runs
+        inside = np.zeros(len(flips) + 1, bool)
+        inside[1:] = rule(self.holds(flips), other.holds(flips))
+        return CharSet(flips[inside[1:] != inside[:-1]])
 
     def __or__(self, other: CharSet) -> CharSet:
         return self._combine(other, np.logical_or) if self and other else self or other

@@ -7,7 +7,9 @@ pass over what they do not know. They are written only when they differ from the
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from tomak import _checks, _kernel
 from tomak._block import Block, Spec, camel_case
@@ -20,6 +22,7 @@ from tomak.errors import FormatError, InvalidValueError
 from tomak.formats import _portable
 from tomak.models import Model
 from tomak.models._bpe import ReadMerges
+from tomak.models._unigram import ScoredTokens
 from tomak.normalizers import Normalizer
 from tomak.pre_tokenizers import PreTokenizer
 from tomak.processors import PostProcessor
@@ -42,17 +45,27 @@ _BLOCKS: dict[str, type[Block]] = {
 def parse(data: bytes | str, source: object) -> Any:
     """A file's JSON. An ordinary model's tables, which are nearly all of it, go straight to the kernel."""
     if tables := _kernel.read_tables(data.encode() if isinstance(data, str) else data):
-        rest, vocabulary, merges = tables
+        rest, vocabulary, merges, scores = tables
         with suppress(FormatError):  # the whole file's error has the right line
             document = parse_json(rest, source)
-            model = document["model"]
-            is_ordinary = document.get("version", "1.0") == "1.0" and "tomak" not in model
-            if is_ordinary and model.get("type", "BPE") in ("BPE", "WordPiece", "WordLevel"):
-                if merges is None:
-                    return document | {"model": model | {"vocab": vocabulary}}
-                if not model.get("continuing_subword_prefix"):
-                    return document | {"model": model | {"vocab": vocabulary, "merges": ReadMerges(merges)}}
+            fields = _table_fields(document["model"], vocabulary, merges, scores)
+            if fields and document.get("version", "1.0") == "1.0":
+                return document | {"model": document["model"] | fields}
     return parse_json(data, source)
+
+
+def _table_fields(
+    model: Spec, vocabulary: _kernel.Vocabulary, merges: NDArray[np.uint32] | None, scores: NDArray[np.float64] | None
+) -> Spec | None:
+    """The kernel's tables as fields of `model`, if that is an ordinary one."""
+    kind = model.get("type", "BPE" if scores is None else "Unigram")
+    if "tomak" in model or kind not in (("BPE", "WordPiece", "WordLevel") if scores is None else ("Unigram",)):
+        return None
+    if scores is not None:
+        return {"type": kind, "vocab": ScoredTokens(vocabulary, scores)}
+    if merges is None:
+        return {"vocab": vocabulary}
+    return None if model.get("continuing_subword_prefix") else {"vocab": vocabulary, "merges": ReadMerges(merges)}
 
 
 def read(data: bytes | str, source: object) -> Pipeline:

@@ -35,6 +35,28 @@ def _alpha(value: Any, name: str) -> float:
     return float(value)
 
 
+class ScoredTokens:
+    """A vocabulary with the score of each id."""
+
+    def __init__(self, vocabulary: _kernel.Vocabulary, scores: NDArray[np.float64]) -> None:
+        self.vocabulary, self.scores = vocabulary, scores
+
+    @staticmethod
+    def of(vocab: Any) -> ScoredTokens:
+        entries = _checks.items(vocab, "vocab")
+        try:
+            tokens = [token for token, _ in entries]
+            scores = np.fromiter((score for _, score in entries), np.float64, len(entries))
+        except (TypeError, ValueError, OverflowError):
+            raise InvalidValueError("vocab must be a list of (token, score) pairs") from None
+        vocabulary = _kernel.Vocabulary(tokens)
+        if max(map(len, tokens), default=0) > LONGEST_PIECE:
+            raise InvalidValueError(
+                f"vocab has the token {max(tokens, key=len)!r:.40}, over the limit of {LONGEST_PIECE:,} characters"
+            )
+        return ScoredTokens(vocabulary, scores)
+
+
 class Unigram(SeededModel, name="Unigram"):
     """Picks the tokens whose scores have the highest sum. On a tie the longer last token wins.
 
@@ -71,24 +93,14 @@ class Unigram(SeededModel, name="Unigram"):
         self._load_tables({"vocab": vocab, "unk_id": unk_id, "exact_scores": True})
 
     def _load_tables(self, spec: Spec) -> None:
-        entries = _checks.items(spec.get("vocab"), "vocab")
-        try:
-            tokens = [token for token, _ in entries]
-            scores = np.fromiter((score for _, score in entries), np.float64, len(entries))
-        except (TypeError, ValueError, OverflowError):
-            raise InvalidValueError("vocab must be a list of (token, score) pairs") from None
-        if (wild := ~(abs(scores) < 1e100)).any():
-            raise InvalidValueError(
-                f"vocab has the entry {entries[wild.argmax()]!r:.80}; a score must be a finite number"
-            )
+        table = given if isinstance(given := spec.get("vocab"), ScoredTokens) else ScoredTokens.of(given)
+        vocabulary, scores = table.vocabulary, table.scores
+        if (wild := np.flatnonzero(~(abs(scores) < 1e100))).size:
+            entry = vocabulary.token(wild.item(0)), scores.item(wild.item(0))
+            raise InvalidValueError(f"vocab has the entry {entry!r:.80}; a score must be a finite number")
         unk_id = _checks.optional(_checks.count)(spec.get("unk_id"), "unk_id")
-        if unk_id is not None and unk_id >= len(tokens):
-            raise InvalidValueError(f"unk_id is {unk_id}, but vocab has {len(tokens)} entries")
-        vocabulary = _kernel.Vocabulary(tokens)
-        if max(map(len, tokens), default=0) > LONGEST_PIECE:
-            raise InvalidValueError(
-                f"vocab has the token {max(tokens, key=len)!r:.40}, over the limit of {LONGEST_PIECE:,} characters"
-            )
+        if unk_id is not None and unk_id >= len(scores):
+            raise InvalidValueError(f"unk_id is {unk_id}, but vocab has {len(scores)} entries")
         # `tokenizers` rounds twice when it reads a score from a file, and that decides ties between paths.
         self._unk_id, self._stated_scores = unk_id, scores
         self._scores = scores if spec.get("exact_scores") else _kernel.round_twice(scores)
