@@ -50,14 +50,20 @@ class Framed {
     size_t size() const { return kept_.size(); }
     size_t length(size_t row) const { return std::max(width_, unpadded_length(row)); }
 
+    size_t padding(size_t row) const { return length(row) - unpadded_length(row); }
+    // The range of a text's tokens that truncation leaves.
+    std::pair<size_t, size_t> kept(size_t row, size_t side) const {
+        size_t count = kept_[row][side], start = frame_.cut_left && count ? sides_[side]->length(row) - count : 0;
+        return {start, start + count};
+    }
+
     template <class Number>
     void write(size_t row, Column column, Number* to) const {
         auto choose = [&](u32 id, u32 type_id, u32 attention, u32 special) {
             return std::array{id, type_id, attention, special}[size_t(column)];
         };
-        size_t padding = length(row) - unpadded_length(row);
         u32 pad = choose(frame_.pad_id, frame_.pad_type_id, 0, 1);
-        if (frame_.pad_left) to = std::fill_n(to, padding, pad);
+        if (frame_.pad_left) to = std::fill_n(to, padding(row), pad);
         for (Frame::Slot slot : frame_.slots) {
             if (slot.source == Frame::kSpecial) {
                 *to++ = choose(slot.id, slot.type_id, 1, 1);
@@ -69,13 +75,13 @@ class Framed {
                 continue;
             }
             const Rows& side = *sides_[slot.source];
-            const u32* from = side.row(row) + (frame_.cut_left ? side.length(row) - count : 0) * side.width;
+            const u32* from = side.row(row) + kept(row, slot.source).first * side.width;
             if (side.width == 1)
                 to = std::copy_n(from, count, to);
             else
                 for (size_t i = 0; i < count; ++i) *to++ = from[i * side.width];
         }
-        if (!frame_.pad_left) std::fill_n(to, padding, pad);
+        if (!frame_.pad_left) std::fill_n(to, padding(row), pad);
     }
 
   private:

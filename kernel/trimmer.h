@@ -32,6 +32,9 @@ class Trimmer {
         Edges edges = id < edges_.size() ? edges_[id] : Edges{};
         if (edges.declined || span.begin > span.end || span.end > text.size) return std::nullopt;
         u32 leading = spares_one_space && edges.leading == 1 ? 0 : edges.leading, trailing = edges.trailing;
+        // The usual token needs no branch on whether it starts with a space.
+        if (!trailing && leading <= 1 && span.begin < span.end)
+            return Span{span.begin + (leading & (spaces_[text[span.begin]] != 0)), span.end};
         if (!edges.blank) {
             u32 size = span.end - span.begin;
             leading = count_spaces(std::min(leading, size), [&](size_t i) { return text[span.begin + i]; });

@@ -3,6 +3,7 @@
 import os
 import random
 import re
+from copy import copy
 from itertools import product
 
 import pytest
@@ -43,8 +44,7 @@ def test_kernel_equals_eager_run(seed, instruction_set):
     for text, encoding in zip(texts, tokenizer.encode_batch(texts), strict=True):
         expected = eager.run(tokenizer._pipeline(), text)
         assert tokenizer.encode(text).ids == encoding.ids == expected.ids, text
-        assert encoding.offsets == expected.offsets, text  # a first read takes a shortcut
-        assert columns(encoding) == expected[:4], text
+        assert columns(encoding) == columns(copy(encoding)) == expected[:4], text
         for skip in (False, True):
             assert tokenizer.decode(expected.ids, skip) == tokenizer._decoding().eagerly(expected.ids, skip)
         limit = rng.randrange(12)
@@ -154,3 +154,23 @@ def test_the_kernel_trims_offsets_as_python_does(seed):
     for text in (random_text(rng) for _ in range(12)):
         expected = tokenizer.post_process(tomak.Encoding._of(eager.run(tokenizer._pipeline(), text)))
         assert tokenizer.encode(text).offsets == expected.offsets, text
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_columns_read_straight_from_a_call_equal_those_of_the_built_encoding(seed):
+    rng = random.Random(seed)
+    tokenizer = random_tokenizer(rng)
+    tokenizer.post_processor = random_processor(rng)
+    if rng.random() < 0.5:
+        tokenizer.enable_truncation(rng.randint(9, 14), direction=rng.choice(["left", "right"]))
+    if rng.random() < 0.5:
+        tokenizer.enable_padding(rng.choice(["left", "right"]), 4, rng.randrange(2), "-", rng.choice([None, 9]))
+    for _ in range(4):  # a batch that follows a read of offsets is traced at once
+        texts, special = [random_text(rng) for _ in range(3)], rng.random() < 0.7
+        encodings = [tokenizer.encode(texts[0], add_special_tokens=special)]
+        for batch in (texts, list(zip(texts, texts[::-1], strict=True))):
+            encodings += tokenizer.encode_batch(batch, add_special_tokens=special)
+        for encoding in encodings:
+            straight = columns(encoding), layout(encoding)
+            built = copy(encoding)
+            assert straight == (columns(built), layout(built)), texts

@@ -7,11 +7,20 @@ namespace {
 
 using namespace nb::literals;
 
-const u32* checked_row(const Rows& rows, size_t row, size_t width = 1) {
-    require(row < rows.size() && rows.width >= width && size_t(rows.starts.back()) * rows.width == rows.values.size(),
+// Some of a row's tokens, with at least `width` numbers each.
+struct Slice {
+    const u32* first;
+    size_t count;
+
+    Slice(const Rows& rows, size_t row, size_t start, std::optional<size_t> stop, size_t width) {
+        require(
+            row < rows.size() && rows.width >= width && size_t(rows.starts.back()) * rows.width == rows.values.size(),
             "these rows do not hold that");
-    return rows.row(row);
-}
+        size_t end = stop.value_or(rows.length(row));
+        require(start <= end && end <= rows.length(row), "the row has no such tokens");
+        first = rows.row(row) + start * rows.width, count = end - start;
+    }
+};
 
 // Every text's offsets start from 0, so the same ones come again and again. Their tuples are kept and shared.
 PyObject* new_span(u32 begin, u32 end) {
@@ -29,10 +38,20 @@ PyObject* new_span(u32 begin, u32 end) {
     return keeps ? Py_NewRef(span) : span;
 }
 
-nb::object offsets_of(const Rows& rows, size_t row) {
-    const u32* token = checked_row(rows, row, kTraceWidth);
-    nb::object list = checked(PyList_New(rows.length(row)));
-    for (size_t i = 0; i < rows.length(row); ++i, token += kTraceWidth)
+nb::object ids_of(const Rows& rows, size_t row, size_t start, std::optional<size_t> stop) {
+    auto [tokens, count] = Slice(rows, row, start, stop, 1);
+    return to_list(tokens, count, rows.width);
+}
+
+nb::object words_of(const Rows& rows, size_t row, size_t start, std::optional<size_t> stop) {
+    auto [tokens, count] = Slice(rows, row, start, stop, kTraceWidth);
+    return to_list(tokens + 3, count, kTraceWidth);
+}
+
+nb::object offsets_of(const Rows& rows, size_t row, size_t start, std::optional<size_t> stop) {
+    auto [token, count] = Slice(rows, row, start, stop, kTraceWidth);
+    nb::object list = checked(PyList_New(count));
+    for (size_t i = 0; i < count; ++i, token += kTraceWidth)
         PyList_SET_ITEM(list.ptr(), i, new_span(token[1], token[2]));
     return list;
 }
@@ -40,26 +59,24 @@ nb::object offsets_of(const Rows& rows, size_t row) {
 // None if the trimmer declines one of the tokens.
 nb::object trimmed_offsets_of(const Rows& rows, size_t row, size_t start, size_t stop, nb::str string,
                               const Trimmer& trimmer, bool spares_first_space) {
-    const u32* tokens = checked_row(rows, row, kTraceWidth);
-    require(start <= stop && stop <= rows.length(row), "the row has no such tokens");
+    auto [token, count] = Slice(rows, row, start, stop, kTraceWidth);
     Text text = to_text(string);
-    nb::object list = checked(PyList_New(stop - start));
-    for (size_t at = start; at < stop; ++at) {
-        const u32* token = tokens + at * kTraceWidth;
-        bool spares = spares_first_space && (at == start || token[1] == 0);
+    nb::object list = checked(PyList_New(count));
+    for (size_t at = 0; at < count; ++at, token += kTraceWidth) {
+        bool spares = spares_first_space && (at == 0 || token[1] == 0);
         std::optional<Span> span = trimmer.trim(token[0], {token[1], token[2]}, text, spares);
         if (!span) return nb::none();
-        PyList_SET_ITEM(list.ptr(), at - start, new_span(span->begin, span->end));
+        PyList_SET_ITEM(list.ptr(), at, new_span(span->begin, span->end));
     }
     return list;
 }
 
 nb::dict spellings_of(const Rows& rows, size_t row) {
-    checked_row(rows, row);
+    size_t count = Slice(rows, row, 0, {}, 1).count;
     nb::dict found;
     size_t first = rows.starts[row];
     auto at = std::ranges::lower_bound(rows.spellings, first, {}, &Spellings::value_type::first);
-    for (; at != rows.spellings.end() && at->first < first + rows.length(row); ++at)
+    for (; at != rows.spellings.end() && at->first < first + count; ++at)
         found[nb::int_(at->first - first)] = to_str(at->second);
     return found;
 }
@@ -103,22 +120,14 @@ void bind_rows(nb::module_& module) {
                  new (self) Rows(std::move(rows));
              })
         .def("__len__", &Rows::size)
-        .def("ids",
-             [](const Rows& self, size_t row) {
-                 const u32* ids = checked_row(self, row);
-                 return to_list(ids, self.length(row), self.width);
-             })
-        .def("words",
-             [](const Rows& self, size_t row) {
-                 const u32* tokens = checked_row(self, row, kTraceWidth);
-                 return to_list(tokens + 3, self.length(row), kTraceWidth);
-             })
+        .def("ids", &ids_of, "row"_a, "start"_a = 0, "stop"_a = nb::none())
+        .def("words", &words_of, "row"_a, "start"_a = 0, "stop"_a = nb::none())
         .def("length",
              [](const Rows& self, size_t row) {
                  require(row < self.size(), "there is no such row");
                  return self.length(row);
              })
-        .def("offsets", &offsets_of)
+        .def("offsets", &offsets_of, "row"_a, "start"_a = 0, "stop"_a = nb::none())
         .def("trimmed_offsets", &trimmed_offsets_of)
         .def("spellings", &spellings_of)
         .def("group", [](Rows& self, std::vector<u32> sizes) { self.group(sizes); })
@@ -157,6 +166,11 @@ void bind_rows(nb::module_& module) {
              [](const Framed& self, size_t row) {
                  require(row < self.size(), "there is no such row");
                  return self.length(row);
+             })
+        .def("extents",
+             [](const Framed& self, size_t row) {
+                 require(row < self.size(), "there is no such row");
+                 return std::pair(std::pair(self.kept(row, 0), self.kept(row, 1)), self.padding(row));
              })
         .def("row",
              [](const Framed& self, size_t row, size_t column) {

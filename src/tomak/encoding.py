@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable, Iterable
+from functools import wraps
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from tomak import _checks, _kernel
@@ -23,14 +24,24 @@ class _Origin(Protocol):
     def ids(self, key: Any) -> list[int]: ...
     def length(self, key: Any) -> int: ...
     def encoding(self, lazy: Encoding) -> Encoding: ...
-    def offsets(self, key: Any) -> list[Span] | None:
-        """None if they take the whole Encoding to work out."""
+    def column(self, lazy: Encoding, name: str) -> list[Any] | None:
+        """None if it takes the whole Encoding to work out."""
 
 
 class _Content(NamedTuple):
     runs: tuple[Run, ...] = ()
     sequences: tuple[tuple[int, Span], ...] = ()  # each sequence id with its range of tokens
     overflow: Callable[[], list[Encoding]] = list
+
+
+def _asking_the_origin(read: Callable[[Encoding], list[T]]) -> Callable[[Encoding], list[T]]:
+    @wraps(read)
+    def column(self: Encoding) -> list[T]:
+        if (origin := self._origin) is not None and (found := origin.column(self, read.__name__)) is not None:
+            return found
+        return read(self)
+
+    return column
 
 
 class Encoding(_kernel.LazyEncoding):
@@ -104,36 +115,41 @@ class Encoding(_kernel.LazyEncoding):
         return self._column(lambda run: run.source.ids[run.start : run.stop])
 
     @property
+    @_asking_the_origin
     def tokens(self) -> list[str]:
         return self._column(lambda run: run.source.tokens[run.start : run.stop])
 
     @property
+    @_asking_the_origin
     def offsets(self) -> list[tuple[int, int]]:
         """Each token's characters in the original text."""
-        if (origin := self._origin) is not None and (offsets := origin.offsets(self._key)) is not None:
-            return offsets
         return self._offsets.copy()
 
     @property
+    @_asking_the_origin
     def word_ids(self) -> list[int | None]:
         return self._words.copy()
 
     words = word_ids
 
     @property
+    @_asking_the_origin
     def type_ids(self) -> list[int]:
         return self._column(lambda run: [run.type_id] * run.length)
 
     @property
+    @_asking_the_origin
     def attention_mask(self) -> list[int]:
         return self._column(lambda run: [int(run.role != "padding")] * run.length)
 
     @property
+    @_asking_the_origin
     def special_tokens_mask(self) -> list[int]:
         """1 for the tokens of the template and for padding; 0 for special tokens that stood in the text."""
         return self._column(lambda run: [int(run.role != "text")] * run.length)
 
     @property
+    @_asking_the_origin
     def sequence_ids(self) -> list[int | None]:
         ids: list[int | None] = [None if self._content.sequences else 0] * len(self)
         for sequence, (start, stop) in self._content.sequences:

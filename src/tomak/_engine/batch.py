@@ -10,71 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tomak import _checks, _kernel
-from tomak._engine.plan import IDS, SPELLED_TRACE, TRACE, Program
+from tomak._engine.layout import Layout
+from tomak._engine.plan import IDS, Program
 from tomak._engine.shape import Shape, arrange
+from tomak._engine.sides import RowTokens, Side
 from tomak.encoding import Encoding
 
 COLUMNS = ("ids", "type_ids", "attention_mask", "special_tokens_mask")  # the kernel's Framed::Column
-
-
-class _Side:
-    """The first texts of a batch, or the second ones. Pre-split words are encoded alone and then joined."""
-
-    def __init__(self, program: Program, inputs: Sequence[Any], pre_split: bool) -> None:
-        self.program, self.inputs = program, tuple(inputs)
-        self.texts, self.sizes = self.inputs, None
-        if pre_split:
-            self.inputs = tuple(_checks.items(words, "With is_pretokenized, each input") for words in inputs)
-            self.texts = tuple(word for words in self.inputs for word in words)
-            self.sizes = [len(words) for words in self.inputs]
-
-    def rows(self, detail: int, longest: int | None = None) -> _kernel.Rows:
-        rows = self.program.rows(self.texts, detail, longest=longest)
-        if self.sizes is not None:
-            rows.group(self.sizes)
-        return rows
-
-    @cached_property
-    def trace(self) -> _kernel.Rows:
-        return self.rows(TRACE) if self.program.repeatable else self.spelled_trace
-
-    @cached_property
-    def spelled_trace(self) -> _kernel.Rows:
-        return self.rows(SPELLED_TRACE)
-
-
-class _RowTokens:
-    def __init__(self, side: _Side, row: int) -> None:
-        self.side, self.row = side, row
-        self.length, self.text = side.trace.length(row), side.inputs[row]
-
-    @cached_property
-    def ids(self) -> list[int]:
-        return self.side.trace.ids(self.row)
-
-    @cached_property
-    def offsets(self) -> list[tuple[int, int]]:
-        return self.side.trace.offsets(self.row)
-
-    def trimmed_offsets(self, start: int, stop: int, spares_first_space: bool) -> list[tuple[int, int]] | None:
-        if not self.side.program.repeatable or not isinstance(self.text, str):
-            return None
-        trimmer = self.side.program.trimmer
-        return self.side.trace.trimmed_offsets(self.row, start, stop, self.text, trimmer, spares_first_space)
-
-    @cached_property
-    def words(self) -> list[int | None]:
-        return self.side.trace.words(self.row)
-
-    @cached_property
-    def tokens(self) -> list[str]:
-        program = self.side.program
-        known = {id: program.token(id) for id in set(self.ids)}
-        tokens = list(map(known.__getitem__, self.ids))
-        if not program.repeatable or not program.irregular_ids.isdisjoint(known):
-            for at, text in self.side.spelled_trace.spellings(self.row).items():
-                tokens[at] = text
-        return tokens
+_MOST_TRACED_ON_A_GUESS = 1 << 23  # characters; a trace takes four times the memory of ids
 
 
 class Batch:
@@ -91,9 +34,8 @@ class Batch:
         traced: bool = False,
     ) -> None:
         self.program, self.shape = program, shape
-        self.sides = [_Side(program, texts, pre_split) for texts in (first, second) if texts is not None]
+        self.sides = [Side(program, texts, pre_split) for texts in (first, second) if texts is not None]
         self.size = len(self.sides[0].inputs)
-        self._offsets_read: set[int] = set()
         self.framed: _kernel.Framed | None = None
         if not program.native_template:
             self.finished = [self._arranged(row) for row in range(self.size)]
@@ -101,6 +43,9 @@ class Batch:
                 shape.padding.apply_to_batch(self.finished)
             return
         frame, enough = program.frame(shape, second is not None)
+        if program.offsets_were_read:  # and so they will be again, most likely
+            program.offsets_were_read = False
+            traced = traced or sum(side.characters() for side in self.sides) <= _MOST_TRACED_ON_A_GUESS
         rows = [side.trace if traced or not program.repeatable else side.rows(IDS, enough) for side in self.sides]
         self.framed = _kernel.Framed(frame, rows[0], None if second is None else rows[1])
         if (row := self.framed.refused_row) is not None:
@@ -109,7 +54,7 @@ class Batch:
             shape.padding.width_of_batch(self.size, self.framed.length(0))
 
     def _arranged(self, row: int) -> Encoding:
-        sides = [Encoding._of(_RowTokens(side, row), index) for index, side in enumerate(self.sides)]
+        sides = [Encoding._of(RowTokens(side, row), index) for index, side in enumerate(self.sides)]
         return arrange(sides, self.program.processor, self.shape)
 
     def encodings(self) -> list[Encoding]:
@@ -127,18 +72,18 @@ class Batch:
     def ids(self, row: int) -> list[int]:
         return self.finished[row].ids if self.framed is None else self.framed.row(row, 0)
 
-    def offsets(self, row: int) -> list[tuple[int, int]] | None:
-        add_special_tokens, truncation, padding = self.shape
-        around = self.program.around[bool(add_special_tokens)]
-        if len(self.sides) > 1 or truncation or padding or around is None or self.program.trims_offsets:
+    def column(self, lazy: Encoding, name: str) -> list[Any] | None:
+        if self.framed is None:
             return None
-        if row in self._offsets_read:  # a caller who reads them again is better served by a kept list
-            return None
-        self._offsets_read.add(row)
-        offsets = self.sides[0].trace.offsets(row)
-        offsets[:0] = [(0, 0)] * len(around[0])
-        offsets += [(0, 0)] * len(around[1])
-        return offsets
+        if name == "offsets":
+            self.program.offsets_were_read = True
+        kept, padding = self.framed.extents(lazy._key)
+        return self._layout.column(name, self.sides, lazy._key, kept, padding)
+
+    @cached_property
+    def _layout(self) -> Layout:
+        key = bool(self.shape.add_special_tokens), len(self.sides) == 2, self.shape.padding
+        return self.program.remember(key, lambda: Layout(self.program, *key))
 
     def length(self, row: int) -> int:
         return len(self.finished[row]) if self.framed is None else self.framed.length(row)
@@ -162,18 +107,23 @@ class _ShortText:
     Their key is their packed ids.
     """
 
-    def __init__(self, program: Program, add_special_tokens: bool) -> None:
-        self.program, self.shape = program, Shape(add_special_tokens)
+    def __init__(self, program: Program, add_special_tokens: bool, special_tokens: int) -> None:
+        self.program, self.shape, self.special_tokens = program, Shape(add_special_tokens), special_tokens
 
-    def offsets(self, key: bytes) -> None:
-        return None
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout(self.program, self.shape.add_special_tokens, False, None)
+
+    def column(self, lazy: Encoding, name: str) -> list[Any] | None:
+        kept = (0, self.length(lazy._key) - self.special_tokens)
+        return self._layout.column(name, [Side(self.program, [lazy._text], False)], 0, [kept], 0)
 
     def length(self, key: bytes) -> int:
         return len(key) // 4
 
     def encoding(self, lazy: Encoding) -> Encoding:
-        side = _Side(self.program, [lazy._text], False)
-        return arrange([Encoding._of(_RowTokens(side, 0))], self.program.processor, self.shape)
+        side = Side(self.program, [lazy._text], False)
+        return arrange([Encoding._of(RowTokens(side, 0))], self.program.processor, self.shape)
 
 
 def short_texts(program: Program) -> _kernel.ShortTexts[Encoding] | None:
@@ -181,7 +131,10 @@ def short_texts(program: Program) -> _kernel.ShortTexts[Encoding] | None:
     bare, framed = program.around
     if not program.repeatable or bare is None or framed is None:
         return None
-    templates = (_ShortText(program, False), *bare), (_ShortText(program, True), *framed)
+    templates = [
+        (_ShortText(program, special, len(before) + len(after)), before, after)
+        for special, (before, after) in ((False, bare), (True, framed))
+    ]
     return _kernel.ShortTexts(program.encoder, Encoding, *templates)
 
 

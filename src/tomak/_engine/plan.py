@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from tomak import _checks, _kernel
 from tomak._engine import resources
@@ -18,9 +18,10 @@ from tomak.encoding import Encoding
 from tomak.errors import InvalidTypeError
 
 IDS, TRACE, SPELLED_TRACE = range(3)  # the kernel's Detail
-_SPECIAL = 2  # a slot's source, after the first and the second text
-_MOST_FRAMES = 256
+SPECIAL = 2  # a slot's source, after the first and the second text
+_MOST_REMEMBERED = 256
 
+T = TypeVar("T")
 Slot = tuple[int, int, int]  # source, id and type id
 
 
@@ -43,6 +44,16 @@ class Plan(NamedTuple):
         return "\n".join([*lines, f"{'cache':35}{'on' if self.cached else 'off: the text has no safe cuts'}"])
 
 
+class _Tokens(dict[int, str]):
+    """The text of each id that was asked for."""
+
+    def __init__(self, vocabulary: _kernel.Vocabulary, spellings: dict[int, str]) -> None:
+        self.vocabulary, self.spellings = vocabulary, spellings
+
+    def __missing__(self, id: int) -> str:
+        return self.setdefault(id, self.vocabulary.token(id) or self.spellings.get(id, ""))
+
+
 class Program:
     def __init__(self, compiler: Compiler) -> None:
         resources.apply_cache_budget()
@@ -52,6 +63,7 @@ class Program:
         pipeline.model._remember("learned", lambda: self.encoder.learn_common_words(resources.threads_for_loading()))
         self.stages = [*compiler.normalizing[1], *compiler.splitting[1], compiler.model_stage]
         self.model, self.vocabulary, self.spellings = pipeline.model, pipeline.model._vocabulary, compiler.spellings
+        self.token = _Tokens(self.vocabulary, self.spellings).__getitem__
         self.surrogates, self.random = pipeline.surrogates, pipeline.model._is_random()
         self.count_threads = resources.thread_count if all(stage.native for stage in self.stages) else lambda: 1
         # Details can wait until they are asked for only if a second run gives the same tokens.
@@ -67,7 +79,8 @@ class Program:
         self.stages += [Stage._of("post_processor", block, "" if block._name else PYTHON_CODE) for block in blocks]
         self.native_template = all(block._name for block in blocks)
         self.processor = copy.deepcopy(processor) if self.native_template else processor
-        self._frames: dict[tuple[Shape, bool], tuple[_kernel.Frame, int | None]] = {}
+        self.offsets_were_read = False  # since the last batch began; a hint that changes no result
+        self._remembered: dict[Hashable, Any] = {}
 
     def rows(
         self,
@@ -98,12 +111,16 @@ class Program:
         except InvalidTypeError as error:
             raise InvalidTypeError(f'{error}. Set tokenizer.surrogates = "replace" to read it as U+FFFD.') from None
 
-    def slots(self, add_special_tokens: bool, is_pair: bool) -> list[Slot]:
-        """The template, found by running the post-processor on one-token texts."""
+    def probe(self, add_special_tokens: bool, is_pair: bool) -> Encoding:
+        """The post-processor's result for one-token texts, whose ids are 0 and 1."""
         sides = [Encoding._of(ListedTokens.inserted([side], [""]), side) for side in range(1 + is_pair)]
-        probe = arrange(sides, self.processor, Shape(add_special_tokens))
+        return arrange(sides, self.processor, Shape(add_special_tokens))
+
+    def slots(self, add_special_tokens: bool, is_pair: bool) -> list[Slot]:
+        """The template."""
+        probe = self.probe(add_special_tokens, is_pair)
         columns = zip(probe.ids, probe.type_ids, probe.special_tokens_mask, strict=True)
-        return [(_SPECIAL if special else id, id, type_id) for id, type_id, special in columns]
+        return [(SPECIAL if special else id, id, type_id) for id, type_id, special in columns]
 
     @cached_property
     def around(self) -> list[tuple[list[int], list[int]] | None]:
@@ -111,14 +128,9 @@ class Program:
         result: list[tuple[list[int], list[int]] | None] = []
         for add_special_tokens in (False, True):
             slots = self.slots(add_special_tokens, False) if self.native_template else []
-            ids, places = [id for _, id, _ in slots], [at for at, slot in enumerate(slots) if slot[0] != _SPECIAL]
+            ids, places = [id for _, id, _ in slots], [at for at, slot in enumerate(slots) if slot[0] != SPECIAL]
             result.append((ids[: places[0]], ids[places[0] + 1 :]) if len(places) == 1 else None)
         return result
-
-    @cached_property
-    def trims_offsets(self) -> bool:
-        probe = arrange([Encoding._of(ListedTokens.inserted([0], [""]))], self.processor, Shape())
-        return any(run.trims for run in probe._content.runs)
 
     @cached_property
     def trimmer(self) -> _kernel.Trimmer:
@@ -127,24 +139,28 @@ class Program:
         declined = list(self.irregular_ids | spaced)
         return _kernel.Trimmer(self.vocabulary, code_table([(CharSet.of(spaces), 1)]), declined)
 
+    def remember(self, options: Hashable, make: Callable[[], T]) -> T:
+        """Keep what `make` works out from a call's options, for the next calls with the same."""
+        known: T | None = self._remembered.get(options)
+        if known is None:
+            if len(self._remembered) > _MOST_REMEMBERED:
+                self._remembered = {}
+            known = self._remembered[options] = make()
+        return known
+
     def frame(self, shape: Shape, is_pair: bool) -> tuple[_kernel.Frame, int | None]:
         """The kernel's form of a call's options, and how many ids of a text are enough for it."""
-        if (known := self._frames.get((shape, is_pair))) is not None:
-            return known
+        return self.remember((shape, is_pair), lambda: self._frame(shape, is_pair))
+
+    def _frame(self, shape: Shape, is_pair: bool) -> tuple[_kernel.Frame, int | None]:
         slots = self.slots(shape.add_special_tokens, is_pair)
         frame, enough = _kernel.Frame(slots), None
         if cut := shape.truncation:
-            budget = cut.budget(sum(source == _SPECIAL for source, _, _ in slots))
+            budget = cut.budget(sum(source == SPECIAL for source, _, _ in slots))
             frame.truncate(budget, cut.stride, STRATEGIES.index(cut.strategy), cut.direction == "left")
             # An odd place goes to the longer of a pair, so both must be read to their ends.
             if cut.direction == "right" and not (is_pair and cut.strategy == "longest_first" and budget % 2):
                 enough = budget + 1
         if pad := shape.padding:
             frame.pad(pad.length, pad.pad_to_multiple_of or 1, pad.direction == "left", pad.pad_id, pad.pad_type_id)
-        if len(self._frames) > _MOST_FRAMES:
-            self._frames = {}
-        self._frames[shape, is_pair] = frame, enough
         return frame, enough
-
-    def token(self, id: int) -> str:
-        return self.vocabulary.token(id) or self.spellings.get(id, "")
