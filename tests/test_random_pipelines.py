@@ -171,6 +171,6 @@ def test_columns_read_straight_from_a_call_equal_those_of_the_built_encoding(see
         for batch in (texts, list(zip(texts, texts[::-1], strict=True))):
             encodings += tokenizer.encode_batch(batch, add_special_tokens=special)
         for encoding in encodings:
-            straight = columns(encoding), layout(encoding)
+            straight = columns(encoding), layout(encoding), encoding._sequences
             built = copy(encoding)
-            assert straight == (columns(built), layout(built)), texts
+            assert straight == (columns(built), layout(built), built._sequences), texts

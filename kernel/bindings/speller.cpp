@@ -108,6 +108,12 @@ void bind_speller(nb::module_& module) {
                 return nb::bytes(data, decoding.bytes.size());
             },
             nb::arg().none(), nb::arg())
+        .def(
+            "text",
+            [](const Speller& self, nb::handle ids, bool skip_special, const char* errors) {
+                return Decoding().text(self, ids, skip_special, errors);
+            },
+            nb::arg().none(), nb::arg(), nb::arg())
         .def("texts", [](const Speller& self, nb::tuple rows, bool skip_special, const char* errors) {
             Decoding decoding;
             nb::list texts;

@@ -132,7 +132,10 @@ void bind_vocabulary(nb::module_& module) {
         .def("id",
              [](const Vocabulary& self, nb::str token) -> std::optional<u32> {
                  Buffer<u8> bytes;
-                 u32 id = append_utf8(token, bytes) ? self.find(as_view(bytes)) : kNone;
+                 Text text = to_text(token);
+                 u32 id = text.ascii                  ? self.find({static_cast<const char*>(text.data), text.size})
+                          : append_utf8(token, bytes) ? self.find(as_view(bytes))
+                                                      : kNone;
                  return id == kNone ? std::nullopt : std::optional(id);
              })
         .def("token", &Vocabulary::token)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 from collections.abc import Callable, Iterable
 from functools import wraps
+from itertools import islice
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from tomak import _checks, _kernel
@@ -94,19 +95,28 @@ class Encoding(_kernel.LazyEncoding):
             column += more
         return column
 
-    def _kept(self, name: str, make: Callable[[_Content], list[T]]) -> list[T]:
-        content = self._content
-        if (known := self._known.get(name)) is None:
-            known = self._known[name] = make(content)
-        return known
+    def _kept(self, name: str, make: Callable[[Encoding], list[T]]) -> list[T]:
+        """`name` is for the origin, which is asked first."""
+        try:
+            known = self._known
+        except AttributeError:  # a lazy encoding starts without
+            known = self._known = {}
+        if (found := known.get(name)) is None:
+            found = None if (origin := self._origin) is None else origin.column(self, name)
+            found = known[name] = make(self) if found is None else found
+        return found
 
     @property
     def _offsets(self) -> list[Span]:
-        return self._kept("offsets", lambda _: self._column(Run.offsets))
+        return self._kept("offsets", lambda self: self._column(Run.offsets))
 
     @property
     def _words(self) -> list[int | None]:
-        return self._kept("words", lambda _: self._column(lambda run: run.source.words[run.start : run.stop]))
+        return self._kept("word_ids", lambda self: self._column(lambda run: run.source.words[run.start : run.stop]))
+
+    @property
+    def _sequences(self) -> list[tuple[int, Span]]:
+        return self._kept("sequences", lambda self: list(self._content.sequences))
 
     def _listed_ids(self) -> list[int]:
         """What `ids` gives, unless the key is the ids themselves, packed in bytes."""
@@ -158,12 +168,13 @@ class Encoding(_kernel.LazyEncoding):
 
     @property
     def n_sequences(self) -> int:
-        return len(self._content.sequences) or 1
+        return len(self._sequences) or 1
 
     @property
     def overflowing(self) -> list[Encoding]:
         """The further windows of a truncated text, built on first access."""
-        return [window.__copy__() for window in self._kept("windows", lambda content: content.overflow())]
+        overflow = self._content.overflow
+        return [window.__copy__() for window in self._kept("windows", lambda _: overflow())]
 
     def __len__(self) -> int:
         if (origin := self._origin) is not None:
@@ -177,13 +188,15 @@ class Encoding(_kernel.LazyEncoding):
     def _repr_html_(self) -> str:
         return str(importlib.import_module("tomak._explain.html").encoding_html(self))
 
-    def _range(self, sequence: int) -> range:
-        return range(*dict(self._content.sequences).get(_checks.count(sequence, "sequence_index"), (0, len(self))))
+    def _range(self, sequence: int) -> Span:
+        return dict(self._sequences).get(_checks.count(sequence, "sequence_index")) or (0, len(self))
 
     def token_to_sequence(self, token_index: int) -> int | None:
         _checks.count(token_index, "token_index")
-        sequences = self._content.sequences or [(0, (0, len(self)))]
-        return next((sequence for sequence, (start, stop) in sequences if start <= token_index < stop), None)
+        for sequence, (start, stop) in self._sequences or [(0, (0, len(self)))]:
+            if start <= token_index < stop:
+                return sequence
+        return None
 
     def token_to_chars(self, token_index: int) -> tuple[int, int] | None:
         return None if self.token_to_sequence(token_index) is None else self._offsets[token_index]
@@ -192,17 +205,20 @@ class Encoding(_kernel.LazyEncoding):
         return None if self.token_to_sequence(token_index) is None else self._words[token_index]
 
     def word_to_tokens(self, word_index: int, sequence_index: int = 0) -> tuple[int, int] | None:
-        words, word_index = self._words, _checks.count(word_index, "word_index")
-        found = [at for at in self._range(sequence_index) if words[at] == word_index]
-        return (found[0], found[-1] + 1) if found else None
+        word_index, (start, stop) = _checks.count(word_index, "word_index"), self._range(sequence_index)
+        words = self._words[start:stop]
+        return (start + words.index(word_index), stop - words[::-1].index(word_index)) if word_index in words else None
 
     def word_to_chars(self, word_index: int, sequence_index: int = 0) -> tuple[int, int] | None:
         tokens, offsets = self.word_to_tokens(word_index, sequence_index), self._offsets
         return None if tokens is None else (offsets[tokens[0]][0], offsets[tokens[1] - 1][1])
 
     def char_to_token(self, char_pos: int, sequence_index: int = 0) -> int | None:
-        offsets, char_pos = self._offsets, _checks.count(char_pos, "char_pos")
-        return next((at for at in self._range(sequence_index) if offsets[at][0] <= char_pos < offsets[at][1]), None)
+        char_pos, (start, stop) = _checks.count(char_pos, "char_pos"), self._range(sequence_index)
+        for at, (begin, end) in enumerate(islice(self._offsets, start, stop), start):
+            if char_pos < end and begin <= char_pos:
+                return at
+        return None
 
     def char_to_word(self, char_pos: int, sequence_index: int = 0) -> int | None:
         token = self.char_to_token(char_pos, sequence_index)

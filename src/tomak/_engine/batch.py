@@ -116,7 +116,7 @@ class _ShortText:
 
     def column(self, lazy: Encoding, name: str) -> list[Any] | None:
         kept = (0, self.length(lazy._key) - self.special_tokens)
-        return self._layout.column(name, [Side(self.program, [lazy._text], False)], 0, [kept], 0)
+        return self._layout.column(name, [Side(self.program, [lazy._text], False)], 0, [kept, (0, 0)], 0)
 
     def length(self, key: bytes) -> int:
         return len(key) // 4

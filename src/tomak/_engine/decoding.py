@@ -65,7 +65,9 @@ class Decoding:
         return texts
 
     def text(self, ids: Ids, skip_special: bool) -> str:
-        return self.texts((ids,), skip_special)[0]
+        if self.reason or self.recipe.strips:
+            return self.texts((ids,), skip_special)[0]
+        return self.speller.text(ids, skip_special, self.recipe.errors)
 
     def raw(self, ids: Ids, skip_special: bool) -> bytes:
         if self.reason:

@@ -1,6 +1,7 @@
 """Writes one column of an Encoding without building the Encoding, which takes many times as long."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 from tomak._engine.plan import SPECIAL, Program
@@ -25,6 +26,7 @@ class Layout:
             for run in probe._content.runs
             for id in run.source.ids[run.start : run.stop]
         ]
+        self.sources, self.sequences = [source for source, _ in places], probe._content.sequences
         self.columns = {
             name: [(*place, value) for place, value in zip(places, getattr(probe, name), strict=True)]
             for name in _FROM_THE_TRACE + _FROM_THE_TEMPLATE
@@ -33,7 +35,11 @@ class Layout:
     def column(
         self, name: str, sides: Sequence[Side], row: int, kept: Sequence[Span], padding: int
     ) -> list[Any] | None:
-        """`kept` has the range of each text's tokens. None if the column does take the whole Encoding."""
+        """`kept` is a range of tokens for each of two texts. None if this column does take the whole Encoding."""
+        if name == "sequences":
+            sizes = [stop - start for start, stop in kept] + [1, padding]  # by source
+            starts = [0, *accumulate(map(sizes.__getitem__, self.sources))]
+            return [(sequence, (starts[first], starts[last])) for sequence, (first, last) in self.sequences]
         column: list[Any] = []
         for source, trims, value in self.columns[name]:
             if source == SPECIAL:

@@ -154,13 +154,17 @@ class TokenizerState:
             return len(vocabulary) + (self._added.count_beyond(vocabulary) if with_added_tokens else 0)
 
     def token_to_id(self, token: str) -> int | None:
+        is_plain = type(token) is str and self.model._name and token not in self._added.by_content
+        if is_plain and (id := self.model._cached_vocabulary.id(token)) is not None:
+            return id
         entry = self._added.by_content.get(_checks.text(token, "token"))
         return entry.id if entry else self.model.token_to_id(token)
 
     def id_to_token(self, id: int) -> str | None:
-        (id,) = _kernel.read_ids((id,))
+        if type(id) is not int or not 0 <= id < _kernel.ID_LIMIT:
+            (id,) = _kernel.read_ids((id,))
         if (entry := self._added.by_id.get(id)) is None:
-            return self.model.id_to_token(id)
+            return model._cached_vocabulary.token(id) if (model := self.model)._name else model.id_to_token(id)
         if not entry.normalized or self.normalizer is None:
             return entry.content
         if (compiled := self._compiled) is not None and compiled.seen_at == clock.now:

@@ -40,6 +40,8 @@ class ByteStream:
     def _emit(self, data: bytes, *, final: bool) -> str:
         text, used = codecs.utf_8_decode(data, self.errors, final)
         self.waiting = data[used:]
+        if not self.strips:
+            return text
         strips = []
         for content, budget in self.strips:
             stripped = text[:budget].lstrip(content) + text[budget:]

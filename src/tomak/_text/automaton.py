@@ -196,4 +196,6 @@ def build_automaton(root: Node) -> Automaton:
     # The list of states grows while it is read.
     moves = np.array([builder.moves(*state) for state in builder.states], np.uint32)
     classes = np.array(builder.range_classes, np.uint32)
-    return Automaton(builder.range_starts, classes, moves >> np.uint32(1), moves & 1 > 0, np.array(starts, np.uint32))
+    return Automaton(
+        builder.range_starts, classes, (moves >> 1).astype(np.uint32), moves & 1 > 0, np.array(starts, np.uint32)
+    )

@@ -23,6 +23,7 @@ class Model(Block):
     """For a model of your own, subclass this and write `tokenize` and `get_vocab`."""
 
     _kind = "models"
+    _cached_vocabulary: _kernel.Vocabulary  # only in a TableModel, which every built-in model is
 
     def tokenize(self, sequence: str) -> list[Token]:
         """The tokens of one word."""
@@ -105,8 +106,6 @@ class CustomModel(Model):
 
 class TableModel(Model):
     """A built-in model. Its vocabulary lives in the kernel, and is a dict only on request."""
-
-    _cached_vocabulary: _kernel.Vocabulary
 
     def _tokenize(self, word: str, banned: Banned) -> list[CharToken]:
         """The definition of the model."""

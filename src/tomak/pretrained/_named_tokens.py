@@ -108,7 +108,12 @@ class NamedTokens:
         if tokens is None:
             return None
         if not is_token(tokens):
-            return [self.convert_tokens_to_ids(token) for token in _checks.items(tokens, "tokens")]
+            return [
+                id
+                if type(token) is str and (id := self._id_of(token)) is not None
+                else self.convert_tokens_to_ids(token)
+                for token in _checks.items(tokens, "tokens")
+            ]
         if (id := self._id_of(str(tokens))) is None and self.unk_token is not None:
             return self._id_of(self.unk_token)
         return id
