@@ -119,29 +119,6 @@ class Buffer {
     size_t size_ = 0, capacity_ = 0;
 };
 
-// A fixed array for a hash table: aligned to cache lines, and to huge pages when it is large.
-template <class T>
-class Slots {
-  public:
-    explicit Slots(size_t count = 0, int fill = 0) : size_(count) {
-        size_t bytes = count * sizeof(T), alignment = bytes >= kHugePage / 4 ? kHugePage : 64;
-        memory_.set_capacity((bytes + 2 * alignment - 1) / alignment * alignment);
-        data_ = reinterpret_cast<T*>(memory_.data() +
-                                     (-reinterpret_cast<std::uintptr_t>(memory_.data()) & (alignment - 1)));
-        std::memset(static_cast<void*>(data_), fill, bytes);
-    }
-    T& operator[](size_t index) const { return data_[index]; }
-    T* begin() const { return data_; }
-    T* end() const { return data_ + size_; }
-    size_t size() const { return size_; }
-    bool empty() const { return size_ == 0; }
-
-  private:
-    Buffer<u8> memory_;
-    T* data_;
-    size_t size_;
-};
-
 constexpr u64 kGolden = 0x9E3779B97F4A7C15, kSilver = 0xD6E8FEB86659FD93;
 
 // The high bits of the result are well mixed.

@@ -3,6 +3,8 @@
 #include <forward_list>
 #include <mutex>
 
+#include "slots.h"
+
 #if !defined(_WIN32)
 #include <pthread.h>
 #endif
@@ -26,8 +28,10 @@ struct Arena {
     std::atomic<size_t> bytes = 0;
 
     std::span<u32> take(size_t least, size_t budget) {
+        // A block is a whole huge page, or too small to get one.
+        size_t size = std::min(bytes.load(), budget / 32);
         Slots<u32> block(
-            std::max(least, std::clamp<size_t>(std::min(bytes.load(), budget / 32), 4 << 10, 2 << 20) / 4));
+            std::max(least, (size >= kHugePage ? kHugePage : std::clamp(size, kHugePage / 512, kHugePage / 8)) / 4));
         bytes += 4 * block.size();
         std::lock_guard lock(mutex);
         return blocks.emplace_front(std::move(block));

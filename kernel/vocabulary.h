@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "buffer.h"
+#include "slots.h"
 
 namespace tomak {
 
