@@ -103,6 +103,8 @@ void Resolver::encode_misses() {
 
     bool lasting = encoder_.parts().repeatable && detail_ != Detail::kSpelledTrace && !tokens.provisional;
     worker_.values.room(1);  // null would mean unknown
+    // The model has pushed these lines out of the processor's caches again.
+    for (Worker::Miss& miss : worker_.misses) __builtin_prefetch(view().line(miss.chunk->key), 1);
     size_t begin = 0;
     for (auto [chunk, pieces_end, end] : worker_.misses) {
         chunk->values = worker_.values.data() + begin;
