@@ -60,10 +60,20 @@ void Charsmap::for_each_key(size_t max_bytes, Found found) const {
     visit(visit, jump(cell(0)), 0);
 }
 
-std::vector<std::pair<std::string, std::string_view>> Charsmap::keys(size_t max_bytes) const {
-    std::vector<std::pair<std::string, std::string_view>> found;
-    for_each_key(max_bytes, [&](const std::string& key, std::string_view text) { found.emplace_back(key, text); });
-    return found;
+Charsmap::Keys Charsmap::keys(size_t max_bytes, bool of_one_character) const {
+    Keys keys;
+    for_each_key(max_bytes, [&](const std::string& key, std::string_view text) {
+        const u8* at = utf8::bytes(key);
+        char32_t head = utf8::read(at);
+        // A damaged trie may spell what no text can hold.
+        if (!utf8::is_scalar(head) || utf8::length(head) != at - utf8::bytes(key)) return;
+        if (of_one_character && at < utf8::bytes(key) + key.size()) return;
+        size_t start = keys.outputs.size();
+        for (at = utf8::bytes(text); at < utf8::bytes(text) + text.size();) keys.outputs.push(utf8::read(at));
+        keys.heads.push(head);
+        keys.lengths.push(keys.outputs.size() - start);
+    });
+    return keys;
 }
 
 Charsmap::Outline Charsmap::outline() const {

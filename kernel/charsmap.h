@@ -36,8 +36,11 @@ class Charsmap {
     };
     Outline outline() const;
 
-    // Every key of up to `max_bytes`, with its replacement.
-    std::vector<std::pair<std::string, std::string_view>> keys(size_t max_bytes) const;
+    // Keys of up to `max_bytes`, by their first characters, with their replacements end to end.
+    struct Keys {
+        Buffer<u32> heads, lengths, outputs;
+    };
+    Keys keys(size_t max_bytes, bool of_one_character) const;
 
   private:
     static u32 jump(u32 cell) { return cell >> 10 << (cell >> 6 & 8); }

@@ -60,12 +60,17 @@ void bind_steps(nb::module_& module) {
                  Charsmap::Outline outline = self.outline();
                  return std::tuple(outline.heads, outline.firsts, outline.tails);
              })
-        .def("keys", [](const Charsmap& self, size_t max_bytes) {
-            nb::dict keys;
-            for (auto& [key, replacement] : self.keys(max_bytes))
-                keys[checked(PyUnicode_DecodeUTF8(key.data(), key.size(), "replace"))] = replacement;
-            return keys;
-        });
+        .def(
+            "keys",
+            [](const Charsmap& self, size_t max_bytes, bool of_one_character) {
+                auto array = [](Buffer<u32>& values) {
+                    size_t size = values.size();
+                    return to_array(std::move(values), {size});
+                };
+                Charsmap::Keys keys = self.keys(max_bytes, of_one_character);
+                return nb::make_tuple(array(keys.heads), array(keys.lengths), array(keys.outputs));
+            },
+            nb::arg("max_bytes"), nb::arg("of_one_character"));
 
     nb::class_<Step>(module, "Step");
     module.def("map_step", [](CodeTable actions, Numbers lengths, Numbers chars) {

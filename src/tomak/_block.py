@@ -66,6 +66,23 @@ class Setting(Generic[T]):
 _built_in: dict[str, dict[str, type[Block]]] = {}
 
 
+def _all_built_in(kind: str) -> dict[str, type[Block]]:
+    import pkgutil
+
+    for module in pkgutil.iter_modules(importlib.import_module(f"tomak.{kind}").__path__):
+        importlib.import_module(f"tomak.{kind}.{module.name}")
+    return _built_in[kind]
+
+
+def _built_in_class(kind: str, name: object) -> Any:
+    """The block that files call `name`. Most are exported under it, so only their own module is imported."""
+    if isinstance(name, str):
+        getattr(importlib.import_module(f"tomak.{kind}"), name, None)
+        if found := _built_in.get(kind, {}).get(name) or _all_built_in(kind).get(name):
+            return found
+    raise InvalidValueError(f"unknown type {name!r:.80}; the {kind} are {', '.join(sorted(_all_built_in(kind)))}")
+
+
 class Block:
     """Subclass with `name=` for a block that files can name. Its constructor takes the first `required` settings."""
 
@@ -127,7 +144,7 @@ class Block:
             return spec["type"]
         fitting = [
             (present, name)
-            for name, block in _built_in[cls._kind].items()
+            for name, block in _all_built_in(cls._kind).items()
             if 2 * (present := sum(setting.key in spec for setting in block._settings)) > len(block._settings)
         ]
         return "Sequence" if cls._kind.replace("_", "") in spec else max(fitting, default=(0, None))[1]
@@ -137,11 +154,7 @@ class Block:
         """Make the block of this kind that a part of a tokenizer.json describes."""
         if not isinstance(spec, dict):
             raise _checks.wrong_type(spec, "a block", "a JSON object")
-        known, name = _built_in[cls._kind], cls._type_in(spec)
-        if not isinstance(name, str) or name not in known:
-            raise InvalidValueError(f"unknown type {name!r:.80}; the {cls._kind} are {', '.join(sorted(known))}")
-        block: Any = known[name]._from_spec(spec)
-        return block  # type: ignore[no-any-return]
+        return _built_in_class(cls._kind, cls._type_in(spec))._from_spec(spec)  # type: ignore[no-any-return]
 
     @classmethod
     def _adopt(cls: type[B], value: Any, name: str) -> B:
@@ -281,9 +294,7 @@ def check_pickle_version(version: object) -> None:
 def _restore(version: int, kind: str, content: bytes | list[Block]) -> Block:
     """Pickles name this function, so it must keep its place and its arguments."""
     check_pickle_version(version)
-    importlib.import_module(f"tomak.{kind}")
     if isinstance(content, list):
-        sequence: Any = _built_in[kind]["Sequence"]
-        return sequence._of(content)  # type: ignore[no-any-return]
+        return _built_in_class(kind, "Sequence")._of(content)  # type: ignore[no-any-return]
     spec = orjson.loads(content)
-    return _built_in[kind][spec["type"]]._from_spec(spec)
+    return _built_in_class(kind, spec["type"])._from_spec(spec)  # type: ignore[no-any-return]

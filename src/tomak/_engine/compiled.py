@@ -1,11 +1,14 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from tomak._engine.compiler import Compiler
-from tomak._engine.decoding import Decoding
 from tomak._engine.pipeline import Pipeline
 from tomak._engine.plan import Program
+
+if TYPE_CHECKING:
+    from tomak._engine.decoding import Decoding
 
 
 class Compiled:
@@ -26,4 +29,6 @@ class Compiled:
 
     @cached_property
     def decoding(self) -> Decoding:
+        from tomak._engine.decoding import Decoding
+
         return Decoding(self.compiler)

@@ -6,13 +6,12 @@ import copyreg
 import os
 import threading
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from tomak import _checks, _kernel
 from tomak._block import PICKLE_VERSION, Setting, check_pickle_version, clock
 from tomak._engine.added_tokens import AddedToken, AddedVocabulary, Entry
 from tomak._engine.compiled import Compiled
-from tomak._engine.decoding import Decoding
 from tomak._engine.pipeline import Pipeline
 from tomak._engine.plan import Plan, Program
 from tomak._engine.shape import Padding, Truncation
@@ -23,6 +22,9 @@ from tomak.models import Model
 from tomak.normalizers import Normalizer
 from tomak.pre_tokenizers import PreTokenizer
 from tomak.processors import PostProcessor
+
+if TYPE_CHECKING:
+    from tomak._engine.decoding import Decoding
 
 S = TypeVar("S", bound="TokenizerState")
 

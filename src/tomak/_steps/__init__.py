@@ -3,15 +3,6 @@
 Each step builds its native form and says where text may be cut without changing what it does.
 """
 
-from tomak._steps.base import Step
-from tomak._steps.characters import Delete, ReplaceGraphemes, Substitute, Surround, ToBytes
-from tomak._steps.cuts import Cuts
-from tomak._steps.edges import Prefix, Strip
-from tomak._steps.longest import ReplaceLongest
-from tomak._steps.normal_form import NormalForm
-from tomak._steps.patterns import Replace, Split
+import lazy_loader
 
-__all__ = [
-    "Cuts", "Delete", "NormalForm", "Prefix", "Replace", "ReplaceGraphemes", "ReplaceLongest", "Split", "Step",
-    "Strip", "Substitute", "Surround", "ToBytes",
-]  # fmt: skip
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

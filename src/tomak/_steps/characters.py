@@ -10,7 +10,7 @@ from tomak._steps.cuts import Cuts, becoming, if_all_in
 from tomak._steps.patterns import native_automaton
 from tomak._text import graphemes
 from tomak._text.byte_alphabet import ALPHABET
-from tomak._text.charset import END, CharMap, CharSet, codes_of, range_starts
+from tomak._text.charset import END, CharMap, CharSet, range_starts
 from tomak._text.charsmap import LONGEST_WHOLE_GRAPHEME, Charsmap
 
 _DELETE, _SURROUND, _FIRST_STRING = 1, 2, 3  # the kernel's MapAction
@@ -90,8 +90,7 @@ class ReplaceGraphemes(Step):
 
     def __init__(self, charsmap: Charsmap) -> None:
         self.charsmap = _kernel.Charsmap(charsmap.cells, charsmap.replacements)
-        self.keys = self.charsmap.keys(LONGEST_WHOLE_GRAPHEME)
-        self.singles = CharMap.of({key: text for key, text in self.keys.items() if len(key) == 1})
+        self.singles = CharMap(*self.charsmap.keys(LONGEST_WHOLE_GRAPHEME, of_one_character=True))
 
     def native(self) -> _kernel.Step:
         # Clusters of other characters are too long to be replaced whole.
@@ -101,13 +100,13 @@ class ReplaceGraphemes(Step):
 
     def cuts(self, later: Cuts) -> Cuts:
         prepends, continuing = graphemes.kind("GCB=Prepend"), graphemes.kind("continuing")
-        heads = codes_of("".join(key[0] for key in self.keys))
+        every_key = CharMap(*self.charsmap.keys(LONGEST_WHOLE_GRAPHEME, of_one_character=False))
+        heads = every_key.sources
         if prepends.holds(heads).any():  # such a key would swallow whatever follows it
             return Cuts()
         open_ended = continuing | prepends | graphemes.LEADS | graphemes.CR | graphemes.LF
         attaching = continuing | graphemes.VOWELS | graphemes.TAILS | graphemes.FLAG_HALVES
         singles, _, lasts = self.singles.edges()
-        every_key = CharMap(heads, list(map(len, self.keys.values())), codes_of("".join(self.keys.values())))
         deleted = CharSet.of(heads[every_key.lengths == 0])
         # A character that only begins longer keys may also stay as it is.
         sources, firsts, _ = every_key.edges()

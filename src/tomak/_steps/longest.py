@@ -20,8 +20,8 @@ def survey(data: bytes) -> tuple[_kernel.Charsmap, CharMap, list[Codes]]:
     """A charsmap, its keys of one character, and the outline of its longer ones. Raises if it is damaged."""
     parsed = Charsmap(data)
     charsmap = _kernel.Charsmap(parsed.cells, parsed.replacements)
-    singles = {key: text for key, text in charsmap.keys(_LONGEST_CHARACTER).items() if len(key) == 1}
-    return charsmap, CharMap.of(singles), [np.array(codes, np.uint32) for codes in charsmap.outline()]
+    singles = CharMap(*charsmap.keys(_LONGEST_CHARACTER, of_one_character=True))
+    return charsmap, singles, [np.array(codes, np.uint32) for codes in charsmap.outline()]
 
 
 class ReplaceLongest(Step):

@@ -19,10 +19,8 @@ from tomak._engine.shape import Padding, Truncation
 from tomak._files import parse_json, reading
 from tomak.decoders import Decoder
 from tomak.errors import FormatError, InvalidValueError
-from tomak.formats import _portable
 from tomak.models import Model
-from tomak.models._bpe import ReadMerges
-from tomak.models._unigram import ScoredTokens
+from tomak.models._base import ReadMerges, ScoredTokens
 from tomak.normalizers import Normalizer
 from tomak.pre_tokenizers import PreTokenizer
 from tomak.processors import PostProcessor
@@ -92,6 +90,8 @@ def _pipeline(document: Any) -> Pipeline:
         document = as_version_1(document)
     extras = _extras(stated := document["model"].get("tomak"))
     if stated and "exact" in stated:
+        from tomak.formats import _portable
+
         document = _portable.rejoin(document, stated["exact"])
     readers = {name: kind._parse for name, kind in _BLOCKS.items()} | {"truncation": _truncation, "padding": _padding}
     parts: dict[str, Any] = {}
@@ -145,6 +145,8 @@ def _extras(spec: Any) -> dict[str, Any]:
 
 
 def to_document(pipeline: Pipeline) -> Spec:
+    from tomak.formats import _portable
+
     truncation = padding = None
     if cut := pipeline.truncation:
         truncation = cut._asdict() | {"strategy": camel_case(cut.strategy), "direction": camel_case(cut.direction)}

@@ -5,12 +5,15 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from tomak import _checks, _kernel
 from tomak._block import Block, Spec, clock
 from tomak._files import PathLike, as_path, read_json, write_files
 from tomak._steps import Cuts
+from tomak._text.charset import Codes
 from tomak._text.token import CharToken, Token, in_bytes, in_chars
 from tomak.errors import FormatError, InvalidValueError
 
@@ -205,6 +208,20 @@ class TableModel(Model):
 
     def _resize_cache(self, capacity: int) -> None:
         pass
+
+
+class ReadMerges:
+    """Merges that the kernel read from a file, as ids."""
+
+    def __init__(self, ids: Codes) -> None:
+        self.ids = ids
+
+
+class ScoredTokens:
+    """A vocabulary with the score of each id."""
+
+    def __init__(self, vocabulary: _kernel.Vocabulary, scores: NDArray[np.float64]) -> None:
+        self.vocabulary, self.scores = vocabulary, scores
 
 
 def make_vocabulary(vocab: Any) -> _kernel.Vocabulary:

@@ -17,17 +17,10 @@ from tomak._text import unicode
 from tomak._text.charset import EVERYTHING, CharSet, Codes
 from tomak._text.token import CharToken
 from tomak.errors import InvalidValueError
-from tomak.models._base import BYTE_TOKENS, Banned, is_path, make_vocabulary, read_vocab_json, vocab_json
+from tomak.models._base import BYTE_TOKENS, Banned, ReadMerges, is_path, make_vocabulary, read_vocab_json, vocab_json
 from tomak.models._seeded import SeededModel
 
 _optional_text = _checks.optional(_checks.text)
-
-
-class ReadMerges:
-    """Merges that the kernel read from a file, as ids."""
-
-    def __init__(self, ids: Codes) -> None:
-        self.ids = ids
 
 
 class BPE(SeededModel, name="BPE"):

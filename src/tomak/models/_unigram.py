@@ -16,7 +16,7 @@ from tomak._block import Setting, Spec
 from tomak._text.token import CharToken, Token, in_bytes
 from tomak.errors import InvalidValueError
 from tomak.models import _lattice
-from tomak.models._base import Banned
+from tomak.models._base import Banned, ScoredTokens
 from tomak.models._seeded import SeededModel
 
 UNKNOWN_PENALTY = 10.0
@@ -35,26 +35,19 @@ def _alpha(value: Any, name: str) -> float:
     return float(value)
 
 
-class ScoredTokens:
-    """A vocabulary with the score of each id."""
-
-    def __init__(self, vocabulary: _kernel.Vocabulary, scores: NDArray[np.float64]) -> None:
-        self.vocabulary, self.scores = vocabulary, scores
-
-    @staticmethod
-    def of(vocab: Any) -> ScoredTokens:
-        entries = _checks.items(vocab, "vocab")
-        try:
-            tokens = [token for token, _ in entries]
-            scores = np.fromiter((score for _, score in entries), np.float64, len(entries))
-        except (TypeError, ValueError, OverflowError):
-            raise InvalidValueError("vocab must be a list of (token, score) pairs") from None
-        vocabulary = _kernel.Vocabulary(tokens)
-        if max(map(len, tokens), default=0) > LONGEST_PIECE:
-            raise InvalidValueError(
-                f"vocab has the token {max(tokens, key=len)!r:.40}, over the limit of {LONGEST_PIECE:,} characters"
-            )
-        return ScoredTokens(vocabulary, scores)
+def _scored_tokens(vocab: Any) -> ScoredTokens:
+    entries = _checks.items(vocab, "vocab")
+    try:
+        tokens = [token for token, _ in entries]
+        scores = np.fromiter((score for _, score in entries), np.float64, len(entries))
+    except (TypeError, ValueError, OverflowError):
+        raise InvalidValueError("vocab must be a list of (token, score) pairs") from None
+    vocabulary = _kernel.Vocabulary(tokens)
+    if max(map(len, tokens), default=0) > LONGEST_PIECE:
+        raise InvalidValueError(
+            f"vocab has the token {max(tokens, key=len)!r:.40}, over the limit of {LONGEST_PIECE:,} characters"
+        )
+    return ScoredTokens(vocabulary, scores)
 
 
 class Unigram(SeededModel, name="Unigram"):
@@ -93,7 +86,7 @@ class Unigram(SeededModel, name="Unigram"):
         self._load_tables({"vocab": vocab, "unk_id": unk_id, "exact_scores": True})
 
     def _load_tables(self, spec: Spec) -> None:
-        table = given if isinstance(given := spec.get("vocab"), ScoredTokens) else ScoredTokens.of(given)
+        table = given if isinstance(given := spec.get("vocab"), ScoredTokens) else _scored_tokens(given)
         vocabulary, scores = table.vocabulary, table.scores
         if (wild := np.flatnonzero(~(abs(scores) < 1e100))).size:
             entry = vocabulary.token(wild.item(0)), scores.item(wild.item(0))

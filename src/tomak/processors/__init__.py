@@ -1,7 +1,5 @@
 """Post-processors set a text or a pair among special tokens, and give each part its type id."""
 
-from tomak.processors._base import PostProcessor, Sequence
-from tomak.processors._fixed import BertProcessing, ByteLevel, RobertaProcessing
-from tomak.processors._template import TemplateProcessing
+import lazy_loader
 
-__all__ = ["BertProcessing", "ByteLevel", "PostProcessor", "RobertaProcessing", "Sequence", "TemplateProcessing"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,13 @@
+from .base import Step as Step
+from .characters import Delete as Delete
+from .characters import ReplaceGraphemes as ReplaceGraphemes
+from .characters import Substitute as Substitute
+from .characters import Surround as Surround
+from .characters import ToBytes as ToBytes
+from .cuts import Cuts as Cuts
+from .edges import Prefix as Prefix
+from .edges import Strip as Strip
+from .longest import ReplaceLongest as ReplaceLongest
+from .normal_form import NormalForm as NormalForm
+from .patterns import Replace as Replace
+from .patterns import Split as Split

@@ -1,0 +1,13 @@
+from ._base import Decoder as Decoder
+from ._base import Sequence as Sequence
+from ._bytes import ByteFallback as ByteFallback
+from ._bytes import ByteLevel as ByteLevel
+from ._edits import Fuse as Fuse
+from ._edits import Replace as Replace
+from ._edits import Strip as Strip
+from ._sentencepiece import SentencePiece as SentencePiece
+from ._stream import DecodeStream as DecodeStream
+from ._words import CTC as CTC
+from ._words import BPEDecoder as BPEDecoder
+from ._words import Metaspace as Metaspace
+from ._words import WordPiece as WordPiece

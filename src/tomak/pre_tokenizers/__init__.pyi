@@ -1,0 +1,16 @@
+from ._base import PreTokenizer as PreTokenizer
+from ._base import Sequence as Sequence
+from ._spaces import ByteLevel as ByteLevel
+from ._spaces import Metaspace as Metaspace
+from ._splitters import BertPreTokenizer as BertPreTokenizer
+from ._splitters import CharDelimiterSplit as CharDelimiterSplit
+from ._splitters import Digits as Digits
+from ._splitters import FixedLength as FixedLength
+from ._splitters import Punctuation as Punctuation
+from ._splitters import Split as Split
+from ._splitters import UnicodeScripts as UnicodeScripts
+from ._splitters import Whitespace as Whitespace
+from ._splitters import WhitespaceSplit as WhitespaceSplit
+from ._units import Characters as Characters
+from ._units import Morphemes as Morphemes
+from ._units import NGram as NGram
