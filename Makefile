@@ -4,7 +4,6 @@ SUITE ?= heavy or not heavy
 SECONDS_EACH ?= 300
 EXTRAS := charts,korean,parquet,playground,ray
 KERNEL := $(shell find kernel -name '*.h' -o -name '*.cpp')
-INSTALL := $(BIN)/pip install -q --no-build-isolation --config-settings=build-dir=build/editable -e
 FOR_TESTS := .venv/tomak.stamp .venv/test.stamp .venv/extras.stamp
 
 .PHONY: demo setup test test-all test-sanitized test-threads test-load test-neon test-arm64 test-install
@@ -69,10 +68,11 @@ $(BIN)/python:
 
 .venv/tomak.stamp: $(KERNEL) CMakeLists.txt pyproject.toml .venv/build.stamp
 	@echo "Building the kernel, which takes a minute or two the first time."
-	$(INSTALL) .
+	$(BIN)/pip install -q --no-build-isolation --config-settings=build-dir=build/editable -e .
 	$(BIN)/python -m compileall -q src
 	touch $@
 
+# This names the installed tomak, so that an extra that ships as source is built with the tools that it asks for.
 .venv/extras.stamp: pyproject.toml | .venv/tomak.stamp
-	$(INSTALL) '.[$(EXTRAS)]'
+	$(BIN)/pip install -q 'tomak[$(EXTRAS)]'
 	touch $@
