@@ -34,7 +34,6 @@ class ByteBpe final : public Bpe {
     void push_symbols(Chars piece, Tokens& tokens) const override {
         if (characters_.empty() || !has_every_byte(piece, tokens)) return push_bytes(piece, tokens);
         size_t most = 4 * piece.size() + 3;
-
         u32 *to = tokens.ids.room(most), *ranks = tokens.numbers.room(most);
         const bool tracked = tokens.tracked;
         for (u32 i = 0, theft_before = kLate; i < piece.size(); ++i) {

@@ -172,7 +172,7 @@ void read_vocabulary(Scanner& json, Vocabulary& vocabulary) {
 
 // Unigram's list of [token, score]. Returns the scores.
 Buffer<double> read_scored_vocabulary(Scanner& json, Vocabulary& vocabulary) {
-    constexpr size_t kLongestUsual = 1 << 10;
+    constexpr size_t kLongestUsual = 1 << 10;  // bytes; Python checks longer tokens against its limit
     Buffer<double> scores;
     std::string token;
     json.for_each('[', ']', [&] {

@@ -35,6 +35,7 @@ struct Holder {
     static void destroy(Self* self) {
         PyTypeObject* type = Py_TYPE(self);
         PyObject_GC_UnTrack(self);
+        if constexpr (requires { self->weak_references; }) PyObject_ClearWeakRefs(&self->base);
         clear(self);
         type->tp_free(self);
         Py_DECREF(type);
@@ -144,6 +145,7 @@ struct QuickEncode {
     enum { kMethod, kClock, kDict };
     PyObject base;
     PyObject* held[3];
+    PyObject* weak_references;
     vectorcallfunc vectorcall;
 
     nb::object try_quickly(PyObject* const* arguments, size_t count, PyObject* keywords) const try {
@@ -177,6 +179,14 @@ struct QuickEncode {
         return Py_NewRef(reinterpret_cast<QuickEncode*>(object)->held[kMethod]);
     }
 
+    // cloudpickle and dill store a bound method's function. This one comes back as the plain method.
+    static PyObject* reduce(PyObject* object, PyObject*) try {
+        nb::handle method = reinterpret_cast<QuickEncode*>(object)->held[kMethod];
+        return nb::make_tuple(nb::module_::import_("copy").attr("copy"), nb::make_tuple(method)).release().ptr();
+    } catch (nb::python_error& error) {
+        return error.restore(), nullptr;
+    }
+
     static PyObject* create(PyTypeObject* type, PyObject* arguments, PyObject*) {
         PyObject *method, *clock, *object;
         if (!PyArg_ParseTuple(arguments, "OO", &method, &clock) || !(object = type->tp_alloc(type, 0))) return nullptr;
@@ -189,13 +199,16 @@ struct QuickEncode {
         using Parts = Holder<QuickEncode>;
         static PyMemberDef members[] = {
             {"__dictoffset__", T_PYSSIZET, Parts::offset(kDict), READONLY, nullptr},
+            {"__weaklistoffset__", T_PYSSIZET, offsetof(QuickEncode, weak_references), READONLY, nullptr},
             {"__vectorcalloffset__", T_PYSSIZET, offsetof(QuickEncode, vectorcall), READONLY, nullptr},
             {}};
         static PyGetSetDef getters[] = {{"__dict__", PyObject_GenericGetDict, nullptr, nullptr, nullptr}, {}};
+        static PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr}, {}};
         return Parts::make_type("tomak._kernel.QuickEncode",
                                 Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_METHOD_DESCRIPTOR | Py_TPFLAGS_IMMUTABLETYPE,
                                 {{Py_tp_members, members},
                                  {Py_tp_getset, getters},
+                                 {Py_tp_methods, methods},
                                  slot(Py_tp_new, create),
                                  slot(Py_tp_call, PyVectorcall_Call),
                                  slot(Py_tp_descr_get, get)});
