@@ -22,6 +22,8 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS kernel/*.cpp)
 nanobind_add_module(_kernel NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_kernel PRIVATE Threads::Threads)
+target_precompile_headers(_kernel PRIVATE <algorithm> <array> <atomic> <chrono> <cmath> <functional> <memory> <mutex>
+                          <optional> <span> <string> <unordered_map> <vector>)
 if(CMAKE_CXX_SIMULATE_ID STREQUAL "MSVC" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "AMD64")
   target_link_libraries(_kernel PRIVATE clang_rt.builtins-x86_64)  # Clang does not add it for __builtin_cpu_supports
 endif()
