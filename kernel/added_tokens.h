@@ -29,8 +29,8 @@ class AddedTokens final : public Step {
             for (size_t i = 1; i < token.size(); ++i) byte_pairs_[at[i - 1] << 8 | at[i]] = true;
             first_chars_.set(utf8::read(at), 1);
         }
-        if (std::count(first_bytes_.begin(), first_bytes_.end(), true) == 1)
-            only_first_byte_ = std::find(first_bytes_.begin(), first_bytes_.end(), true) - first_bytes_.begin();
+        for (int byte = 0; byte < 256; ++byte)
+            if (first_bytes_[byte]) starters_.push_back(byte);
     }
 
     // Calls found(begin, end, id) for each token, with the spaces that it absorbs.
@@ -88,9 +88,18 @@ class AddedTokens final : public Step {
     static char32_t read_back(const char32_t*& at) { return *--at; }
 
     const u8* next_candidate(const u8* at, const u8* end) const {
-        if (only_first_byte_ < 0) return std::find_if(at, end, [&](u8 byte) { return first_bytes_[byte]; });
-        const void* found = std::memchr(at, only_first_byte_, end - at);
-        return found ? static_cast<const u8*>(found) : end;
+        if (starters_.size() == 1) {
+            const void* found = std::memchr(at, starters_[0], end - at);
+            return found ? static_cast<const u8*>(found) : end;
+        }
+        if (starters_.size() == 2) {
+            using Sixteen = u8 __attribute__((vector_size(16)));
+            for (; end - at >= 16; at += 16) {
+                auto found = (load<Sixteen>(at) == starters_[0]) | (load<Sixteen>(at) == starters_[1]);
+                if (auto [low, high] = load<std::array<u64, 2>>(&found); low | high) break;
+            }
+        }
+        return std::find_if(at, end, [&](u8 byte) { return first_bytes_[byte]; });
     }
     const char32_t* next_candidate(const char32_t* at, const char32_t* end) const {
         while (at < end && !first_chars_[*at]) ++at;
@@ -123,7 +132,7 @@ class AddedTokens final : public Step {
     CodeTable kinds_, first_chars_;
     std::array<bool, 256> first_bytes_{}, last_bytes_{};
     std::bitset<65536> byte_pairs_;
-    int only_first_byte_ = -1;
+    std::vector<u8> starters_;  // the first bytes, listed
 };
 
 }  // namespace tomak

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from tomak import _kernel, _steps
 from tomak._block import Block
 from tomak._engine.pipeline import Pipeline
-from tomak._engine.steps import FindTokens, InPython
+from tomak._engine.steps import FindTokens, InPython, one_search_serves
 from tomak._steps import Cuts, Step
 from tomak._steps.base import code_table
 from tomak._steps.context_cuts import context_cuts
@@ -81,10 +81,13 @@ class Compiler:
             spellings.update(zip((entry.id for entry in entries), normalized, strict=True))
         return spellings
 
-    def _finder(self, *, normalized: bool) -> FindTokens | None:
-        entries = [entry for entry in self.pipeline.added if entry.normalized == normalized]
-        tokens = [(spelling, entry) for entry in entries if (spelling := self.spellings[entry.id])]
-        return FindTokens(tokens, self.pipeline.banned) if tokens else None
+    def _finders(self) -> list[FindTokens | None]:
+        """For the added tokens that are sought in the raw text, and for those sought in the normalized text."""
+        tokens = [(spelling, entry) for entry in self.pipeline.added if (spelling := self.spellings[entry.id])]
+        raw, normalized = ([token for token in tokens if token[1].normalized == wanted] for wanted in (False, True))
+        if normalized and not self.normalizing[0] and not self.pipeline.banned and one_search_serves(raw, normalized):
+            raw, normalized = tokens, []
+        return [FindTokens(group, self.pipeline.banned) if group else None for group in (raw, normalized)]
 
     @cached_property
     def model_stage(self) -> Stage:
@@ -118,7 +121,7 @@ class Compiler:
 
     def encoder(self, model: _kernel.Model | None = None) -> tuple[_kernel.Encoder, Cuts]:
         """With `model`, the words go to that instead of the pipeline's own."""
-        raw_tokens, normalized_tokens = self._finder(normalized=False), self._finder(normalized=True)
+        raw_tokens, normalized_tokens = self._finders()
         later: list[Step] = [*([normalized_tokens] if normalized_tokens else []), *self.splitting[0]]
         own, banned = self.pipeline.model, self.pipeline.banned
         in_python = any(isinstance(step, InPython) for step in [*self.normalizing[0], *later])

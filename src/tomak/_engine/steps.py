@@ -85,3 +85,21 @@ class FindTokens(Step):
         touched[np.minimum(codes_of("".join(spelling[-1] for spelling in spellings)), beyond)] = True
         spaces = self.spaces.holds(ASCII) & any(entry.lstrip or entry.rstrip for _, entry in self.tokens)
         return np.asarray(~(touched[:beyond, :beyond] | spaces | spaces[:, None]))
+
+
+def one_search_serves(raw: list[tuple[str, Entry]], normalized: list[tuple[str, Entry]]) -> bool:
+    """Whether, in text that nothing normalizes, one search for both groups is right and worth while.
+
+    It spares the cuts that normalized tokens forbid, and is right if none can hide a raw token, which goes first.
+    """
+    if any(entry.single_word or entry.lstrip or entry.rstrip for _, entry in raw + normalized):
+        return False
+    raw_spellings = {spelling for spelling, _ in raw}
+    firsts, lengths = {spelling[0] for spelling in raw_spellings}, set(map(len, raw_spellings))
+    return not any(
+        spelling[0].isalnum()  # the raw search has no cache, so it must seldom stop
+        or spelling[0].isspace()
+        or not firsts.isdisjoint(spelling[1:])
+        or any(spelling[:length] in raw_spellings for length in lengths)
+        for spelling, _ in normalized
+    )
