@@ -21,7 +21,7 @@ test-all: $(FOR_TESTS) .venv/heavy.stamp
 	$(BIN)/pytest -q -m "$(SUITE)"
 
 test-sanitized: $(FOR_TESTS)
-	TOMAK_SEEDS=30 tools/sanitize.sh address tests/kernel tests/fuzz tests/test_random_pipelines.py
+	TOMAK_SEEDS=60 tools/sanitize.sh address tests/kernel tests/fuzz tests/test_random_pipelines.py
 
 test-threads: $(FOR_TESTS)
 	tools/sanitize.sh thread tests/kernel/test_threads_in_the_kernel.py tests/engine/test_sharing_a_tokenizer.py
