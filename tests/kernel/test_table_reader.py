@@ -1,7 +1,6 @@
 """Reading a file's tables in the kernel must give what the general JSON parser gives: a tokenizer or an error."""
 
 import json
-import os
 import random
 import sys
 
@@ -11,7 +10,6 @@ import tomak
 from tomak import _kernel
 from tomak.formats import _tokenizer_json
 
-SEEDS = int(os.environ.get("TOMAK_SEEDS", 200))
 TOKENS = ["a", "b", "ab", '"', "\\", '"\\', "\n/", "é", "한", "🧭", "🧭é", "", " ", "a ", "#version", "#versiona"]
 MERGES = [["a", "b"], ['"', "\\"], ["🧭", "é"]]
 
@@ -108,7 +106,7 @@ def test_unusual_scores(monkeypatch):
 def test_damaged_files(data, monkeypatch):
     rng = random.Random(0)
     files = [data[:end] for end in range(0, len(data), 3)]
-    for at in rng.choices(range(len(data)), k=3 * SEEDS):
+    for at in rng.choices(range(len(data)), k=600):
         files.append(
             data[:at] + bytes(rng.choices(b'"\\,:{}[] 0a\x80\xe1u', k=rng.randrange(2))) + data[at + rng.randrange(2) :]
         )
