@@ -38,6 +38,20 @@ struct Arena {
     }
 };
 
+bool fit_16_bits(std::span<const u32> values) {
+    u32 bits = 0;
+    for (u32 value : values) bits |= value;
+    return bits >> 16 == 0;
+}
+
+// Returns the end of what it wrote.
+u8* write(std::span<const u32> values, bool narrow, u32* to) {
+    if (!narrow) return reinterpret_cast<u8*>(std::ranges::copy(values, to).out);
+    auto* at = reinterpret_cast<u8*>(to);
+    for (u16 value : values) store(at, value), at += sizeof value;
+    return at;
+}
+
 }  // namespace
 
 struct Table {
@@ -129,22 +143,24 @@ void Handle::replace(Shared& shared, size_t size) {
     }
 }
 
-void Handle::insert(Key key, const u8* chunk, size_t size, std::span<const u32> values) {
+void Handle::insert(Key key, const u8* chunk, size_t size, std::span<const u32> values, bool may_narrow) {
     if (!accepting_ || size > kLongestChunk || values.size() > 16 * kLongestChunk) return;
-    u32 ids[kInline] = {};
-    u64 first, last;
+    u64 count = values.size(), first, last;
+    bool narrow = may_narrow && count > kInline && fit_16_bits(values);
+    u64 form = narrow ? Entry::kNarrow : 0;
     size_t space = 0;
-    if (size <= kLongestKey && values.size() <= kInline) {
-        for (size_t i = 0; i < values.size(); ++i) ids[i] = values[i];
+    if (size <= kLongestKey && count <= (narrow ? kInlineNarrow : kInline)) {
+        u32 ids[kInline] = {};
+        write(values, narrow, ids);
         first = ids[0] | u64{ids[1]} << 32;
-        last = ids[2] | u64{ids[3]} << 32 | u64{values.size()} << 56;
+        last = ids[2] | u64{ids[3]} << 32 | (form | count) << 56;
     } else {
-        space = values.size() + (size > kLongestKey ? (size + 3) / 4 : 0);
+        size_t copied = size > kLongestKey ? size : 0;
+        space = (count * (narrow ? 2 : 4) + copied + 3) / 4;
         if (free_space_.size() < space) free_space_ = table_->arena->take(space, table_->budget);
-        u32* to = std::copy(values.begin(), values.end(), free_space_.data());
-        if (size > kLongestKey) std::memcpy(to, chunk, size);
+        std::copy_n(chunk, copied, write(values, narrow, free_space_.data()));
         first = reinterpret_cast<std::uintptr_t>(free_space_.data());
-        last = values.size() | u64{size} << 32 | u64{255} << 56;
+        last = count | u64{size} << 32 | (form | Entry::kSpilled) << 56;
     }
     auto* entry = const_cast<Entry*>(view_.line(key));
     for (Entry* end = entry + kProbes; entry < end; ++entry) {

@@ -2,7 +2,8 @@
 // each, every thread would encode every word, and the tables would crowd each other out of the processor.
 //
 // An entry is 32 bytes, two to a cache line. A chunk of up to 15 bytes is its own key, and up to four
-// ids are kept in the entry, so the usual hit touches one line. Longer values spill into an arena.
+// ids are kept in the entry, so the usual hit touches one line. More are narrowed to 16 bits if they all
+// fit; the entry then holds seven. Longer values spill into an arena.
 // A longer chunk is keyed by its two ends, and compared whole with a copy in the arena.
 //
 // Entries are written once, so readers need no lock. A full table is replaced, never changed: by a
@@ -18,7 +19,7 @@
 
 namespace tomak::cache {
 
-constexpr size_t kLongestKey = 15, kLongestChunk = 256, kInline = 4;
+constexpr size_t kLongestKey = 15, kLongestChunk = 256, kInline = 4, kInlineNarrow = 7;
 
 struct Key {
     u64 low, high;  // the top byte is the size, up to 63, and the place
@@ -50,10 +51,23 @@ struct Key {
     u64 hash() const { return (low + std::rotl(high, 29)) * kGolden; }
 };
 
+// Only the low 24 bits of a wide value count.
+struct Values {
+    const void* data = nullptr;  // null if they are not known
+    u32 count = 0;
+    bool is_narrow = false;
+
+    const u32* wide() const { return static_cast<const u32*>(data); }
+    const u16* narrow() const { return static_cast<const u16*>(data); }
+    size_t bytes() const { return size_t{count} << (is_narrow ? 1 : 2); }
+};
+
 struct Entry {
     static constexpr u64 kFree = 0, kBeingWritten = 2;
+    enum Form : u8 { kCountBits = 7, kNarrow = 0x40, kSpilled = 0x80 };  // in the top byte of `value`
+
     std::atomic<u64> low, high;
-    // Four ids, with their count in the top byte. If spilled: an address; the count, the chunk's size and 255.
+    // The ids, and their count and form. If spilled: an address; the count, the chunk's size and the form.
     std::atomic<u64> value[2];
 
     u64 distance(Key key) const {
@@ -100,8 +114,7 @@ class Handle {
         __builtin_prefetch(entry->distance(key) ? entry + 1 : reinterpret_cast<const Entry*>(entry->word(0)));
     }
 
-    // Null data means that the chunk is absent. Only the low 24 bits of a value count.
-    std::span<const u32> find(Key key, const u8* chunk, size_t size) const {
+    Values find(Key key, const u8* chunk, size_t size) const {
         const Entry* entry = view_.line(key);
         for (const Entry* end = entry + kProbes; entry < end; ++entry) {
             if (entry->distance(key)) {
@@ -109,17 +122,19 @@ class Handle {
                 continue;
             }
             u64 last = entry->word(1);
-            if (last >> 56 <= kInline) return {reinterpret_cast<const u32*>(entry->value), last >> 56};
-            std::span values(reinterpret_cast<const u32*>(entry->word(0)), u32(last));
-            if (size <= kLongestKey ||
-                (u16(last >> 32) == size && !std::memcmp(values.data() + values.size(), chunk, size)))
+            u32 form = last >> 56;
+            bool narrow = form & Entry::kNarrow;
+            if (!(form & Entry::kSpilled)) return {entry->value, form & Entry::kCountBits, narrow};
+            auto* spilled = reinterpret_cast<const u8*>(entry->word(0));
+            Values values{spilled, u32(last), narrow};
+            if (size <= kLongestKey || (u16(last >> 32) == size && !std::memcmp(spilled + values.bytes(), chunk, size)))
                 return values;
         }
         return {};
     }
 
     // Values are below kIdLimit.
-    void insert(Key key, const u8* chunk, size_t size, std::span<const u32> values);
+    void insert(Key key, const u8* chunk, size_t size, std::span<const u32> values, bool may_narrow);
 
     // Text chosen to collide costs misses, never long searches.
     static constexpr size_t kProbes = 24;

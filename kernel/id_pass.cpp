@@ -8,6 +8,11 @@ constexpr size_t kAhead = 40;  // chunks between asking for a line and reading i
 
 void copy_four(const u32* from, u32* to) { store(to, load<Four>(from) & (kIdLimit - 1)); }
 
+void copy_four(const u16* from, u32* to) {
+    using FourNarrow = u16 __attribute__((vector_size(8)));
+    store(to, __builtin_convertvector(load<FourNarrow>(from), Four));
+}
+
 // Reads up to 16 values past the end: whole blocks seldom need a second turn of the loop.
 void append_padded(const u32* ids, size_t count, Buffer<u32>& out) {
     u32 *to = out.room(count + 16), *end = to + count;
@@ -19,7 +24,8 @@ void append_padded(const u32* ids, size_t count, Buffer<u32>& out) {
 }
 
 // Reads nothing past the end, where another thread may be writing.
-void append_exactly(const u32* ids, size_t count, Buffer<u32>& out) {
+template <class Id>
+void append_exactly(const Id* ids, size_t count, Buffer<u32>& out) {
     u32* to = out.room(count + 1);
     if (count < 4) {
         for (size_t at = 0; at < count; ++at) to[at] = ids[at];
@@ -30,6 +36,10 @@ void append_exactly(const u32* ids, size_t count, Buffer<u32>& out) {
         for (size_t at = 12; at < last; at += 4) copy_four(ids + at, to + at);
     }
     out.end_at(to + count);
+}
+
+void append(cache::Values ids, Buffer<u32>& out) {
+    ids.is_narrow ? append_exactly(ids.narrow(), ids.count, out) : append_exactly(ids.wide(), ids.count, out);
 }
 
 }  // namespace
@@ -83,7 +93,7 @@ void IdPass::look_up(const u8* text, const u32* bounds, size_t count) {
         auto [key, entry] = probes[i];
         entry += entry->low.load(std::memory_order_relaxed) != key.low;
         u64 distance = entry->distance(key), last = entry->word(1);
-        size_t other = (distance | last >> 63) != 0;  // absent, further on, or spilled
+        size_t other = (distance | last >> 62) != 0;  // absent, further on, narrow or spilled
         store(hits + hit_count, entry->word(0));
         store(hits + hit_count + 2, last);  // the count in its top byte is masked off later
         others[other_count] = {u32(i), u32(hit_count)};
@@ -113,7 +123,7 @@ void IdPass::settle() {
     };
     hits.room(16);
     resolver_.resolve([&](const Chunk& chunk) { copy_hits_up_to(chunk.position); },
-                      [&](const Chunk& chunk) { append_exactly(chunk.values, chunk.count, out), ++chunks_done; });
+                      [&](const Chunk& chunk) { append(chunk.values, out), ++chunks_done; });
     copy_hits_up_to(hits.size());
     hits.clear();
     worker_.marks.clear();

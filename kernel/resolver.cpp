@@ -24,9 +24,8 @@ void Resolver::end_segment(size_t begin) {
 
 bool Resolver::find(Chunk& chunk) const {
     if (detail_ == Detail::kSpelledTrace) return false;
-    std::span<const u32> found = cache_.find(chunk.key, chunk.text, chunk.size);
-    chunk.count = found.size();
-    return (chunk.values = found.data());
+    chunk.values = cache_.find(chunk.key, chunk.text, chunk.size);
+    return chunk.values.data;
 }
 
 void Resolver::resolve_together() {
@@ -39,10 +38,7 @@ void Resolver::resolve_together() {
     encode_misses();
     worker_.batch_values.swap(worker_.values);
     for (Chunk& chunk : worker_.chunks)
-        if (chunk.miss != kNone) {
-            const Chunk& first = *worker_.misses[chunk.miss].chunk;
-            chunk.values = first.values, chunk.count = first.count;
-        }
+        if (chunk.miss != kNone) chunk.values = worker_.misses[chunk.miss].chunk->values;
 }
 
 void Resolver::resolve_alone(Chunk& chunk) {
@@ -107,9 +103,10 @@ void Resolver::encode_misses() {
     for (Worker::Miss& miss : worker_.misses) __builtin_prefetch(view().line(miss.chunk->key), 1);
     size_t begin = 0;
     for (auto [chunk, pieces_end, end] : worker_.misses) {
-        chunk->values = worker_.values.data() + begin;
-        chunk->count = end - std::exchange(begin, end);
-        if (lasting) cache_.insert(chunk->key, chunk->text, chunk->size, {chunk->values, chunk->count});
+        std::span values(worker_.values.data() + std::exchange(begin, end), worker_.values.data() + end);
+        require(values.size() < kNone, "a word has over four billion values; split the text into documents");
+        chunk->values = {values.data(), u32(values.size())};
+        if (lasting) cache_.insert(chunk->key, chunk->text, chunk->size, values, detail_ == Detail::kIds);
     }
 }
 

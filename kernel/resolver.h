@@ -38,7 +38,7 @@ class Resolver {
         resolve_together();
         for (Chunk& chunk : worker_.chunks) {
             reach(chunk);
-            if (!chunk.values) resolve_alone(chunk);
+            if (!chunk.values.data) resolve_alone(chunk);
             write(chunk);
         }
         worker_.chunks.clear();

@@ -24,7 +24,7 @@ class Block {
     void* data() const { return data_; }
 
   private:
-    static constexpr size_t kWorthHugePage = kHugePage / 4;
+    static constexpr size_t kWorthHugePage = kHugePage / 2;
 
     u8* aligned(size_t alignment) const {
         return static_cast<u8*>(memory_.get()) + (-reinterpret_cast<std::uintptr_t>(memory_.get()) & (alignment - 1));

@@ -13,7 +13,8 @@ class TracePass {
         encoder_.parts().cutter.for_each_window(segment, size, [&](const u32* bounds, size_t count) {
             for (size_t i = 0; i < count; ++i)
                 resolver_.add(segment + bounds[i], bounds[i + 1] - bounds[i], std::exchange(place, Place::kInside));
-            resolver_.resolve([](const Chunk&) {}, [&](const Chunk& chunk) { write(chunk.values, chunk.count); });
+            resolver_.resolve([](const Chunk&) {},
+                              [&](const Chunk& chunk) { write(chunk.values.wide(), chunk.values.count); });
         });
         resolver_.end_segment(begin);
         done_ = segment + size;

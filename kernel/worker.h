@@ -16,10 +16,9 @@ struct Chunk {
     cache::Key key;
     const u8* text;
     u32 size;
-    u32 position = 0;             // in the output of the pass that made it
-    const u32* values = nullptr;  // its ids or its trace, once they are known
-    size_t count = 0;
-    u32 miss = kNone;  // which of Worker::misses it equals
+    u32 position = 0;        // in the output of the pass that made it
+    cache::Values values{};  // its ids or its trace, once they are known; a trace is never narrow
+    u32 miss = kNone;        // which of Worker::misses it equals
 };
 
 struct Worker {

@@ -47,6 +47,17 @@ def test_long_chunks_with_the_same_ends_are_told_apart(shared):
     assert shared("gpt2").encode_ids(words).tolist() == [reference("gpt2").encode(word).ids for word in words]
 
 
+@pytest.mark.parametrize("letter", ["a", "한"])
+def test_the_cache_keeps_ids_on_both_sides_of_16_bits(letter):
+    ids = {letter: 65_535, "b": 65_536, "c": 0}
+    tokenizer = tomak.Tokenizer(tomak.models.BPE(ids, []))
+    tokenizer.pre_tokenizer = tomak.pre_tokenizers.WhitespaceSplit()
+    words = [letter * length + last for length in range(40) for last in ids]
+    for _ in range(2):
+        assert tokenizer.encode_ids(words).tolist() == [[ids[char] for char in word] for word in words]
+        assert tokenizer.encode(" ".join(words)).ids == [ids[char] for char in "".join(words)]
+
+
 @pytest.mark.parametrize("seed", range(60))
 def test_a_text_may_be_parted_at_any_break(seed):
     rng = random.Random(seed)

@@ -32,7 +32,7 @@ def prepare(call, kind, folder):
     texts = [" ".join(f"{generator.getrandbits(24):o}é" for _ in range(100)) for _ in range(200)]
     tokenizer = trained(kind, texts[:3])
     if call == "load":
-        words = {f"{number:o}": number for number in range(20_000)}
+        words = {f"{number:o}": number for number in range(70_000)}
         merges = [(word[:-1], word[-1]) for word in words if len(word) > 1]
         Tokenizer(models.BPE(words, merges)).save(folder / "tokenizer.json")
     word, rows = "".join(texts).replace(" ", ""), [list(range(100)) * 10_000] * 2
@@ -55,8 +55,9 @@ def prepare(call, kind, folder):
 )
 @capped(megabytes=4000, seconds=120)
 def test_a_call_raises_memory_error_and_works_later(call, kind, tmp_path):
-    os.environ["TOMAK_NUM_THREADS"] = "3"
+    os.environ["TOMAK_NUM_THREADS"] = "1"  # for a second thread, malloc would reserve 64 MB that the call could use
     run, room, failures = prepare(call, kind, tmp_path), MEGABYTE / 8, 0
+    os.environ["TOMAK_NUM_THREADS"] = "3"
     while True:
         try:
             with memory_left(int(room := room * STEP)):
