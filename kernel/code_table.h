@@ -26,9 +26,10 @@ class CodeTable {
             if (range_end() >= first + 256) block = uniform.try_emplace(values[range], block).first->second;
             blocks_[first >> 8] = block;
             if (block < values_.size()) continue;
-            for (u32 c = first; c < first + 256; ++c) {
+            for (u32 c = first, end; c < first + 256; c = end) {
                 while (range_end() <= c) ++range;
-                values_.push_back(values[range]);
+                end = std::min(range_end(), first + 256);
+                values_.insert(values_.end(), end - c, values[range]);
             }
         }
     }

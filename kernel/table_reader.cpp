@@ -8,6 +8,8 @@
 namespace tomak {
 namespace {
 
+constexpr u64 kEightSpaces = 0x2020202020202020;
+
 struct Unusual {};
 
 void expect(bool condition) {
@@ -22,7 +24,8 @@ class Scanner {
 
     char peek() {
         const char* at = at_;
-        while (at < end_ && (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t')) ++at;
+        while (at < end_ && (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'))
+            if (++at; end_ - at >= 8) at += std::countr_zero(load<u64>(at) ^ kEightSpaces) / 8;  // indentation
         expect(at < end_);
         return *(at_ = at);
     }
@@ -95,9 +98,7 @@ class Scanner {
             char c = peek();
             if (!depth && (c == ',' || c == '}' || c == ']')) return;
             depth += (c == '{' || c == '[') - (c == '}' || c == ']');
-            if (next() != '"') continue;
-            while ((c = next()) != '"')
-                if (c == '\\') next();
+            if (next() == '"') skip_rest_of_string();
         }
     }
 
@@ -105,6 +106,16 @@ class Scanner {
     char next() {
         expect(at_ < end_);
         return *at_++;
+    }
+
+    void skip_rest_of_string() {
+        for (bool escaped = true; escaped;) {
+            auto* quote = static_cast<const char*>(std::memchr(at_, '"', end_ - at_));
+            expect(quote);
+            escaped = false;
+            for (const char* at = quote; at > at_ && *--at == '\\';) escaped = !escaped;
+            at_ = quote + 1;
+        }
     }
 
     bool skips(char c) { return at_ < end_ && *at_ == c && ++at_; }

@@ -16,7 +16,7 @@ MERGES = [["a", "b"], ['"', "\\"], ["🧭", "é"]]
 
 def file(merges=MERGES, model=(), **options):
     tables = {"type": "BPE", "vocab": {token: id for id, token in enumerate(TOKENS)}, "merges": merges, **dict(model)}
-    return json.dumps({"version": "1.0", "other": [{"model": '}]\\"'}, 1.5], "model": tables}, **options).encode()
+    return json.dumps({"version": "1.0", "other": [{"model": '}]\\"'}, "\\", 1.5], "model": tables}, **options).encode()
 
 
 def scored_file(model=(), **options):

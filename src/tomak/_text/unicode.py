@@ -12,13 +12,13 @@ from tomak._text.charset import CharMap, CharSet
 @cache
 def _lines() -> dict[str, bytes]:
     """The file has one table a line, so that only those in use are parsed."""
-    lines = Path(__file__).with_name("unicode.json").read_bytes().splitlines()[1:-1]
-    return {name[1:].decode(): rest for name, _, rest in (line.partition(b'":') for line in lines)}
+    with Path(__file__).with_name("unicode.json").open("rb") as file:
+        return {name[1:].decode(): rest for name, _, rest in (line.partition(b'":') for line in file) if rest}
 
 
 @cache
 def table(name: str) -> Any:
-    return orjson.loads(_lines()[name].removesuffix(b","))
+    return orjson.loads(_lines()[name].rstrip(b",\r\n"))
 
 
 @cache
