@@ -15,6 +15,7 @@
 
 #include "../encoder.h"
 #include "../merges.h"
+#include "gil.h"
 
 namespace tomak::bindings {
 
@@ -44,6 +45,11 @@ nb::ndarray<nb::numpy, T> to_array(Buffer<T> values, std::initializer_list<size_
 inline nb::object checked(PyObject* object) {
     if (!object) throw nb::python_error();
     return nb::steal(object);
+}
+
+template <class... Arguments>
+nb::object call(nb::handle function, const Arguments&... arguments) {
+    return in_python([&] { return function(arguments...); });
 }
 
 // Raises one of the classes of tomak.errors.

@@ -9,7 +9,7 @@ using namespace nb::literals;
 
 void learn_words(PooledEncoder& self, size_t threads) {
     self.set_budgets();
-    nb::gil_scoped_release released;
+    WithoutGil released;
     learn_common_words(self.encoder, threads);
 }
 
@@ -24,14 +24,14 @@ Rows encode_many(PooledEncoder& self, nb::tuple strings, nb::callable count_thre
     for (nb::handle string : strings) chars += texts.emplace_back(to_text(string)).size;
     if (continued && !texts.empty()) texts[0].continued = true;
     size_t threads = threads_worth_starting(texts);
-    if (threads > 1) threads = std::clamp<size_t>(nb::cast<size_t>(count_threads()), 1, threads);
+    if (threads > 1) threads = std::clamp<size_t>(nb::cast<size_t>(call(count_threads)), 1, threads);
 
     std::vector<Loan> loans;
     std::vector<Worker*> workers;
     while (workers.size() < threads) workers.push_back(&*loans.emplace_back(self));
     BatchOptions options{Detail(detail),    longest.value_or(SIZE_MAX), keep_ids,
                          std::move(before), std::move(after),           seed};
-    std::optional<nb::gil_scoped_release> released;
+    std::optional<WithoutGil> released;
     if (chars >= kWorthReleasing || threads > 1) released.emplace();
     return encode_batch(self.encoder, texts, options, workers, signal_poller());
 }

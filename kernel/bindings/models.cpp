@@ -6,6 +6,7 @@
 
 #include "../bpe.h"
 #include "../mending.h"
+#include "../parallel.h"
 #include "../unigram.h"
 #include "convert.h"
 
@@ -16,6 +17,8 @@ using namespace nb::literals;
 
 // Reads each number's shortest digits as a whole number, and scales that by a power of ten: two roundings.
 auto round_twice(const Array<double>& numbers) {
+    std::array<double, 309> powers_of_ten;  // all that are finite
+    for (size_t n = 0; n < powers_of_ten.size(); ++n) powers_of_ten[n] = std::pow(10.0, n);
     Buffer<double> results;
     for (double number : view(numbers)) {
         char text[40];
@@ -26,12 +29,19 @@ auto round_twice(const Array<double>& numbers) {
         if (mark != end) std::from_chars(mark + 1 + (mark[1] == '+'), end, exponent);
         for (char* at = text; at < mark; ++at)
             if (*at >= '0' && *at <= '9') digits = digits * 10 + (*at - '0'), --exponent;
-        double scale = std::pow(10.0, std::abs(++exponent));
-        bool plain = mark == end || !std::isfinite(scale);
-        results.push(plain ? number : std::copysign(exponent < 0 ? digits / scale : digits * scale, number));
+        size_t places = std::abs(++exponent);
+        if (mark != end && places < powers_of_ten.size())
+            number =
+                std::copysign(exponent < 0 ? digits / powers_of_ten[places] : digits * powers_of_ten[places], number);
+        results.push(number);
     }
     return to_array(std::move(results), {numbers.size()});
 }
+
+// Held while a large model is built, which may be on a new thread.
+struct Building : WithoutGil {
+    Building() { prepare_to_throw(); }
+};
 
 // Runs a user's model. The function returns (id, text, begin, end) for each token of a piece.
 struct PythonModel final : Model {
@@ -39,9 +49,9 @@ struct PythonModel final : Model {
     explicit PythonModel(nb::object function) : function(std::move(function)) {}
 
     void encode(Chars piece, Tokens& tokens) const override {
-        nb::gil_scoped_acquire gil;
+        WithGil gil;
         for (auto& [id, text, begin, end] :
-             nb::cast<std::vector<std::tuple<u32, nb::str, u32, u32>>>(function(to_str(piece)))) {
+             nb::cast<std::vector<std::tuple<u32, nb::str, u32, u32>>>(call(function, to_str(piece)))) {
             require(id < kIdLimit && begin < end && end <= piece.size(),
                     "a model gave a token with an impossible id or offsets");
             tokens.push(id, begin, end);
@@ -75,7 +85,9 @@ void bind_models(nb::module_& module) {
     module.def("word_level", &word_level);
     module.def("word_piece", [](const Vocabulary& vocabulary, Unknown unknown, nb::str prefix, size_t longest_word,
                                 std::vector<u32> banned) {
-        return word_piece(vocabulary, std::move(unknown), to_chars(prefix), longest_word, std::move(banned));
+        std::u32string chars = to_chars(prefix);
+        Building building;
+        return word_piece(vocabulary, std::move(unknown), std::move(chars), longest_word, std::move(banned));
     });
     nb::class_<UnigramOptions>(module, "UnigramOptions")
         .def("__init__", [](UnigramOptions* self, const Array<double>& scores, double unknown_score, Unknown unknown,
@@ -87,8 +99,8 @@ void bind_models(nb::module_& module) {
                                       std::move(banned),
                                       bytes_span_run};
         });
-    module.def("unigram", &unigram);
-    module.def("running_unigram", &running_unigram);
+    module.def("unigram", &unigram, nb::call_guard<Building>());
+    module.def("running_unigram", &running_unigram, nb::call_guard<Building>());
     module.def("sampling_unigram", &sampling_unigram);
     module.def("mended",
                [](ModelPtr inner, const Vocabulary& vocabulary, std::vector<u32> reserved,
@@ -103,6 +115,8 @@ void bind_models(nb::module_& module) {
         [](VocabularyPtr vocabulary, const Array<u32>& merges, std::optional<Unknown> unknown, bool fuse_unknown,
            ByteTokens fallback, std::string prefix, std::string suffix, bool whole_words, double dropout,
            nb::str alphabet, std::vector<u32> banned, const Array<u32>& ranks) {
+            std::u32string bytes = to_chars(alphabet);
+            Building building;
             return bpe(std::move(vocabulary), as_merges(merges),
                        {unknown.value_or(Unknown{}),
                         unknown.has_value(),
@@ -112,7 +126,7 @@ void bind_models(nb::module_& module) {
                         std::move(suffix),
                         whole_words,
                         dropout,
-                        to_chars(alphabet),
+                        std::move(bytes),
                         std::move(banned),
                         {view(ranks).begin(), view(ranks).end()}});
         },

@@ -27,7 +27,7 @@ std::function<void()> signal_poller() {
     return [last = Clock::time_point()]() mutable {
         if (last == Clock::time_point()) last = Clock::now();
         if (Clock::now() - last < std::chrono::milliseconds(100)) return;
-        nb::gil_scoped_acquire gil;
+        WithGil gil;
         if (PyErr_CheckSignals() < 0) throw nb::python_error();
         last = Clock::now();
     };

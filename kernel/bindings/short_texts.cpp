@@ -123,7 +123,7 @@ class ShortTexts {
 
   private:
     std::span<const u32> find_ids(Text text, std::span<const u32> before, std::span<const u32> after, Worker& worker) {
-        std::optional<nb::gil_scoped_release> released;
+        std::optional<WithoutGil> released;
         if (text.size >= kWorthReleasing) released.emplace();
         worker.out.clear();
         IdPass pass(pool_.encoder, worker);

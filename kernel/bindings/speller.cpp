@@ -61,7 +61,7 @@ struct Decoding {
         read_ids(given, ids);
         bytes.clear();
         bytes.room(1);
-        std::optional<nb::gil_scoped_release> released;
+        std::optional<WithoutGil> released;
         if (ids.size() >= 1 << 14) released.emplace();
         speller.decode({ids.data(), ids.size()}, skip_special, bytes);
         return reinterpret_cast<char*>(bytes.data());

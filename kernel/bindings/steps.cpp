@@ -13,7 +13,7 @@ struct PythonStep final : Step {
     bool reads_spans(Place) const override { return true; }
 
     void apply(Work& work) const override {
-        nb::gil_scoped_acquire gil;
+        WithGil gil;
         nb::list pieces;
         for (Piece piece : work.pieces) {
             nb::list spans;
@@ -22,7 +22,8 @@ struct PythonStep final : Step {
             pieces.append(nb::make_tuple(to_str(work.text(piece)), spans, piece.added));
         }
         using Result = std::tuple<nb::str, std::vector<std::pair<u32, u32>>, u32>;
-        auto results = nb::cast<std::vector<Result>>(function(work.chunk, pieces, work.place == Place::kTextStart));
+        auto results =
+            nb::cast<std::vector<Result>>(call(function, work.chunk, pieces, work.place == Place::kTextStart));
         work.new_chars.clear();
         work.new_spans.clear();
         work.new_pieces.clear();

@@ -13,11 +13,11 @@ using namespace training;
 template <class Work>
 auto watched(nb::handle report, Work work) {
     Progress progress([report](const char* phase, u64 done, u64 total) {
-        nb::gil_scoped_acquire gil;
+        WithGil gil;
         if (PyErr_CheckSignals() < 0) throw nb::python_error();
-        if (*phase && !report.is_none()) report(phase, done, total);
+        if (*phase && !report.is_none()) call(report, phase, done, total);
     });
-    nb::gil_scoped_release released;
+    WithoutGil released;
     return work(progress);
 }
 

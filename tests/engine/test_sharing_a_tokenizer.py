@@ -131,6 +131,43 @@ def test_ctrl_c_ends_a_long_batch():
             process.kill()
 
 
+LEFT_RUNNING = """
+import sys, threading, time, tomak
+
+class Slow(tomak.normalizers.Normalizer):
+    def normalize(self, normalized):
+        time.sleep(0.001)
+
+plain, custom = tomak.load(sys.argv[1]), tomak.load(sys.argv[1])
+custom.normalizer = Slow()
+text, ids = "some words here " * 1000, [64] * 100_000
+calls = [
+    lambda: plain.encode(text),
+    lambda: plain.encode_batch([text] * 20),
+    lambda: plain.decode(ids),
+    lambda: custom.encode("a"),
+    lambda: tomak.Tokenizer(tomak.models.BPE()).train_from_iterator([text]),
+]
+all_have_run = threading.Barrier(len(calls) + 1)
+
+def repeat(call):
+    call()
+    all_have_run.wait()
+    while True:
+        call()
+
+for call in calls:
+    threading.Thread(target=repeat, args=[call], daemon=True).start()
+all_have_run.wait(60)
+time.sleep(0.1)
+"""
+
+
+def test_python_exits_while_daemon_threads_are_in_the_kernel():
+    done = subprocess.run([sys.executable, "-c", LEFT_RUNNING, hub_file("gpt2")], capture_output=True, timeout=100)
+    assert done.returncode == 0, done.stderr
+
+
 def test_the_async_forms(shared):
     bert = shared("bert")
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from tomak import _kernel, _steps
 from tomak._block import Block
+from tomak._engine.meanwhile import meanwhile
 from tomak._engine.pipeline import Pipeline
 from tomak._engine.steps import FindTokens, InPython, one_search_serves
 from tomak._steps import Cuts, Step
@@ -46,6 +47,13 @@ def _lower(block: Normalizer | PreTokenizer) -> tuple[list[Step], str]:
         return [InPython(block.pre_tokenize)], reason
     normalize = block.normalize
     return [InPython(lambda pieces: pieces.normalize(normalize))], reason
+
+
+def _cuts_between_words(steps: list[Step]) -> Cuts:
+    cuts = Cuts()
+    for step in reversed(steps):
+        cuts = step.cuts(cuts)
+    return cuts
 
 
 class Compiler:
@@ -91,10 +99,10 @@ class Compiler:
 
     @cached_property
     def model_stage(self) -> Stage:
-        model = self.pipeline.model
-        return Stage._of(
-            "model", model, "" if self._native_model(reading_bytes=True) or self._native_model() else PYTHON_CODE
-        )
+        return Stage._of("model", self.pipeline.model, "" if self._quickest_model() else PYTHON_CODE)
+
+    def _quickest_model(self) -> _kernel.Model | None:
+        return self._native_model(reading_bytes=True) or self._native_model()
 
     def _native_model(self, *, reading_bytes: bool = False) -> _kernel.Model | None:
         model, banned = self.pipeline.model, self.pipeline.banned
@@ -106,11 +114,8 @@ class Compiler:
         alphabet = ALPHABET if reading_bytes else ""
         return model._remember(("native", banned, alphabet), lambda: model._native(banned, alphabet))
 
-    def _cuts(self, steps: list[Step]) -> tuple[Cuts, bool]:
+    def _cuts(self, steps: list[Step], between: Cuts) -> tuple[Cuts, bool]:
         """The safe cuts in raw text, and whether they lie between words or within them."""
-        between = Cuts()
-        for step in reversed(steps):
-            between = step.cuts(between)
         if between.allow("a", " ") or between.allow(" ", "a") or not self.model_stage.native:
             return between, True
         model = self.pipeline.model
@@ -121,23 +126,26 @@ class Compiler:
 
     def encoder(self, model: _kernel.Model | None = None) -> tuple[_kernel.Encoder, Cuts]:
         """With `model`, the words go to that instead of the pipeline's own."""
-        raw_tokens, normalized_tokens = self._finders()
-        later: list[Step] = [*([normalized_tokens] if normalized_tokens else []), *self.splitting[0]]
-        own, banned = self.pipeline.model, self.pipeline.banned
-        in_python = any(isinstance(step, InPython) for step in [*self.normalizing[0], *later])
+        own, banned, splitting = self.pipeline.model, self.pipeline.banned, self.splitting[0]
+        with meanwhile(self._quickest_model):
+            raw_tokens, normalized_tokens = self._finders()
+            later: list[Step] = [*([normalized_tokens] if normalized_tokens else []), *splitting]
+            steps = [*self.normalizing[0], *later]
+            native_steps = self._native_normalizing + [step.native() for step in later]
+            finder = raw_tokens.native() if raw_tokens else None
+            between = _cuts_between_words(steps)
+        in_python = any(isinstance(step, InPython) for step in steps)
         repeatable = not in_python and (model is not None or (self.model_stage.native and not own._is_random()))
-        cuts, part_words = self._cuts([*self.normalizing[0], *later]) if repeatable else (Cuts(), True)
+        cuts, part_words = self._cuts(steps, between) if repeatable else (Cuts(), True)
         if model is not None and not part_words:
             cuts, part_words = Cuts(), True
-        context = context_cuts([*self.normalizing[0], *later] if cuts.rules and part_words else [])
+        context = context_cuts(steps if cuts.rules and part_words else [])
         if model is None and (model := self._native_model(reading_bytes=True)):
-            later.pop()
+            native_steps.pop()
         model = model or self._native_model() or _kernel.python_model(lambda word: own._run(word, banned))
         rules = cuts.best(MOST_RULES)
         table = code_table(
             [(side, 1 << bit << 8 * right) for bit, rule in enumerate(rules) for right, side in enumerate(rule)]
         )
-        steps = self._native_normalizing + [step.native() for step in later]
         cutter = _kernel.Cutter(table, *context)
-        finder = raw_tokens.native() if raw_tokens else None
-        return _kernel.Encoder(finder, steps, model, cutter, part_words, repeatable), Cuts(rules)
+        return _kernel.Encoder(finder, native_steps, model, cutter, part_words, repeatable), Cuts(rules)

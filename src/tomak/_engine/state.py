@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import _thread
 import copyreg
 import os
-import threading
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -29,9 +29,9 @@ if TYPE_CHECKING:
 S = TypeVar("S", bound="TokenizerState")
 
 _BLOCKS = ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder")
-_adding = [threading.Lock()]
+_adding = [_thread.allocate_lock()]
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: _adding.__setitem__(0, threading.Lock()))
+    os.register_at_fork(after_in_child=lambda: _adding.__setitem__(0, _thread.allocate_lock()))
 
 
 class TokenizerState:
