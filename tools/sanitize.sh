@@ -17,7 +17,7 @@ case $kind in
 esac
 PATH=$(dirname "$python"):$PATH
 cmake -S . -B "$build" -G Ninja -DPython_EXECUTABLE="$python" -DCMAKE_BUILD_TYPE=Sanitize \
-    -DCMAKE_CXX_FLAGS="-Og -g1 $flags" > /dev/null
+    -DCMAKE_CXX_FLAGS="-O1 -g1 $flags" > /dev/null
 cmake --build "$build" > "$build/log" || { cat "$build/log" && exit 1; }
 
 # libstdc++ must be loaded before the first exception is intercepted. Python itself leaks by design.
