@@ -96,6 +96,10 @@ class Entry(NamedTuple):
             flags |= {"special": True, "normalized": bool(getattr(token, "_normalized", token.normalized))}
         return Entry(-1, _checks.text(token.content, "content"), **flags)
 
+    @property
+    def minds_neighbours(self) -> bool:
+        return self.single_word or self.lstrip or self.rstrip
+
     def to_token(self) -> AddedToken:
         return AddedToken(*self[1:])
 

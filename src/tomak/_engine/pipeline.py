@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from tomak import normalizers, pre_tokenizers
 from tomak._engine.added_tokens import Entry
 from tomak._engine.shape import Padding, Truncation
 from tomak.decoders import Decoder
@@ -9,6 +10,11 @@ from tomak.models import Model
 from tomak.normalizers import Normalizer
 from tomak.pre_tokenizers import PreTokenizer
 from tomak.processors import PostProcessor
+
+
+def writes_bytes(block: object) -> bool:
+    """Whether the text is in the byte alphabet after this block."""
+    return isinstance(block, normalizers.ByteLevel | pre_tokenizers.ByteLevel)
 
 
 class Pipeline(NamedTuple):
@@ -22,6 +28,11 @@ class Pipeline(NamedTuple):
     padding: Padding | None = None
     encode_special_tokens: bool = False
     surrogates: str = "error"
+
+    @property
+    def is_byte_level(self) -> bool:
+        blocks = (self.normalizer, self.pre_tokenizer)
+        return any(writes_bytes(leaf) for block in blocks if block is not None for leaf in block._leaves())
 
     @property
     def banned(self) -> frozenset[int]:

@@ -63,7 +63,7 @@ class FindTokens(Step):
 
     def cuts(self, later: Cuts) -> Cuts:
         later = later.without_pairs(*inner_pairs([spelling for spelling, _ in self.tokens]))
-        fussy = [(spelling, e) for spelling, e in self.tokens if e.single_word or e.lstrip or e.rstrip]
+        fussy = [(spelling, entry) for spelling, entry in self.tokens if entry.minds_neighbours]
 
         def edges(flag: str, end: int) -> CharSet:
             return CharSet.of("".join(spelling[end] for spelling, entry in fussy if getattr(entry, flag)))
@@ -92,7 +92,7 @@ def one_search_serves(raw: list[tuple[str, Entry]], normalized: list[tuple[str, 
 
     It spares the cuts that normalized tokens forbid, and is right if none can hide a raw token, which goes first.
     """
-    if any(entry.single_word or entry.lstrip or entry.rstrip for _, entry in raw + normalized):
+    if any(entry.minds_neighbours for _, entry in raw + normalized):
         return False
     raw_spellings = {spelling for spelling, _ in raw}
     firsts, lengths = {spelling[0] for spelling in raw_spellings}, set(map(len, raw_spellings))

@@ -2,22 +2,10 @@
 
 from collections.abc import Callable
 
-from tomak import normalizers, pre_tokenizers
-from tomak._engine.pipeline import Pipeline
 from tomak._text.byte_alphabet import from_alphabet
 
 Spell = Callable[[str], str]
 _BLANKS = {" ": "·", "\t": "→", "\n": "↵"}
-
-
-def writes_bytes(block: object) -> bool:
-    """Whether the text is in the byte alphabet after this block."""
-    return isinstance(block, normalizers.ByteLevel | pre_tokenizers.ByteLevel)
-
-
-def is_byte_level(pipeline: Pipeline) -> bool:
-    blocks = (pipeline.normalizer, pipeline.pre_tokenizer)
-    return any(writes_bytes(leaf) for block in blocks if block is not None for leaf in block._leaves())
 
 
 def bytes_as_text(data: bytes) -> str:

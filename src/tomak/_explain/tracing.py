@@ -2,11 +2,11 @@
 
 from tomak import _checks
 from tomak._engine.eager import cut_out_added_tokens
-from tomak._engine.pipeline import Pipeline
+from tomak._engine.pipeline import Pipeline, writes_bytes
 from tomak._engine.shape import Shape, arrange
 from tomak._explain.explanation import Explanation, Finish, Piece, Stage, Word
 from tomak._explain.model_steps import Tracer
-from tomak._explain.spelling import Spell, alphabet_as_text, is_byte_level, writes_bytes
+from tomak._explain.spelling import Spell, alphabet_as_text
 from tomak._pretokenized import PreTokenizedString
 from tomak._text.token import CharToken
 from tomak.encoding import Encoding
@@ -24,7 +24,7 @@ def explain(pipeline: Pipeline, text: str, *, add_special_tokens: bool = True) -
             "Explain a part of it."
         )
     pieces = PreTokenizedString(text)
-    spell = alphabet_as_text if is_byte_level(pipeline) else str
+    spell = alphabet_as_text if pipeline.is_byte_level else str
     stages = _prepare(pipeline, pieces)
     words = _tokenize(pipeline, pieces, spell)
     finish, encoding = _finish(pipeline, Encoding._of(pieces._tokens()), bool(add_special_tokens), spell)

@@ -19,7 +19,6 @@ from tomak.tokenizer import Tokenizer
 from tomak.trainers._base import large_count
 from tomak.trainers._counting import Texts, batches
 from tomak.trainers._progress import progress
-from tomak.trainers._training import reads_bytes
 
 
 class Pruning(NamedTuple):
@@ -100,7 +99,7 @@ def _essential_ids(original: Original, uses: dict[int, int]) -> set[int]:
         ids.add(int(model._scores.argmin()))  # it sets the score of unknown text
     if not isinstance(model, WordLevel):
         chars = {*original.plain_characters, *"".join(original.tokens[id] for id in uses)}
-        chars.update(ALPHABET if reads_bytes(pipeline) else "")
+        chars.update(ALPHABET if pipeline.is_byte_level else "")
         forms = (start + char + end for char in chars for start in {"", prefix} for end in {"", suffix})
         ids.update(original.vocab[form] for form in forms if form in original.vocab)
     return {id for id in ids if id < len(original.tokens) and original.tokens[id]}

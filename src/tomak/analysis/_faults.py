@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from unicodedata import normalize
 
-from tomak._explain.spelling import is_byte_level
 from tomak._text.byte_alphabet import ALPHABET
 from tomak._tokenizer_facts import bare, unknown_id
 from tomak.errors import InvalidValueError
@@ -54,14 +53,14 @@ def _unknown_token(tokenizer: Tokenizer) -> Iterator[Finding]:
     if token is not None or isinstance(model, Unigram):
         message = "The vocabulary lacks the unknown token, so a text that needs it is an error."
         yield Finding("no_unknown_token", message, [] if token is None else [repr(token)])
-    elif isinstance(model, BPE) and not model.byte_fallback and not is_byte_level(tokenizer._pipeline()):
+    elif isinstance(model, BPE) and not model.byte_fallback and not tokenizer._pipeline().is_byte_level:
         message = "There is no unknown token and no byte fallback, so unknown characters vanish without a trace."
         yield Finding("no_unknown_token", message, [])
 
 
 def _missing_bytes(tokenizer: Tokenizer) -> Iterator[Finding]:
     model = tokenizer.model
-    if is_byte_level(tokenizer._pipeline()):
+    if tokenizer._pipeline().is_byte_level:
         spellings = [[ALPHABET[byte]] for byte in range(256)]
     elif getattr(model, "byte_fallback", False):
         spellings = [[BYTE_TOKENS[byte], *[chr(byte)] * (byte < 0x80)] for byte in range(256)]

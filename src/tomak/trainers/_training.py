@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from tomak import _checks, normalizers, pre_tokenizers
+from tomak import _checks
 from tomak._block import clock
 from tomak._engine.added_tokens import Entry
 from tomak._engine.pipeline import Pipeline
@@ -98,15 +98,9 @@ def _warn_of_size(size: int, trainer: Trainer) -> None:
         warn(f"{outcome}: the special tokens and the alphabet need that many. Raise vocab_size, or limit the alphabet.")
 
 
-def reads_bytes(pipeline: Pipeline) -> bool:
-    blocks: list[Any] = [pipeline.normalizer, pipeline.pre_tokenizer]
-    leaves = [leaf for block in blocks if block is not None for leaf in block._leaves()]
-    return any(isinstance(leaf, normalizers.ByteLevel | pre_tokenizers.ByteLevel) for leaf in leaves)
-
-
 def _warn_of_missing_bytes(pipeline: Pipeline, model: Model, trainer: Trainer) -> None:
     missing = sum(model.token_to_id(char) is None for char in ALPHABET)
-    if reads_bytes(pipeline) and missing and not isinstance(trainer, WordLevelTrainer):
+    if pipeline.is_byte_level and missing and not isinstance(trainer, WordLevelTrainer):
         warn(
             f"The byte-level vocabulary lacks {missing} of the 256 bytes, so it cannot encode every text. "
             "Train with initial_alphabet=pre_tokenizers.ByteLevel.alphabet()."
