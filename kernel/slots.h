@@ -11,6 +11,7 @@ namespace tomak {
 class Block {
   public:
     Block(size_t bytes, int fill) {
+        if (bytes > PTRDIFF_MAX / 2) throw std::bad_alloc();
 #if defined(__linux__) && !defined(__SANITIZE_ADDRESS__)
         if (bytes >= kWorthHugePage) {
             map(bytes, fill);
