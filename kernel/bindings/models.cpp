@@ -101,7 +101,7 @@ void bind_models(nb::module_& module) {
         });
     module.def("unigram", &unigram, nb::call_guard<Building>());
     module.def("running_unigram", &running_unigram, nb::call_guard<Building>());
-    module.def("sampling_unigram", &sampling_unigram);
+    module.def("sampling_unigram", &sampling_unigram, nb::call_guard<Building>());
     module.def("mended",
                [](ModelPtr inner, const Vocabulary& vocabulary, std::vector<u32> reserved,
                   decltype(Mending::expansions) expansions, u32 unknown, ByteTokens fallback, nb::str word_start) {

@@ -127,7 +127,7 @@ class Compiler:
     def encoder(self, model: _kernel.Model | None = None) -> tuple[_kernel.Encoder, Cuts]:
         """With `model`, the words go to that instead of the pipeline's own."""
         own, banned, splitting = self.pipeline.model, self.pipeline.banned, self.splitting[0]
-        with meanwhile(self._quickest_model):
+        with meanwhile(lambda: model or self._quickest_model()):
             raw_tokens, normalized_tokens = self._finders()
             later: list[Step] = [*([normalized_tokens] if normalized_tokens else []), *splitting]
             steps = [*self.normalizing[0], *later]

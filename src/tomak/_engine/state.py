@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 S = TypeVar("S", bound="TokenizerState")
 
 _BLOCKS = ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder")
-_adding = [_thread.allocate_lock()]
+_adding = [_thread.allocate_lock()]  # the same as threading.Lock, without the time to import that
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: _adding.__setitem__(0, _thread.allocate_lock()))
 
