@@ -68,10 +68,13 @@ class Tokenizer(TokenizerState):
 
     @staticmethod
     def from_pretrained(
-        identifier: PathLike, revision: str = "main", token: str | bool | None = None, **options: Any
+        identifier: PathLike, revision: str | None = "main", token: str | bool | None = None, **options: Any
     ) -> Tokenizer:
-        """Load from the Hub or from a folder. `options` are those of `tomak.load`."""
-        return load(identifier, revision=revision, token=token, **options)
+        """Load from the Hub or a folder, with the file's truncation and padding. `options` are those of `load`."""
+        from tomak.formats._hub import Repository
+        from tomak.formats._sources import read_source
+
+        return Tokenizer._of(read_source(Repository(identifier, revision, token, **options)), identifier)
 
     @staticmethod
     def from_sentencepiece(path: PathLike) -> Tokenizer:
@@ -270,10 +273,13 @@ def load(
     cache_dir: PathLike | None = None,
     local_files_only: bool = False,
 ) -> Tokenizer:
-    """Load a tokenizer from a file, a folder or a name on the Hugging Face Hub. Cached files need no network."""
-    from tomak.formats._hub import Repository
-    from tomak.formats._sources import read_source
+    """Load a tokenizer from a file, a folder or a name on the Hugging Face Hub. Cached files need no network.
 
-    return Tokenizer._of(
-        read_source(Repository(source, revision, token, subfolder, cache_dir, local_files_only)), source
+    Truncation and padding are off, whatever the file says: many files carry the settings of whoever saved them.
+    """
+    tokenizer = Tokenizer.from_pretrained(
+        source, revision, token, subfolder=subfolder, cache_dir=cache_dir, local_files_only=local_files_only
     )
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return tokenizer

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from tomak import _checks
 from tomak._block import PICKLE_VERSION, check_pickle_version
 from tomak._files import PathLike
 from tomak.errors import InvalidValueError
-from tomak.pretrained import _folder
+from tomak.pretrained import _folder, _saving
 from tomak.pretrained._batch_encoding import BatchEncoding
-from tomak.pretrained._id_lists import IdLists, plain
-from tomak.pretrained._options import Options, Request, warn_of_unknown
+from tomak.pretrained._chat_methods import ChatMethods
+from tomak.pretrained._id_lists import plain
+from tomak.pretrained._options import Request, warn_of_unknown
 from tomak.pretrained._settings import SETTINGS
-
-if TYPE_CHECKING:
-    from tomak.pretrained._chat import Chat
 
 T = TypeVar("T", bound="PreTrainedTokenizerBase")
 _CLEAN_UPS = [(" .", "."), (" ?", "?"), (" !", "!"), (" ,", ","), (" ' ", "'")] + [
@@ -25,16 +23,11 @@ _CLEAN_UPS = [(" .", "."), (" ?", "?"), (" !", "!"), (" ,", ","), (" ' ", "'")] 
 ]
 
 
-class PreTrainedTokenizerBase(IdLists):
+class PreTrainedTokenizerBase(ChatMethods):
     """Turns texts into a model's inputs. Options belong to the call, so threads may share one."""
 
     vocab_files_names: ClassVar[dict[str, str]] = {}
     clean_up_tokenization_spaces = False
-    chat_template: str | dict[str, str] | None = None
-    chat_control_tokens: list[str] | None = None
-    sanitize_control_tokens = False
-    response_template: Any = None
-    is_fast = False
 
     def __init__(self, **settings: Any) -> None:
         self.name_or_path = str(settings.pop("name_or_path", ""))
@@ -103,9 +96,6 @@ class PreTrainedTokenizerBase(IdLists):
         result["labels"] = targets["input_ids"]
         return result
 
-    def _encode(self, text: Any, pair: Any, options: Options, others: dict[str, Any] | None = None) -> BatchEncoding:
-        raise NotImplementedError
-
     def encode(self, text: Any, text_pair: Any = None, add_special_tokens: bool = True, **options: Any) -> Any:
         """Only the `input_ids` of a call."""
         options["return_attention_mask"] = options["return_token_type_ids"] = False
@@ -173,78 +163,6 @@ class PreTrainedTokenizerBase(IdLists):
             text = text.replace(spaced, tight)
         return text
 
-    # Chat
-
-    def get_chat_template(self, chat_template: str | None = None, tools: Any = None) -> str:
-        """The template to use: the one given, the one that it names, or the tokenizer's own."""
-        own = self.chat_template or {}
-        known = {"default": own} if isinstance(own, str) else own
-        if chat_template is not None:
-            return known.get(_checks.text(chat_template, "chat_template"), chat_template)
-        if (name := "tool_use" if tools is not None and "tool_use" in known else "default") not in known:
-            have = f"the chat templates {sorted(known)}, but no default" if known else "no chat template"
-            raise InvalidValueError(f"This tokenizer has {have}. Pass chat_template=, or set tokenizer.chat_template.")
-        return known[name]
-
-    def apply_chat_template(
-        self,
-        conversation: Any,
-        tools: Sequence[Any] | None = None,
-        documents: Sequence[Mapping[str, Any]] | None = None,
-        chat_template: str | None = None,
-        add_generation_prompt: bool = False,
-        continue_final_message: bool | str = False,
-        tokenize: bool = True,
-        sanitize_control_tokens: bool | None = None,
-        padding: bool | str = False,
-        truncation: bool | str = False,
-        max_length: int | None = None,
-        return_tensors: str | None = None,
-        return_dict: bool = True,
-        return_assistant_tokens_mask: bool = False,
-        tokenizer_kwargs: dict[str, Any] | None = None,
-        **variables: Any,
-    ) -> Any:
-        """Render a list of messages, or a batch of such lists, and encode the text. `variables` go to the template.
-
-        `return_assistant_tokens_mask` adds `assistant_masks`, which is 1 for what the assistant says and for
-        the token that ends its turn. With `sanitize_control_tokens`, only the template can write control tokens.
-        """
-        from tomak.pretrained import _chat
-
-        sanitize = (
-            self.sanitize_control_tokens and tokenize if sanitize_control_tokens is None else sanitize_control_tokens
-        )
-        if sanitize and not tokenize:
-            raise InvalidValueError("sanitize_control_tokens needs tokenize=True: a str cannot tell text from tokens.")
-        if return_assistant_tokens_mask and not (tokenize and return_dict and self.is_fast):
-            raise InvalidValueError("The assistant mask needs tokenize=True, return_dict=True and a fast tokenizer.")
-        conversations, batched = _chat.read_conversations(conversation)
-        renderer = _chat.Renderer(
-            self,
-            self.get_chat_template(chat_template, tools),
-            _chat.read_variables(tools, documents, variables),
-            add_generation_prompt=add_generation_prompt,
-            continue_final_message=continue_final_message,
-            sanitize=sanitize,
-            find_answers=return_assistant_tokens_mask,
-        )
-        chats = [renderer.render(messages) for messages in conversations]
-        if not tokenize:
-            return [chat.text for chat in chats] if batched else chats[0].text
-        request = {"add_special_tokens": False, "padding": padding, "truncation": truncation, "max_length": max_length}
-        options = self._options(Request.of(request | {"return_tensors": return_tensors} | (tokenizer_kwargs or {})))
-        if sanitize:
-            result = self._encode_sanitized(chats, batched, options)
-        else:
-            result = self._encode([chat.text for chat in chats] if batched else chats[0].text, None, options)
-        if return_assistant_tokens_mask:
-            _chat.add_assistant_masks(result, chats, batched, options)
-        return result if return_dict else result["input_ids"]
-
-    def _encode_sanitized(self, chats: list[Chat], batched: bool, options: Options) -> BatchEncoding:
-        raise NotImplementedError
-
     # Loading and saving
 
     @classmethod
@@ -285,7 +203,7 @@ class PreTrainedTokenizerBase(IdLists):
             raise InvalidValueError("tomak does not upload. Save the folder, then call huggingface_hub.upload_folder.")
         class_name, files = self._saved_form()
         settings = self._settings() | {"tokenizer_class": class_name}
-        return _folder.write(save_directory, filename_prefix, settings, self.added_tokens_decoder, files)
+        return _saving.write(save_directory, filename_prefix, settings, self.added_tokens_decoder, files)
 
     def __getstate__(self) -> dict[str, Any]:
         state = {name: value for name, value in vars(self).items() if not name.startswith("_cached")}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from tomak import _checks, pre_tokenizers
 from tomak._engine.added_tokens import AddedToken, Entry
@@ -22,9 +22,6 @@ from tomak.pretrained._inputs import read_inputs
 from tomak.pretrained._named_tokens import TokenLike
 from tomak.pretrained._options import Options, Request, warn_of_unknown
 from tomak.tokenizer import Tokenizer
-
-if TYPE_CHECKING:
-    from tomak.pretrained._chat import Chat
 
 T = TypeVar("T", bound="PreTrainedTokenizerFast")
 _EDGE_SETTINGS = ("add_prefix_space", "add_bos_token", "add_eos_token")
@@ -216,11 +213,6 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
                 ids if inputs.batched or options.tensors or options.overflow else [ids], options.warn_above
             )
         return result
-
-    def _encode_sanitized(self, chats: list[Chat], batched: bool, options: Options) -> BatchEncoding:
-        from tomak.pretrained._chat.encoding import encode_sanitized
-
-        return _results.gather(encode_sanitized(self._tokenizer, chats, options), batched, options)
 
     def tokenize(
         self, text: str, pair: str | None = None, add_special_tokens: bool = False, **options: Any

@@ -10,10 +10,10 @@ from typing import Any
 
 from tomak import _checks
 from tomak._engine.added_tokens import FLAGS, AddedToken
-from tomak._files import PathLike, _decode, as_path, parse_json, read_bytes, reading, write_files
-from tomak.errors import FileError, FormatError, InvalidValueError
+from tomak._files import PathLike, _decode, as_path, parse_json, read_bytes, reading
+from tomak.errors import FormatError
 from tomak.formats._hub import Repository
-from tomak.pretrained._named_tokens import EXTRA_NAMES, NamedTokens, is_token
+from tomak.pretrained._named_tokens import EXTRA_NAMES, NamedTokens
 from tomak.pretrained._options import warn_of_unknown
 from tomak.pretrained._settings import SETTINGS
 
@@ -134,41 +134,3 @@ def _numbered_tokens(specs: Any) -> dict[int, AddedToken]:
     if not isinstance(specs, dict) or not all(id.isdecimal() and len(id) < 11 for id in specs):
         raise _checks.wrong_type(specs, "added_tokens_decoder", "an object whose keys are ids")
     return {int(id): _added_token(spec, f"added_tokens_decoder[{id}]") for id, spec in specs.items()}
-
-
-def _to_json(value: Any) -> Any:
-    if is_token(value) or isinstance(value, Path):
-        return str(value)
-    raise InvalidValueError(f"{CONFIG} cannot hold {value!r:.80}. Remove it from the tokenizer's init_kwargs.")
-
-
-def write(
-    directory: PathLike,
-    prefix: str | None,
-    settings: dict[str, Any],
-    added: Mapping[int, AddedToken],
-    files: dict[str, bytes],
-) -> tuple[str, ...]:
-    config = {name: value for name, value in settings.items() if not name.endswith("_file")}
-    config["added_tokens_decoder"] = {str(id): token.__getstate__() for id, token in added.items()}
-    match config.pop("chat_template", None):
-        case str(template):
-            files = files | {TEMPLATE: template.encode()}
-        case dict(templates):
-            config["chat_template"] = [{"name": name, "template": text} for name, text in templates.items()]
-    text = json.dumps(dict(sorted(config.items())), indent=2, ensure_ascii=False, default=_to_json)
-
-    folder, start = as_path(directory), f"{prefix}-" if prefix else ""
-    contents = {folder / f"{start}{name}": data for name, data in ({CONFIG: f"{text}\n".encode()} | files).items()}
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        write_files(contents)
-        # Templates from an earlier save would overrule the new ones.
-        for stale in (folder / f"{start}{TEMPLATE}", *(folder / f"{start}{MORE_TEMPLATES}").glob("*.jinja")):
-            if stale not in contents:
-                stale.unlink(missing_ok=True)
-    except FileError:
-        raise
-    except OSError as error:
-        raise FileError(f"Cannot save into the folder {folder}: {error.strerror or error}") from error
-    return tuple(map(str, contents))
