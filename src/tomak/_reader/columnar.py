@@ -26,13 +26,27 @@ def _textual_paths(fields: Any) -> Iterator[str]:
             yield from (f"{field.name}.{path}" for path in _textual_paths(kind))
 
 
+def _is_wordy(kind: Any) -> bool:
+    """Whether it can hold strings at any depth."""
+    from pyarrow import types
+
+    if types.is_dictionary(kind):
+        return _is_wordy(kind.value_type)
+    if kind.num_fields:
+        return any(_is_wordy(kind.field(at).type) for at in range(kind.num_fields))
+    return not types.is_primitive(kind) and not types.is_decimal(kind)
+
+
 def _field(stream: Stream, schema: Any) -> str:
     textual, wanted = list(_textual_paths(schema)), stream.options.field
-    field = choose_field(schema.names, textual, wanted)
-    if field not in textual:
+    wordy = [column for column in schema if _is_wordy(column.type)]
+    field = choose_field(list(dict.fromkeys([*schema.names, *textual])), [column.name for column in wordy], wanted)
+    if field is None or field not in textual:
         problem = f"the column {field!r} is not of a text type; " if field else ""
-        raise FormatError(f"{stream.source}: {problem}{no_field(textual, None if field else wanted)}")
-    return str(field)
+        lists = (column.name for column in wordy if "list" in str(column.type).partition("<")[0])
+        raise FormatError(f"{stream.source}: {problem}{no_field(textual, None if field else wanted, lists)}")
+    stream.tally.note_field(field, stream.source)
+    return field
 
 
 def _column(batch: Any, field: str) -> Any:

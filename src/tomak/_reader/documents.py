@@ -31,7 +31,8 @@ def read_documents(inputs: Inputs, **options: Any) -> Iterator[str]:
     """Stream the documents of files, folders, globs, fsspec URLs or "-" (standard input). Skips end in a warning.
 
     format: "text", "jsonl", "json", "csv", "tsv", "parquet" or "arrow". By default, each file's suffix tells.
-    field: the field or column that holds the text, such as "body" or "page.body". By default, the plain choice.
+    field: the field or column that holds the text, such as "body" or "page.body". By default "text", or
+        one that has no rival. The logger "tomak.reading" says which, at the level INFO.
     per: whether plain text has a document per "file" or per "line".
     separator: a string that parts the documents of plain text, in place of `per`.
     keep_endings: leave each line ending or separator on its document, and keep blank ones.

@@ -1,37 +1,55 @@
-"""Which field of a record holds the text."""
+"""Which field of a record holds the text. A field that has a rival is never guessed."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 USUAL_NAMES = ("text", "content", "contents", "raw_content", "document", "body", "sentence", "code")
+# Names such as `id`, `doc_id` and `sourceUrl`: they hold strings that are about the text.
+_BOOKKEEPING = re.compile(
+    r"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:id|idx|index|[gu]?uid|hash|url|path|file|filename|source|date|time|timestamp"
+    r"|created|created_at|label|category|lang|language|license|split|version|meta|metadata)(?:\.|$)"
+)
 _DEEPEST = 4
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return name.strip().lstrip("\ufeff").casefold()
 
 
-def named_field(names: Iterable[str], wanted: str | None) -> str | None:
-    """The name that the user asked for, or else "text", or else the only usual one. Case and padding aside."""
+def named_field(names: Iterable[str], wanted: str) -> str | None:
+    """The one name that is `wanted`, case and padding aside."""
     names = list(names)
-    if names.count(wanted or "text") == 1:
-        return wanted or "text"
-    for accepted in [(_plain(wanted),)] if wanted else [("text",), USUAL_NAMES]:
-        if found := [name for name in names if _plain(name) in accepted]:
-            return found[0] if len(found) == 1 else None
-    return None
+    found = [name for name in names if name == wanted] or [
+        name for name in names if plain_name(name) == plain_name(wanted)
+    ]
+    return found[0] if len(found) == 1 else None
 
 
-def choose_field(names: Iterable[str], textual: list[str], wanted: str | None) -> str | None:
-    """Where fields have types, the only textual one is plain too, whatever its name."""
-    only = textual[0] if len(textual) == 1 and not wanted and "." not in textual[0] else None
-    return named_field(dict.fromkeys([*names, *textual]), wanted) or only
+def choose_field(names: list[str], wordy: list[str], wanted: str | None) -> str | None:
+    """The field that the user asked for, or else `text`, or else one that has no rival.
+
+    `wordy` are the names that may hold words in any form, such as a list of messages.
+
+    >>> choose_field(["id", "body"], ["id", "body"], None), choose_field(["n", "review"], ["review"], None)
+    ('body', 'review')
+    >>> choose_field(["code", "description"], ["code", "description"], None) is None
+    True
+    """
+    if (field := named_field(names, wanted or "text")) or wanted:
+        return field
+    rivals = [name for name in wordy if not _BOOKKEEPING.search(name.strip())]
+    return rivals[0] if len(rivals) == 1 and (len(wordy) == 1 or plain_name(rivals[0]) in USUAL_NAMES) else None
 
 
-def no_field(candidates: list[str], wanted: str | None) -> str:
+def no_field(strings: list[str], wanted: str | None, lists: Iterable[str] = ()) -> str:
+    def listed(names: list[str]) -> str:
+        return ", ".join(f"{name!r:.60}" for name in names[:30])
+
     problem = f"there is no single field {wanted!r}" if wanted else "cannot tell which field holds the text"
-    listed = ", ".join(f"{name!r:.60}" for name in candidates[:30])
-    choice = f"Pass --field with one of {listed}" if candidates else "No field holds text"
+    choice = f"Pass --field with one of {listed(strings)}" if strings else "No field holds a string"
+    if lists := list(lists):
+        choice += f"; to use a list ({listed(lists)}), first join it or apply a chat template, and save the string"
     return f"{problem}. {choice}; or read the file as it is with --format text"
 
 

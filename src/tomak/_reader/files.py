@@ -1,14 +1,13 @@
 """Telling a file's format, and reading it that way."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator
 
 from tomak._files import _file_error, refuse_lfs_pointer
-from tomak._reader import compression
 from tomak._reader.columnar import ARROW_MAGIC, PARQUET_MAGIC, read_columnar
-from tomak._reader.fields import named_field
+from tomak._reader.fields import USUAL_NAMES
 from tomak._reader.json_records import first_record, read_json_lines, read_json_values
+from tomak._reader.names import RECORD_FORMATS, split_path, suffix_of
 from tomak._reader.options import ReadOptions
 from tomak._reader.plain import read_plain
 from tomak._reader.stream import Block, Part, Stream
@@ -16,41 +15,31 @@ from tomak._reader.tables import read_csv, read_tsv
 from tomak._reader.tally import BAD_FILES, BINARY_FILES, Tally
 from tomak.errors import FileError, FormatError, TomakError
 
-_BY_SUFFIX = {
-    **{f".{name}": name for name in ("jsonl", "json", "csv", "tsv", "parquet", "arrow")},
-    ".ndjson": "jsonl",
-    ".jsonlines": "jsonl",
-    ".pq": "parquet",
-    ".feather": "arrow",
-}
 _READERS = {"text": read_plain, "jsonl": read_json_lines, "json": read_json_values, "csv": read_csv, "tsv": read_tsv}
 _NOT_ONE_A_LINE = re.compile(rb"\s*(\[|\{\s*[\r\n])")
-
-
-def _suffix(path: str) -> str:
-    name = path.partition("::")[0].partition("?")[0] if "://" in path else path
-    stem, suffix = os.path.splitext(name.lower())
-    return os.path.splitext(stem)[1] if suffix in compression.SUFFIXES else suffix
+_JSON_RECORDS = re.compile(rb'\s*(\[\s*)?\{\s*"')
+_RECORD_WITH_TEXT = re.compile(rb'\s*\{(?=")[^\n]*?"(?i:%s)" *:' % "|".join(USUAL_NAMES).encode())
 
 
 def _by_content(stream: Stream, suffix: str) -> str:
-    """Text, unless the user asks for a field, or an input with no suffix, such as a pipe, is plainly records."""
-    head, wanted = stream.head, stream.options.field
-    if suffix and not (wanted and stream.source.named):
-        return "text"
-    if head.startswith((PARQUET_MAGIC + b"\x15", ARROW_MAGIC + b"\0")):
+    """The format of a file whose name gives none. Only its first bytes count, however long its first record is."""
+    head, has_field = stream.head, stream.options.field and stream.source.named
+    if head.startswith((PARQUET_MAGIC + b"\x15", ARROW_MAGIC + b"\0")) and (has_field or not suffix):
         return "parquet" if head.startswith(PARQUET_MAGIC) else "arrow"
-    if wanted and stream.source.named:
+    if has_field:
         return "jsonl" if head.lstrip().startswith((b"{", b"[")) else "csv"
-    record = first_record(stream)
-    return "jsonl" if isinstance(record, dict) and named_field(record, wanted) else "text"
+    if _JSON_RECORDS.match(head) and (not suffix or ".json" in split_path(stream.source.path)[1].lower()):
+        return "jsonl"
+    if _RECORD_WITH_TEXT.match(head):
+        raise stream.error(1, f"this looks like JSON Lines, but the suffix is {suffix}. Pass --format jsonl or text")
+    return "text"
 
 
 def format_of(stream: Stream) -> str:
     format = stream.options.format
     if format == "auto":
-        suffix = _suffix(stream.source.path)
-        format = _BY_SUFFIX.get(suffix) or _by_content(stream, suffix)
+        suffix = suffix_of(stream.source.path)
+        format = RECORD_FORMATS.get(suffix) or _by_content(stream, suffix)
     if format in ("json", "jsonl"):  # each is often saved under the other's name
         if _NOT_ONE_A_LINE.match(stream.head):
             return "json"

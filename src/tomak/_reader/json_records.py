@@ -9,13 +9,12 @@ from typing import Any
 import orjson
 
 from tomak import _checks
-from tomak._files import has_room_for_orjson
-from tomak._reader.compression import BLOCK
-from tomak._reader.fields import choose_field, no_field, textual_paths, value_at
+from tomak._reader.fields import choose_field, no_field, plain_name, textual_paths, value_at
 from tomak._reader.stream import Block, Stream, in_blocks, is_unicode
 
 _LENIENT = json.JSONDecoder(strict=False)  # takes NaN and raw tabs, which orjson refuses and real files have
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
+_MOST_KEYS = 1000
 _LONGEST_WORD = 16  # a parser that fails this near the end of its input may only need more of it
 
 
@@ -27,28 +26,61 @@ def first_record(stream: Stream) -> Any:
         return None
 
 
+def _is_wordy(value: Any) -> bool:
+    """Whether it holds strings, or may in another record, as null and [] may."""
+    values = [value]
+    for each in values:
+        if each is None or isinstance(each, str) or each in ([], {}):
+            return True
+        values += each.values() if isinstance(each, dict) else each if isinstance(each, list) else ()
+    return False
+
+
 def field_of(record: dict[str, Any], wanted: str | None) -> str | None:
-    return choose_field(record, list(textual_paths(record)), wanted)
+    names = list(dict.fromkeys([*record, *textual_paths(record)]))
+    field = choose_field(names, [name for name, value in record.items() if _is_wordy(value)], wanted)
+    if field and not wanted and plain_name(field) != "text" and isinstance(record[field], list | dict):
+        return None
+    return field
+
+
+def _no_field(record: dict[str, Any], wanted: str | None) -> str:
+    lists = (name for name, value in record.items() if isinstance(value, list) and _is_wordy(value))
+    return no_field(list(textual_paths(record)), wanted, lists)
 
 
 class _Texts:
     """Takes the text out of records. The first one settles the field."""
 
     def __init__(self, stream: Stream) -> None:
-        self.stream, self.field = stream, stream.part.field
+        self.stream = stream
+        self.field: str | None = None
+        self.keys: set[str] | None = None
+        """If the field is a guess, the keys that are known to be no rivals of it."""
+        if stream.part.field:
+            self._settle(stream.part.field)
+
+    def _settle(self, field: str) -> None:
+        self.field = field
+        self.keys = None if self.stream.options.field or plain_name(field) == "text" else {field}
+        self.stream.tally.note_field(field, self.stream.source)
 
     def of(self, record: Any, line: int) -> list[str]:
         """The record's text, or nothing if it is skipped."""
-        stream, text = self.stream, record
+        stream, text, wanted = self.stream, record, self.stream.options.field
         if isinstance(record, dict):
-            self.field = self.field or field_of(record, stream.options.field)
+            if self.field is None and (field := field_of(record, wanted)):
+                self._settle(field)
             if self.field is None:
-                problem = no_field(list(textual_paths(record)), stream.options.field)
-                if not stream.options.field:
-                    raise stream.error(line, problem)
-                stream.reject(line, problem)
+                if not wanted:
+                    raise stream.error(line, _no_field(record, None))
+                stream.reject(line, _no_field(record, wanted))
                 return []
             text = value_at(record, self.field)
+            if self.keys and isinstance(text, str) and not self.keys.issuperset(record):
+                if plain_name(field_of(record, None) or "") != plain_name(self.field):
+                    raise stream.error(line, _no_field(record, None))
+                self.keys.update(record if len(self.keys) < _MOST_KEYS else ())
         if not isinstance(text, str):
             subject = f"the field {self.field!r}" if isinstance(record, dict) else "the record"
             kind = "missing or null" if text is None else f"of type {type(text).__name__}, not text"
@@ -69,7 +101,8 @@ class _Texts:
         try:
             record = _LENIENT.decode(written)
         except (ValueError, RecursionError) as error:
-            self.stream.reject(line, _invalid(error) if is_unicode(written) else self.stream.undecodable)
+            way_out = ". To read the file as it is, pass --format text" if self.field is None else ""
+            self.stream.reject(line, _invalid(error) + way_out if is_unicode(written) else self.stream.undecodable)
             return []
         return self.of(record, line)
 
@@ -84,14 +117,12 @@ def read_json_lines(stream: Stream) -> Iterator[Block]:
     picker, loads = _Texts(stream), orjson.loads
     for first, lines in stream.lines():
         texts: list[str] = []
-        if len(lines[0]) > BLOCK and not has_room_for_orjson(len(lines[0])):  # only the first can be that long
-            texts, lines, first = picker.of_line(lines[0], first), lines[1:], first + 1
         for number, line in enumerate(lines, first):
             try:
-                text = loads(line)[picker.field]
+                text = (record := loads(line))[picker.field]
             except (ValueError, LookupError, TypeError):
                 text = None
-            if type(text) is str:
+            if type(text) is str and (picker.keys is None or picker.keys.issuperset(record)):
                 texts.append(text)
             else:
                 texts += picker.of_line(line, number)

@@ -1,17 +1,21 @@
 """From files, folders, globs and URLs to a list of files, in an order that never varies."""
 
 import glob
+import json
 import os
+import re
 import stat
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from typing import IO, Any, NamedTuple
 
 from tomak import _checks
 from tomak._files import PathLike, _file_error
+from tomak._reader.names import RECORD_FORMATS, is_paperwork, split_path, suffix_of
 from tomak._reader.options import ReadOptions
+from tomak._reader.tally import CHOICES
 from tomak.errors import FileError, InvalidValueError, MissingExtraError, MissingFileError, TomakError
 
 Inputs = PathLike | Iterable[PathLike]
@@ -136,8 +140,10 @@ def _find_remote(url: str, options: ReadOptions) -> list[Source]:
 
     with _remote(url):
         system, path = fsspec.core.url_to_fs(url)
-        if "*" in path:
-            found, root = system.glob(path, detail=True), path.partition("*")[0].rpartition("/")[0]
+        if "*" in path or (glob.has_magic(path) and not system.exists(path)):  # a "?" may begin a query
+            found, root = system.glob(path, detail=True), re.split(r"[*?[]", path)[0].rpartition("/")[0]
+            for name in [name for name, facts in found.items() if facts["type"] == "directory" and "**" not in path]:
+                found |= system.find(name, detail=True)
         elif (facts := system.info(path))["type"] == "directory":
             found, root = system.find(path, detail=True), path
         else:
@@ -149,6 +155,37 @@ def _find_remote(url: str, options: ReadOptions) -> list[Source]:
             for relative in [name.removeprefix(root).lstrip("/")]
             if facts["type"] == "file" and "/." not in f"/{relative}" and _wanted(relative, options)
         ]
+
+
+def _saved_datasets(found: list[Source], options: ReadOptions) -> dict[str, set[str]]:
+    """The data files of each folder that `datasets.save_to_disk` wrote. Caches and older shards may lie beside them."""
+    files, saved = {split_path(source.path): source for source in found}, {}
+    for (folder, name), source in files.items():
+        if name == "state.json" and (folder, "dataset_info.json") in files:
+            with source.open() as file, suppress(ValueError, LookupError, TypeError):
+                saved[folder] = {each["filename"] for each in json.load(file)["_data_files"]}
+            missing = [name for name in sorted(saved.get(folder, ())) if (folder, name) not in files]
+            if missing and not options.exclude:
+                raise MissingFileError(f"{source} lists {missing[0]}, which is missing. Save the data set again.")
+    return saved
+
+
+def _data_among(found: list[Source], options: ReadOptions) -> list[Source]:
+    """The files of a folder or a glob, without those that only describe the records beside them."""
+    saved = _saved_datasets(found, options)
+
+    def is_data(source: Source) -> bool:
+        folder, name = split_path(source.path)
+        return name in saved[folder] if folder in saved else not is_paperwork(source.path)
+
+    data = list(filter(is_data, found))
+    if options.format == "auto" and not any(suffix_of(source.path) in RECORD_FORMATS for source in data):
+        return found
+    if left_out := [source for source in found if not is_data(source)]:
+        CHOICES.info(
+            "leaving out what is beside the data: %s", ", ".join(map(str, left_out[:5])) + ", ..." * (len(left_out) > 5)
+        )
+    return data
 
 
 def find_sources(inputs: Inputs, options: ReadOptions, without: PathLike | None = None) -> list[Source]:
@@ -169,6 +206,8 @@ def find_sources(inputs: Inputs, options: ReadOptions, without: PathLike | None 
                 found = list(_find_local(os.path.expanduser(given), options, closed))
             except OSError as error:
                 raise _file_error("read", error.filename or given, error) from error
+        if found and not found[0].named and options.format != "text" and not options.include:
+            found = _data_among(found, options)
         if not found:
             raise MissingFileError(f"Found no files to read in {given}")
         sources += found

@@ -1,10 +1,9 @@
 """One open file as blocks of UTF-8, however it is compressed and encoded."""
 
 import codecs
-import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -22,11 +21,16 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
-_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19\x1c-\x1f]")
 _PROBE = 8192
 
 # Bytes that another encoding refuses become invalid UTF-8, so that they are met in the record that holds them.
 codecs.register_error("tomak.spoil", lambda error: ("\udcff", error.end))
+
+
+def without_mark(head: bytes, otherwise: str) -> tuple[bytes, str]:
+    """A file's first bytes without their byte-order mark, and the encoding that the mark declares."""
+    mark = next(filter(head.startswith, _MARKS), b"")
+    return head[len(mark) :], _MARKS.get(mark, otherwise)
 
 
 class Part(NamedTuple):
@@ -67,17 +71,17 @@ class _Stored:
 class Stream:
     def __init__(self, file: IO[bytes], part: Part, options: ReadOptions, tally: Tally) -> None:
         self.file, self.part, self.options, self.tally = file, part, options, tally
-        self.source, self.offset, self.marked = part.source, 0, False
+        self.source, self.offset = part.source, 0
         self.compression: str | None = None
-        self.encoding = codecs.lookup(options.encoding or "utf-8").name.removesuffix("-sig")
         blocks = self._whole() if part.end is None else self._range(part.start, part.end)
         head = next(blocks, b"")
-        if not part.start and (mark := next(filter(head.startswith, _MARKS), None)):
-            head, self.encoding, self.marked = head[len(mark) :], _MARKS[mark], True
+        head, marked = (head, "") if part.start else without_mark(head, "")
+        self.marked = bool(marked)
+        self.encoding = marked or codecs.lookup(options.encoding or "utf-8").name.removesuffix("-sig")
         blocks = chain([head], blocks)
         if self.encoding != "utf-8":
             blocks = self._transcode(blocks)
-        self.head = next(blocks)
+        self.head = next(blocks, b"")
         self.blocks = chain([self.head], blocks)
 
     def _whole(self) -> Iterator[bytes]:
@@ -105,10 +109,10 @@ class Stream:
 
     def _transcode(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
         errors = "replace" if self.options.on_error == "replace" else "tomak.spoil"
-        decoder = codecs.getincrementaldecoder(self.encoding)(errors)
         try:
-            for block, following in pairwise(chain(blocks, [b""])):
-                yield decoder.decode(block, not following).encode("utf-8", "surrogatepass")
+            yield from (
+                text.encode(errors="surrogatepass") for text in codecs.iterdecode(blocks, self.encoding, errors)
+            )
         except UnicodeError:
             raise FormatError(
                 f"{self.source} cannot be read as {self.encoding}. With no byte-order mark, give the order too, "
@@ -116,11 +120,8 @@ class Stream:
             ) from None
 
     def is_binary(self) -> bool:
-        """Text in an unknown encoding is not binary: it must not be dropped quietly."""
-        probe = self.head[:_PROBE]
-        if b"\0" in probe:
-            return True
-        return not probe.isascii() and bool(_CONTROL.search(probe)) and "\ufffd" in probe.decode(errors="replace")[:-1]
+        """Git's rule. Text in an unknown encoding is not binary: it must not be dropped quietly."""
+        return b"\0" in self.head[:_PROBE]
 
     @property
     def newline(self) -> bytes:

@@ -2,54 +2,14 @@
 
 import csv
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import chain, islice
-from typing import Any, NamedTuple
 
-from tomak._reader.fields import named_field, no_field
+from tomak._reader.fields import plain_name
+from tomak._reader.headers import HEADER_WITHIN, find_header, rows_of, trimmed
 from tomak._reader.stream import Block, Stream, in_blocks, is_unicode
-from tomak._reader.tally import EMPTY_CELLS
+from tomak._reader.tally import EMPTY_CELLS, REPEATED_HEADERS
 
-_HEADER_WITHIN = 30  # lines: a title and notes may come first
 _LONGEST_HEADER = 1 << 20
-
-
-class _Header(NamedTuple):
-    cells: list[str]
-    delimiter: str
-    line: int
-
-
-def _rows(lines: Iterable[str], delimiter: str, stream: Stream, *, strict: bool, spaced: bool = False) -> Any:
-    quoting: Any = csv.QUOTE_MINIMAL if stream.options.quotes else csv.QUOTE_NONE
-    return csv.reader(lines, delimiter=delimiter, quoting=quoting, strict=strict, skipinitialspace=spaced)
-
-
-def _trimmed(cells: list[str]) -> list[str]:
-    end = len(cells)
-    while end and not cells[end - 1].strip():
-        end -= 1
-    return cells[:end]
-
-
-def _find_header(lines: list[str], delimiters: str, stream: Stream) -> _Header:
-    """The first of the widest rows that name the text column, under any delimiter."""
-    rows = []
-    for delimiter in delimiters:
-        reader = _rows(lines, delimiter, stream, strict=False)
-        with suppress(csv.Error):
-            for cells in reader:
-                rows.append(_Header(_trimmed(cells), delimiter, reader.line_num))
-    rows.sort(key=lambda row: (-len(row.cells), row.line))
-    wanted = stream.options.field
-    for row in rows:
-        if named_field(row.cells, wanted):
-            return row
-    if not all(map(is_unicode, lines)):
-        raise stream.error(1 + list(map(is_unicode, lines)).index(False), stream.undecodable)
-    # A header's cells are short, where a wrong delimiter cuts prose into long ones.
-    likely = min(rows, key=lambda row: (len(row.cells) < 2, row.line, -len(row.cells)), default=_Header([], "", 1))
-    raise stream.error(likely.line, no_field(likely.cells, wanted) + " (a table needs a header row)")
 
 
 def _lines(stream: Stream) -> Iterator[str]:
@@ -63,7 +23,7 @@ def _lines(stream: Stream) -> Iterator[str]:
 def _first_lines(lines: Iterator[str]) -> list[str]:
     """Those that may hold the header. They are parsed once for each delimiter, so a huge one ends the search."""
     first = []
-    for line in islice(lines, _HEADER_WITHIN):
+    for line in islice(lines, HEADER_WITHIN):
         first.append(line)
         if len(line) > _LONGEST_HEADER:
             break
@@ -76,28 +36,38 @@ class _RowLines:
     def __init__(self, lines: Iterable[str], stream: Stream) -> None:
         self.lines, self.stream = lines, stream
         self.row_start, self.row_size = 0, 0
+        self.first = self.last = ""
+        """The first and last line of the row that is being read."""
 
     def __iter__(self) -> Iterator[str]:
         most = self.stream.options.max_record
         for line in self.lines:
-            if self.row_size > most:
+            if not self.row_size:
+                self.first = line
+            elif self.row_size > most:
                 raise self.stream.error(self.row_start, self.stream.options.too_long)
-            self.row_size += len(line)
+            self.row_size, self.last = self.row_size + len(line), line
             yield line
 
 
-def _texts(stream: Stream, usual_delimiter: str) -> Iterator[str]:
+def _texts(stream: Stream, delimiters: str) -> Iterator[str]:
     options, lines = stream.options, _lines(stream)
     csv.field_size_limit(max(csv.field_size_limit(), options.max_record))
     first = _first_lines(lines)
     if not any(map(str.strip, first)):
         return
-    declared = first[0][4:5] if first[0].startswith("sep=") and len(first[0].rstrip("\r\n")) == 5 else None
-    header = _find_header(first, options.delimiter or declared or usual_delimiter + ",;\t|", stream)
-    width, column = len(header.cells), header.cells.index(named_field(header.cells, options.field) or "")
-    spaced = width > 1 and all(cell == f" {cell.strip()}" for cell in header.cells[1:])  # as in "id, text"
+    header, column = find_header(first, delimiters, stream)
+    width, name = len(header.cells), header.cells[column]
+    names = list(map(plain_name, header.cells))
+    stream.tally.note_field(name, stream.source)
     rest = _RowLines(chain(first[header.line :], lines), stream)
-    reader = _rows(rest, header.delimiter, stream, strict=True, spaced=spaced)
+    reader = rows_of(rest, header.delimiter, stream, strict=True, spaced=header.spaced)
+
+    def reject(problem: str, way_out: str) -> None:
+        end = header.line + reader.line_num
+        joined = f", where a quote joins lines {rest.row_start} to {end}" if end > rest.row_start else ""
+        stream.reject(rest.row_start, f"{problem}{joined}. {way_out}")
+
     while True:
         line = header.line + reader.line_num + 1
         rest.row_start, rest.row_size = line, 0
@@ -106,18 +76,29 @@ def _texts(stream: Stream, usual_delimiter: str) -> Iterator[str]:
         except csv.Error as error:
             if "field limit" in str(error):
                 raise stream.error(line, options.too_long) from None
-            stream.reject(line, f"the quotes or line endings are wrong ({error}). If quotes are text, pass --no-quotes")
+            reject(f"the quotes or line endings are wrong ({error})", "If quotes are text, pass --no-quotes")
             continue
         if cells is None:
             return
-        if not (filled := _trimmed(cells)) or filled == header.cells:  # files joined by `cat` repeat the header
+        if not (filled := trimmed(cells)):
             continue
         if len(cells) < width or len(filled) > width:
-            stream.reject(
-                line,
-                f"the row has {len(cells)} cells and the header has {width}. "
+            reject(
+                f"the row has {len(cells)} cells and the header has {width}",
                 f"Check the quotes, or pass --delimiter if it is not {header.delimiter!r}",
             )
+        elif (  # Many writers of TSV never quote, so two stray quotes can enclose whole rows.
+            delimiters == "\t"
+            and rest.row_size > len(rest.first)
+            and min(rest.first.count(header.delimiter), rest.last.count(header.delimiter)) >= width - 1
+        ):
+            reject(
+                "whole rows seem to be inside one cell",
+                r"If quotes are text, pass --no-quotes; if they enclose cells, pass --format csv --delimiter '\t'",
+            )
+        elif name in cells[column] and list(map(plain_name, filled)) == names:  # as in files joined by `cat`
+            if width == 1:  # it may as well be a text
+                stream.tally.skip(REPEATED_HEADERS, f"{stream.source}, line {line}")
         elif not cells[column]:  # a row of totals or units, say
             stream.tally.skip(EMPTY_CELLS, f"{stream.source}, line {line}")
         elif len(cells[column]) > options.max_record:
@@ -129,7 +110,7 @@ def _texts(stream: Stream, usual_delimiter: str) -> Iterator[str]:
 
 
 def read_csv(stream: Stream) -> Iterator[Block]:
-    return in_blocks(_texts(stream, ","))
+    return in_blocks(_texts(stream, ",;\t|"))
 
 
 def read_tsv(stream: Stream) -> Iterator[Block]:

@@ -20,9 +20,9 @@ def _divisible(source: Source, options: ReadOptions) -> Part | None:
     try:
         with source.open() as file:
             stream = Stream(file, Part(source), options, Tally())
+            format = format_of(stream)
     except (OSError, FormatError):  # reading it will say so
         return None
-    format = format_of(stream)
     if stream.compression:
         return None
     if format == "parquet":

@@ -2,9 +2,12 @@
 
 import codecs
 import io
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
+from functools import partial
+from itertools import chain
 from typing import Annotated, NamedTuple, cast
 
 import typer
@@ -30,15 +33,28 @@ class Part(NamedTuple):
     texts: list[str]
 
 
-def read(files: list[str] | None, text: str | None, encoding: str, *, by_line: bool) -> Iterator[Part]:
-    if text is None:
-        for file in files or ["-"]:
-            source = "standard input" if file == "-" else file
-            yield from _parts(source, _chunks(file, source, encoding), by_line)
-    elif files:
+def read(
+    files: list[str] | None,
+    text: str | None,
+    encoding: str,
+    *,
+    by_line: bool,
+    any_ending: bool = False,
+    way_out: str = "",
+) -> Iterator[Part]:
+    """With `any_ending`, a lone CR always ends a line. `way_out` is for an argument that names no file."""
+    if text is not None and files:
         raise InvalidValueError("Give either --text or files, not both.")
-    else:
-        yield from _parts("--text", iter([text]), by_line)
+    for file in files or ["-"]:
+        source = "--text" if text is not None else "standard input" if file == "-" else file
+        chunks = iter([text]) if text is not None else _chunks(file, source, encoding, way_out)
+        yield from _parts(source, _with_line_feeds(chunks) if any_ending else chunks, by_line)
+
+
+def _with_line_feeds(chunks: Iterator[str]) -> Iterator[str]:
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    yield from map(newlines.decode, chunks)
+    yield newlines.decode("", final=True)
 
 
 def _parts(source: str, chunks: Iterator[str], by_line: bool) -> Iterator[Part]:
@@ -52,26 +68,33 @@ def _parts(source: str, chunks: Iterator[str], by_line: bool) -> Iterator[Part]:
         held.append(chunk)
         if (size := size + len(chunk)) > LONGEST_TEXT:
             raise FormatError(f"{source} has a text of over {LONGEST_TEXT:,} characters. Cut it into lines or files.")
-    if size or not by_line:
-        yield Part(source, line, ["".join(held)])
+    rest = "".join(held)
+    if not by_line:
+        yield Part(source, line, [rest])
+    elif rest:  # as in a corpus, CR ends the lines of an input that has no LF
+        yield Part(source, line, rest.removesuffix("\r").split("\r") if line == 1 else [rest])
 
 
-def _chunks(file: str, source: str, encoding: str) -> Iterator[str]:
+def _chunks(file: str, source: str, encoding: str, way_out: str) -> Iterator[str]:
     """Whatever has arrived, so that a pipe's reader need not wait for its end."""
+    from tomak._reader.stream import without_mark
+
     try:
         "".encode(encoding)  # refuses codecs that are not for text
         name = codecs.lookup(encoding).name
     except LookupError:
         raise InvalidValueError(f"--encoding {encoding} is not a known text encoding.") from None
-    decoder, line = codecs.getincrementaldecoder("utf-8-sig" if name == "utf-8" else name)(), 1
+    line = 1
     try:
         with nullcontext(cast(io.BufferedReader, sys.stdin.buffer)) if file == "-" else open(file, "rb") as stream:
-            while data := stream.read1(_CHUNK):
-                yield (chunk := decoder.decode(data))
+            blocks = iter(partial(stream.read1, _CHUNK), b"")
+            head, name = without_mark(next(blocks, b""), name)
+            for chunk in codecs.iterdecode(chain([head], blocks), name):
+                yield chunk
                 line += chunk.count("\n")
-            yield decoder.decode(b"", final=True)
     except OSError as error:
-        raise FileError(f"Cannot read {source}: {error.strerror or error}") from error
+        hint = f". {way_out}" if way_out and file != "-" and not os.path.exists(file) else ""
+        raise FileError(f"Cannot read {source}: {error.strerror or error}{hint}") from error
     except UnicodeError as error:
         line += error.object.count(b"\n", 0, error.start) if isinstance(error, UnicodeDecodeError) else 0
         raise FormatError(f"{source}, line {line}: not valid {name}. Name its encoding with --encoding.") from None

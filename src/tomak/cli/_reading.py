@@ -2,11 +2,16 @@
 
 import functools
 import inspect
+import logging
 import re
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
+
+from tomak.cli._shared import printable
 
 Reading = dict[str, Any]
 """Keyword arguments for `read_documents`: only those that the user gave."""
@@ -40,8 +45,38 @@ _OPTIONS = [
 ]
 
 
+class _SayOnce(logging.Handler):
+    """Prints each of the reader's choices once, however many files and workers make it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (choice := str(next(iter(record.args or ())))) not in self.said:
+            self.said.add(choice)
+            print(f"tomak: {printable(record.getMessage())}", file=sys.stderr)
+
+
+@contextmanager
+def _saying_choices() -> Iterator[None]:
+    from tomak._reader.tally import CHOICES
+
+    handler, level = _SayOnce(), CHOICES.level
+    CHOICES.addHandler(handler)
+    CHOICES.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        CHOICES.removeHandler(handler)
+        CHOICES.setLevel(level)
+
+
 def reads_corpus(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the reader's options. It gets them in its keyword parameter `reading`."""
+    """Give a command the reader's options. It gets them in its keyword parameter `reading`.
+
+    While it runs, standard error says which fields are read and which files are left out.
+    """
 
     @functools.wraps(command)
     def with_options(**arguments: Any) -> None:
@@ -49,7 +84,8 @@ def reads_corpus(command: Callable[..., None]) -> Callable[..., None]:
         reading = {name: value for name, value in given.items() if value is not None and value != []}
         for name in reading.keys() & {"separator", "delimiter"}:
             reading[name] = re.sub(r"\\([nrtf0\\])", lambda escape: _ESCAPES[escape[1]], reading[name])
-        command(**arguments, reading=reading)
+        with _saying_choices():
+            command(**arguments, reading=reading)
 
     own = inspect.signature(command, eval_str=True).parameters
     parameters = [*(parameter for name, parameter in own.items() if name != "reading"), *_OPTIONS]

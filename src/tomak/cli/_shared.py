@@ -8,20 +8,10 @@ from typing import Annotated, Any
 
 import typer
 
-import tomak
-
 Source = Annotated[
     str, typer.Option("--tokenizer", "-t", metavar="SOURCE", help="A name on the Hub, a folder or a file.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
-
-def load_whole(source: str) -> tomak.Tokenizer:
-    """Without truncation and padding: some files carry the settings of whoever saved them."""
-    tokenizer = tomak.load(source)
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
-    return tokenizer
 
 
 def printable(text: str) -> str:
@@ -29,9 +19,13 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
-def print_json(value: Any) -> None:
+def json_line(value: Any) -> bytes:
     """Control characters beyond ASCII are escaped too, since they can drive a terminal."""
     import orjson
 
-    text = orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE).decode()
-    sys.stdout.buffer.write(re.sub("[\x7f-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", text).encode())
+    line = orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE)
+    return re.sub(rb"\x7f|\xc2[\x80-\x9f]", lambda found: b"\\u%04x" % found[0][-1], line)
+
+
+def print_json(value: Any) -> None:
+    sys.stdout.buffer.write(json_line(value))

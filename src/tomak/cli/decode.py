@@ -6,10 +6,12 @@ import typer
 
 import tomak
 from tomak.cli import _input
-from tomak.cli._shared import AsJson, Source, printable
+from tomak.cli._shared import AsJson, Source, json_line, printable
 from tomak.errors import FormatError
 
 _CONTROLS = re.compile(r"(?!\r\n)[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# `int` and `split` would take these: 1_000, the thousands of 1,000, and line breaks other than CR and LF.
+_NOT_IDS = re.compile(r"[_\v\f\x1c-\x1e\x85\u2028\u2029]|,0\d")
 
 
 def command(
@@ -22,14 +24,13 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Print the text of each line of ids. A line has numbers, a JSON array, or what `encode --json` prints."""
-    import orjson
-
     tokenizer = tomak.load(source)
-    for part in _input.read(files, text, encoding, by_line=True):
+    way_out = "To decode ids themselves, pass them with --text."
+    for part in _input.read(files, text, encoding, by_line=True, any_ending=True, way_out=way_out):
         rows = [_ids(line, f"{part.source}, line {at}") for at, line in enumerate(part.texts, part.first_line)]
         if as_json:
             texts = tokenizer.decode_batch(rows, not special_tokens)
-            output = b"".join(orjson.dumps({"text": each}) + b"\n" for each in texts)
+            output = b"".join(json_line({"text": each}) for each in texts)
         elif raw:
             output = b"".join(tokenizer.decode_bytes(ids, not special_tokens) for ids in rows)
         else:
@@ -45,11 +46,11 @@ def _ids(line: str, place: str) -> list[int]:
     import orjson
 
     try:
-        if line.lstrip().startswith(("[", "{")):
+        if (line := line.lstrip("\ufeff")).lstrip().startswith(("[", "{")):
             ids = orjson.loads(line)
             ids = ids.get("ids", ids.get("input_ids")) if isinstance(ids, dict) else ids
         else:
-            ids = list(map(int, line.replace(",", " ").split()))
+            ids = None if _NOT_IDS.search(line) else list(map(int, line.replace(",", " ").split()))
     except ValueError:
         ids = None
     if not isinstance(ids, list) or not set(map(type, ids)) <= {int}:

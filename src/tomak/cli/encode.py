@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import tomak
 from tomak.cli import _input
-from tomak.cli._shared import AsJson, Source, load_whole, printable
+from tomak.cli._shared import AsJson, Source, json_line, printable
 
 if TYPE_CHECKING:
     from tomak.encoding import Encoding
@@ -25,8 +26,10 @@ def command(
     """Print a line of token ids for each text. With --json, the line has tokens and offsets too."""
     import orjson
 
-    tokenizer = load_whole(source)
-    for part in _input.read(files, text, encoding, by_line=lines):
+    tokenizer = tomak.load(source)
+    for part in _input.read(
+        files, text, encoding, by_line=lines, way_out="To encode a text itself, pass it with --text."
+    ):
         if as_json or tokens:
             encodings = tokenizer.encode_batch(part.texts, add_special_tokens=special_tokens)
             rows = list(map(_json_line if as_json else _token_line, encodings))
@@ -38,9 +41,7 @@ def command(
 
 
 def _json_line(encoding: Encoding) -> bytes:
-    import orjson
-
-    return orjson.dumps({"ids": encoding.ids, "tokens": encoding.tokens, "offsets": encoding.offsets})
+    return json_line({"ids": encoding.ids, "tokens": encoding.tokens, "offsets": encoding.offsets})[:-1]
 
 
 def _token_line(encoding: Encoding) -> bytes:

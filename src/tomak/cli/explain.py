@@ -1,5 +1,6 @@
+import tomak
 from tomak.cli import _display, _input
-from tomak.cli._shared import AsJson, Source, load_whole, print_json
+from tomak.cli._shared import AsJson, Source, print_json
 
 
 def command(
@@ -13,7 +14,7 @@ def command(
     """Show a text's way to its ids, block by block and merge by merge."""
     from tomak._explain.terminal import explanation_lines
 
-    tokenizer = load_whole(source)
+    tokenizer = tomak.load(source)
     explanation = tokenizer.explain(_display.one_text(text, file, encoding), add_special_tokens=special_tokens)
     if as_json:
         print_json(explanation.to_dict())

@@ -2,8 +2,9 @@ from typing import Annotated
 
 import typer
 
+import tomak
 from tomak.cli import _display, _input
-from tomak.cli._shared import load_whole, printable
+from tomak.cli._shared import printable
 
 
 def command(
@@ -19,7 +20,7 @@ def command(
     from tomak._explain.terminal import token_lines
     from tomak._tokenizer_facts import unknown_id
 
-    tokenizers, console = list(map(load_whole, sources)), _display.console()
+    tokenizers, console = list(map(tomak.load, sources)), _display.console()
     text = _display.one_text(text, file, encoding)
     for at, (source, tokenizer) in enumerate(zip(sources, tokenizers, strict=True)):
         result = tokenizer.encode(text, add_special_tokens=special_tokens)
