@@ -28,6 +28,9 @@ class Pipeline(NamedTuple):
     padding: Padding | None = None
     encode_special_tokens: bool = False
     surrogates: str = "error"
+    # What a version 2.0 file says about its tokens. They change no id, and are kept only to be saved again.
+    control_tokens: tuple[str, ...] = ()
+    role_to_token: tuple[tuple[str, str], ...] = ()
 
     @property
     def is_byte_level(self) -> bool:

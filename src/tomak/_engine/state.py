@@ -58,11 +58,13 @@ class TokenizerState:
         self._encode_special_tokens, self.surrogates = pipeline.encode_special_tokens, pipeline.surrogates
         self.model, self.normalizer, self.pre_tokenizer = model, pipeline.normalizer, pipeline.pre_tokenizer
         self.post_processor, self.decoder = pipeline.post_processor, pipeline.decoder
+        self._labels = pipeline.control_tokens, pipeline.role_to_token
 
     def _pipeline(self) -> Pipeline:
         blocks = (self.model, self.normalizer, self.pre_tokenizer, self.post_processor, self.decoder)
         added = tuple(self._added.entries())
-        return Pipeline(*blocks, added, self._truncation, self._padding, self._encode_special_tokens, self.surrogates)
+        defaults = (self._truncation, self._padding, self._encode_special_tokens, self.surrogates)
+        return Pipeline(*blocks, added, *defaults, *self._labels)
 
     def _current(self) -> Compiled:
         compiled, now = self._compiled, clock.now
