@@ -78,7 +78,9 @@ class BPE(SeededModel, name="BPE"):
         """Read a vocab.json and a merges.txt."""
         tokens, lines = read_vocab_json(vocab), read_lines(merges)
         with reading(merges):
-            return tokens, _split_merges(lines)
+            pairs = _split_merges(lines)
+            _check_not_cut(tokens, pairs)
+        return tokens, pairs
 
     @classmethod
     def from_file(cls, vocab: PathLike, merges: PathLike, **kwargs: Any) -> BPE:
@@ -146,7 +148,7 @@ class BPE(SeededModel, name="BPE"):
     def _files(self) -> dict[str, bytes]:
         lines = [f"{left} {right}" for left, right in self._merge_pairs()]
         for line in lines:
-            if line.count(" ") > 1 or "\n" in line or line.endswith("\r") or line.startswith("#version"):
+            if line.count(" ") > 1 or "\n" in line or line.endswith(("\r", " ")) or line.startswith(("#version", " ")):
                 raise InvalidValueError(f"merges.txt cannot hold the merge {line!r}. Save the whole tokenizer instead.")
         return {"vocab.json": vocab_json(self), "merges.txt": "\n".join(["#version: 0.2", *lines, ""]).encode()}
 
@@ -276,15 +278,27 @@ class BPE(SeededModel, name="BPE"):
         return Cuts(rules)
 
 
-def _split_merges(lines: list[Any]) -> list[tuple[str, str]]:
+def _split_merges(lines: list[str]) -> list[tuple[str, str]]:
+    # A token may hold a CR. A merge has one space, so in a line with more the CRs are line ends.
+    lines = [part for line in lines for part in (line.split("\r") if line.count(" ") > 1 else [line])]
     pairs = []
     for number, line in enumerate(lines, 1):
-        try:
-            if not line.startswith("#version"):
-                left, right = line.split(" ")
-                pairs.append((left, right))
-        except (AttributeError, ValueError):
-            raise InvalidValueError(
-                f"line {number} of the merges is {line!r:.80}; write two tokens and one space"
-            ) from None
+        if line.startswith("#version") or not line.strip(" \r"):
+            continue
+        if len(pair := line.strip(" ").split(" ")) != 2:
+            raise InvalidValueError(f"line {number} of the merges is {line!r:.80}; write two tokens and one space")
+        pairs.append((pair[0], pair[1]))
     return pairs
+
+
+def _check_not_cut(vocab: dict[str, int], merges: list[tuple[str, str]]) -> None:
+    """A merges.txt has no end mark, but a token that is two others joined nearly always has a merge."""
+    if len(vocab) <= 2 * len(merges):
+        return
+    short = (token for token in vocab if len(token) <= 100)  # trying every cut of a huge one would take too long
+    joined = [each for each in short if any(each[:at] in vocab and each[at:] in vocab for at in range(1, len(each)))]
+    if len(joined) > 2 * len(merges):
+        raise InvalidValueError(
+            f"it has {len(merges):,} merges, but the vocabulary has {len(joined):,} tokens that need one, such as "
+            f"{joined[-1]!r:.40}. Is the file empty or cut short? If it is meant so, pass vocab and merges as data."
+        )

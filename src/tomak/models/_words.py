@@ -78,8 +78,12 @@ class WordPiece(TableModel, name="WordPiece"):
     @staticmethod
     def read_file(vocab: PathLike) -> dict[str, int]:
         """Read a vocab.txt, in which a token's id is its line number."""
-        spaces = unicode.char_set("white_space").chars()
-        return {line.rstrip(spaces): id for id, line in enumerate(read_lines(vocab))}
+        spaces, lines = unicode.char_set("white_space").chars(), read_lines(vocab)
+        if len(lines) == 1:  # a token may hold a CR, but not where those are the only line ends
+            lines = lines[0].split("\r")
+        while lines and not lines[-1].strip(" \t"):
+            lines.pop()
+        return {line.rstrip(spaces): id for id, line in enumerate(lines)}
 
     @classmethod
     def from_file(cls, vocab: PathLike, **kwargs: Any) -> WordPiece:
@@ -88,10 +92,10 @@ class WordPiece(TableModel, name="WordPiece"):
     def _files(self) -> dict[str, bytes]:
         vocab, spaces = self.get_vocab(), unicode.char_set("white_space").chars()
         for line, (token, id) in enumerate(vocab.items()):
-            if id != line or "\n" in token or token != token.rstrip(spaces):
+            if id != line or "\n" in token or token != token.rstrip(spaces) or (not token and id == len(vocab) - 1):
                 raise InvalidValueError(
                     f"vocab.txt cannot hold the token {token!r} with id {id}: it needs ids without gaps, and tokens "
-                    "without line breaks or final spaces. Save the whole tokenizer instead."
+                    "without line breaks or final spaces, and the last cannot be empty. Save the whole tokenizer."
                 )
         return {"vocab.txt": "".join(f"{token}\n" for token in vocab).encode()}
 
