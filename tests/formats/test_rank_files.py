@@ -1,3 +1,4 @@
+import codecs
 import random
 
 import pytest
@@ -9,7 +10,7 @@ from tiktoken_ext import openai_public
 import tomak
 from tomak._text.byte_alphabet import from_alphabet
 from tomak.errors import FormatError, InvalidValueError
-from tomak.formats._encodings import PATTERNS
+from tomak.formats._encodings import _PUBLISHED, PATTERNS
 
 
 @pytest.fixture(scope="module")
@@ -51,12 +52,6 @@ def test_named_patterns(name, gpt2_ranks, shared):
     assert [each.ids for each in tokenizers.Tokenizer.from_str(ours.to_str()).encode_batch(texts)] == expected
 
 
-@pytest.mark.parametrize("name", ["r50k", "p50k", "cl100k", "o200k"])
-def test_patterns_are_tiktokens_own(name, monkeypatch):
-    monkeypatch.setattr(openai_public, "load_tiktoken_bpe", lambda *_, **__: {})
-    assert PATTERNS[name] == getattr(openai_public, f"{name}_base")()["pat_str"]
-
-
 @pytest.mark.parametrize("pattern", [r"(?s)a.|\pL{2}+|^.$", r"(ab){1,2}+|\xE9|[[:alpha:]]+", r"(a)\1|b"])
 def test_saved_patterns_mean_the_same_to_tokenizers(pattern, small):
     ours, texts = tomak.Tokenizer.from_tiktoken(small, pattern), ["a\nbab é", "ababab", "aab\n", "é", "b\n1"]
@@ -68,6 +63,28 @@ def test_saved_patterns_mean_the_same_to_tokenizers(pattern, small):
 def test_written_gpt2_is_the_published_r50k_file(gpt2_ranks):
     """`load` knows a rank file only by the checksum that tiktoken publishes."""
     assert tomak.load(gpt2_ranks).encode("Hello world<|endoftext|>").ids == [15496, 995, 50256]
+
+
+def test_a_published_file_is_known_after_an_editor(gpt2_ranks, tmp_path):
+    (path := tmp_path / "x").write_bytes(codecs.BOM_UTF8 + gpt2_ranks.read_bytes().replace(b"\n", b" \r") + b"\r")
+    assert tomak.load(path).encode("Hello<|endoftext|>").ids == [15496, 50256]
+
+
+def test_a_published_file_under_its_name_has_its_special_tokens(gpt2_ranks):
+    def ids(*arguments):
+        return tomak.Tokenizer.from_tiktoken(gpt2_ranks, *arguments).encode("<|endoftext|>").ids
+
+    assert ids("r50k_base") == [50256]
+    assert ids("r50k", {}) == ids(PATTERNS["r50k"]) == [27, 91, 437, 1659, 5239, 91, 29]
+
+
+@pytest.mark.parametrize("name", ["r50k_base", "p50k_base", "p50k_edit", "cl100k_base", "o200k_base", "o200k_harmony"])
+def test_special_tokens_are_tiktokens_own(name, monkeypatch):
+    monkeypatch.setattr(openai_public, "load_tiktoken_bpe", lambda _, expected_hash: expected_hash)
+    theirs = getattr(openai_public, name)()
+    theirs["special_tokens"].pop("<|reserved_200018|>", None)  # a second name for <|endofprompt|>
+    assert _PUBLISHED[theirs["mergeable_ranks"]][name.removesuffix("_base")] == theirs["special_tokens"]
+    assert PATTERNS[name.removesuffix("_base")] == theirs["pat_str"]
 
 
 def test_unknown_file_needs_a_pattern(small):

@@ -95,7 +95,7 @@ def _single_pattern(pipeline: Pipeline) -> str | None:
 def _to_tiktoken(pipeline: Pipeline, path: Path) -> Converted:
     data, pattern = _tiktoken.write(pipeline), _single_pattern(pipeline)
     notes = [*_left_out(pipeline, "normalizer", "post_processor", "truncation", "padding")]
-    read_back = _tiktoken.read(data, path, pattern or "gpt2", None)
+    read_back = _tiktoken.read(data, path, pattern or "gpt2", {})
     if pattern is None:
         notes.append("No single pattern splits text as the source does. The check covers only the merging.")
         read_back = read_back._replace(pre_tokenizer=pipeline.pre_tokenizer)

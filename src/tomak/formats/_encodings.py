@@ -1,7 +1,8 @@
 """What published rank files leave unsaid: the pattern that splits their text, and their special tokens."""
 
+import codecs
 import hashlib
-from typing import NamedTuple
+import re
 
 _CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
 _LEAD = r"[^\r\n\p{L}\p{N}]?"
@@ -24,36 +25,72 @@ PATTERNS = {
     "llama3": rf"{_CONTRACTION}|{_LEAD}\p{{L}}+|\p{{N}}{{1,3}}|{_SIGNS}[\r\n]*|{_SPACES}",
     "qwen": rf"{_CONTRACTION}|{_LEAD}\p{{L}}+|\p{{N}}|{_SIGNS}[\r\n]*|{_SPACES}",
 }
+PATTERNS |= {"p50k_edit": _R50K, "o200k_harmony": PATTERNS["o200k"], "llama4": PATTERNS["o200k"]}
 
 
-class Published(NamedTuple):
-    pattern: str
-    special_tokens: dict[str, int]
+def _named(first_id: int, *names: str) -> dict[str, int]:
+    """Tokens with consecutive ids. `a_0..2` stands for `a_0 a_1 a_2`."""
+    tokens = []
+    for name in " ".join(names).split():
+        if run := re.fullmatch(r"(\w+_)(\d+)\.\.(\d+)", name):
+            tokens += [f"{run[1]}{number}" for number in range(int(run[2]), int(run[3]) + 1)]
+        else:
+            tokens.append(name)
+    return {f"<|{token}|>": id for id, token in enumerate(tokens, first_id)}
 
 
-def _published(pattern: str, **ids: int) -> Published:
-    return Published(pattern, {f"<|{name}|>": id for name, id in ids.items()})
+_END = _named(50256, "endoftext")
+_O200K = _named(199999, "endoftext") | _named(200018, "endofprompt")
 
-
-_BY_SHA256 = {
-    "306cd27f03c1a714eca7108e03d66b7dc042abe8c258b44c199a7ed9838dd930": _published("r50k", endoftext=50256),
-    "94b5ca7dff4d00767bc256fdd1b27e5b17361d7b8a5f968547f9f23eb70d2069": _published("p50k", endoftext=50256),
-    "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7": _published(
-        "cl100k", endoftext=100257, fim_prefix=100258, fim_middle=100259, fim_suffix=100260, endofprompt=100276
-    ),
-    "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d": _published(
-        "o200k", endoftext=199999, endofprompt=200018
-    ),
-    # Releases that share these two files name their other special tokens differently.
-    "82e9d31979e92ab929cd544440f129d9ecd797b69e327f80f17e1c50d5551b55": _published(
-        "llama3", begin_of_text=128000, end_of_text=128001, start_header_id=128006, end_header_id=128007, eot_id=128009
-    ),
-    "b2b1b8dfb5cc5f024bafc373121c6aba3f66f9a5a0269e243470a1de16a33186": _published(
-        "qwen", endoftext=151643, im_start=151644, im_end=151645
-    ),
+# By each file's SHA-256, the encodings that use it, with the usual one first. The special tokens are those of
+# tiktoken 0.14, of Meta's llama-models 0.3.0, and of Alibaba's qwen-agent 0.0.34.
+_PUBLISHED = {
+    "306cd27f03c1a714eca7108e03d66b7dc042abe8c258b44c199a7ed9838dd930": {"r50k": _END, "gpt2": _END},
+    "94b5ca7dff4d00767bc256fdd1b27e5b17361d7b8a5f968547f9f23eb70d2069": {
+        "p50k": _END,
+        "p50k_edit": _END | _named(50281, "fim_prefix fim_middle fim_suffix"),
+    },
+    "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7": {
+        "cl100k": _named(100257, "endoftext fim_prefix fim_middle fim_suffix") | _named(100276, "endofprompt")
+    },
+    "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d": {
+        "o200k": _O200K,
+        # tiktoken has a second name for endofprompt's id, reserved_200018.
+        "o200k_harmony": _named(
+            199998,
+            "startoftext endoftext reserved_200000..200001 return constrain reserved_200004 channel start end message",
+            "reserved_200009..200011 call reserved_200013..200017 endofprompt reserved_200019..201087",
+        ),
+    },
+    "82e9d31979e92ab929cd544440f129d9ecd797b69e327f80f17e1c50d5551b55": {
+        "llama3": _named(
+            128000,
+            "begin_of_text end_of_text reserved_special_token_0..1 finetune_right_pad_id step_id start_header_id",
+            "end_header_id eom_id eot_id python_tag image reserved_special_token_2..245",
+        )
+    },
+    "d0bdbaf59b0762c8c807617e2d8ea51420eb1b1de266df2495be755c8e0ed6ed": {
+        "llama4": _named(
+            200000,
+            "begin_of_text end_of_text fim_prefix fim_middle fim_suffix header_start header_end eom eot step",
+            "text_post_train_reserved_special_token_0..5 python_start python_end finetune_right_pad",
+            "text_post_train_reserved_special_token_8..68 image_start image_end vision_reserved_special_token_0..1",
+            "tile_x_separator tile_y_separator vision_reserved_special_token_2..5 image",
+            "vision_reserved_special_token_6 patch vision_reserved_special_token_7..1047",
+            "reasoning_reserved_special_token_0..7 reasoning_thinking_start reasoning_thinking_end",
+            "reserved_special_token_0..903",
+        )
+    },
+    "b2b1b8dfb5cc5f024bafc373121c6aba3f66f9a5a0269e243470a1de16a33186": {
+        "qwen": _named(151643, "endoftext im_start im_end extra_0..204")
+    },
 }
 
 
-def identify(data: bytes) -> Published | None:
-    """A file is known by its contents, never by its name. A checkout may have changed its line ends."""
-    return _BY_SHA256.get(hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest())
+def encodings_of(data: bytes) -> dict[str, dict[str, int]]:
+    """The special tokens of each encoding that uses this rank file, by the encoding's name.
+
+    A file is known by its contents, never by its name. A checkout or an editor may have changed its white space.
+    """
+    lines = filter(None, map(bytes.strip, data.removeprefix(codecs.BOM_UTF8).splitlines()))
+    return _PUBLISHED.get(hashlib.sha256(b"\n".join(lines) + b"\n").hexdigest(), {})

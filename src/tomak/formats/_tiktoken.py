@@ -17,7 +17,7 @@ from tomak._files import reading
 from tomak._text.byte_alphabet import ALPHABET, from_alphabet
 from tomak._text.pattern import Regex
 from tomak.errors import InvalidValueError
-from tomak.formats._encodings import PATTERNS, identify
+from tomak.formats._encodings import PATTERNS, encodings_of
 from tomak.models import BPE
 
 _LINE = re.compile(rb"[ \t]*(?:[A-Za-z0-9+/]+={0,2}|=)[ \t]+[0-9]{1,9}[ \t]*")
@@ -25,21 +25,21 @@ _MISSING_BYTE = "<a byte that the rank file lacks>"
 
 
 def read(data: bytes, source: object, pattern: str | None, special_tokens: Mapping[str, int] | None) -> Pipeline:
-    """Without a `pattern`, the file must be a published one; its special tokens are then known too."""
-    words = None if pattern is None else _regex(pattern)
+    """A published file needs no `pattern`. With none, or with its own name, it needs no `special_tokens` either."""
     with reading(source):
         tokens, ids = _parse(data)
-    if words is None:
-        if (known := identify(data)) is None:
-            raise InvalidValueError(
-                f"{source} is a rank file, which does not say how to split text. Pass its pattern to "
-                f"Tokenizer.from_tiktoken, or to `tomak convert --pattern`: a regex, or one of {', '.join(PATTERNS)}."
-            )
-        words, special_tokens = (
-            _regex(known.pattern),
-            known.special_tokens if special_tokens is None else special_tokens,
+    published = encodings_of(data) if pattern is None or special_tokens is None else {}
+    if pattern is None and (pattern := next(iter(published), None)) is None:
+        raise InvalidValueError(
+            f"{source} is a rank file, which does not say how to split text. Pass its pattern to "
+            f"Tokenizer.from_tiktoken, or to `tomak convert --pattern`: a regex, or one of {', '.join(PATTERNS)}."
         )
-    added = _special_tokens({} if special_tokens is None else special_tokens, dict(zip(tokens, ids, strict=True)))
+    name = _checks.text(pattern, "pattern").lower().removesuffix("_base")
+    if name not in PATTERNS and re.fullmatch(r"[\w.-]*", name):
+        raise InvalidValueError(f"pattern must be a regex or one of {', '.join(PATTERNS)}, not {pattern!r:.80}")
+    words = Regex(PATTERNS.get(name, pattern), syntax="fancy_regex")
+    special_tokens = published.get(name, {}) if special_tokens is None else special_tokens
+    added = _special_tokens(special_tokens, dict(zip(tokens, ids, strict=True)))
 
     # `tokenizers` numbers added tokens itself, unless the model has them too.
     listed = [entry for entry in added if entry.id < _kernel.BPE_ID_LIMIT and re.fullmatch("[!-~]{2,}", entry.content)]
@@ -59,13 +59,6 @@ def read(data: bytes, source: object, pattern: str | None, special_tokens: Mappi
     return Pipeline(
         model, None, pre_tokenizers.Sequence(splitting), None, decoders.ByteLevel(), tuple(added), surrogates="replace"
     )
-
-
-def _regex(pattern: str) -> Regex:
-    name = _checks.text(pattern, "pattern").lower().removesuffix("_base")
-    if name not in PATTERNS and re.fullmatch(r"[\w.-]*", name):
-        raise InvalidValueError(f"pattern must be a regex or one of {', '.join(PATTERNS)}, not {pattern!r:.80}")
-    return Regex(PATTERNS.get(name, pattern), syntax="fancy_regex")
 
 
 def _parse(data: bytes) -> tuple[list[str], list[int]]:
