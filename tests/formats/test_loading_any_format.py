@@ -1,3 +1,4 @@
+import copy
 import json
 import random
 import shutil
@@ -30,11 +31,35 @@ def test_version_2_gives_the_ids_of_its_writer(name):
 
 
 @pytest.mark.parametrize(
-    "change", [{"piece_normalizer": {"type": "New"}}, {"post_processor": {"type": "TemplateProcessing", "single": [1]}}]
+    "change",
+    [
+        {"piece_normalizer": {"type": "New"}},
+        {"post_processor": {"type": "TemplateProcessing", "single": [1]}},
+        {"role_to_token": {"eos_token": 2}},
+    ],
 )
 def test_version_2_names_a_bad_part(change):
     with pytest.raises(FormatError, match=next(iter(change))):
         tomak.Tokenizer.from_str(json.dumps(VERSION_2["first"]["file"] | change))
+
+
+def test_version_2_keeps_control_tokens_and_roles():
+    document, roles = copy.deepcopy(VERSION_2["wordpiece"]["file"]), {"bos_token": "[CLS]", "eos_token": "[SEP]"}
+    document["added_tokens"][1]["control"], document["role_to_token"] = True, roles
+    tokenizer = tomak.Tokenizer.from_str(json.dumps(document))
+    tokenizer.add_tokens(["new"])
+    for each in (tokenizer, copy.copy(tokenizer), *reloaded(tokenizer)):
+        saved = json.loads(each.to_str())
+        assert [token["content"] for token in saved["added_tokens"] if token.get("control")] == ["[CLS]"]
+        assert saved["model"]["tomak"] == {"version": 2, "role_to_token": roles}
+    assert tokenizers.Tokenizer.from_str(tokenizer.to_str()).encode("a new").ids == tokenizer.encode("a new").ids
+
+
+def test_saved_roles_and_denormalizer_rules_still_load():
+    tokenizer = tomak.load(SAMPLES / "extras-v2.json")
+    assert tokenizer.decode([2, 3, 2, 4]) == "▁A▁b"
+    pipeline = tokenizer._pipeline()
+    assert (pipeline.control_tokens, pipeline.role_to_token) == (("<s>",), (("bos_token", "<s>"),))
 
 
 def test_saved_sentencepiece_sample_still_loads():
@@ -84,6 +109,9 @@ def test_a_hub_repository_with_only_a_model(tmp_path):
     snapshot = tmp_path / "models--someone--t5" / "snapshots" / (commit := "a" * 40)
     snapshot.mkdir(parents=True)
     shutil.copy(hub_file("t5", "spiece.model"), snapshot / "spiece.model")
+    (absent := snapshot.parents[1] / ".no_exist" / commit).mkdir(parents=True)  # the client's record of a 404
+    for name in ("tokenizer.json", "tokenizer.model"):
+        (absent / name).touch()
     tokenizer = tomak.load("someone/t5", revision=commit, cache_dir=tmp_path, local_files_only=True)
     assert tokenizer.encode("Hello").ids == [8774]
 

@@ -20,6 +20,7 @@ from published import hub_file
 
 import tomak
 from tomak.errors import FormatError, InvalidValueError
+from tomak.formats._model_proto import _message_class
 from tomak.formats._sentencepiece import Description, to_pipeline
 from tomak.models._base import BYTE_TOKENS
 
@@ -169,6 +170,27 @@ def test_denormalizer(tmp_path):
     assert ours.decode(ids) == theirs.decode(ids) == tomak.load(tmp_path / "again.model").decode(ids) == "THAt ? bAnd"
 
 
+@pytest.mark.parametrize("rules", list(product([True, False, None], repeat=3))[::2])
+def test_a_denormalizer_has_its_own_rules_for_spaces(rules, tmp_path):
+    (table := tmp_path / "rules.tsv").write_text("74 68\t20 54 20 20 48 20\n61\t20\n6E\t\n")
+    model = _message_class().FromString(train(denormalization_rule_tsv=str(table)))
+    for name, value in zip(["add_dummy_prefix", "remove_extra_whitespaces", "escape_whitespaces"], rules, strict=True):
+        model.denormalizer.ClearField(name) if value is None else setattr(model.denormalizer, name, value)
+    ours, theirs = both(model.SerializeToString(), tmp_path)
+    ours.save_sentencepiece(tmp_path / "again.model")
+    rows = theirs.encode(["that Q band", "a", "n", "", "a the a a inn", *odd_texts(7)])
+    for tokenizer in (ours, *reloaded(ours), tomak.load(tmp_path / "again.model")):
+        assert tokenizer.decode_batch(rows) == theirs.decode(rows)
+
+
+@pytest.mark.parametrize("model_type", TYPES)
+@pytest.mark.parametrize("part", ["normalizer", "trainer"])
+def test_a_missing_spec_has_its_defaults(part, model_type, tmp_path):
+    model = _message_class().FromString(trained(model_type=model_type))
+    model.ClearField(part)
+    assert_agree(*both(model.SerializeToString(), tmp_path), odd_texts(8), random.Random(8))
+
+
 def test_control_piece_does_not_part_the_bytes_of_a_character(tmp_path):
     ours, theirs = both(trained(model_type="bpe", byte_fallback=True), tmp_path)
     ids = list(map(ours.token_to_id, ["<0xC3>", "<s>", "<0xA9>"]))
@@ -190,7 +212,9 @@ def test_other_families_are_refused(name, reason, shared, tmp_path):
 
 def test_every_cut_is_noticed(tmp_path):
     data = trained(model_type="bpe", normalization_rule_name="identity")
-    for size in range(0, len(data), 3):
+    model = _message_class().FromString(data)
+    model.ClearField("normalizer")  # a cut just before it leaves a valid file
+    for size in set(range(0, len(data), 3)) - {model.ByteSize()}:
         (tmp_path / "cut.model").write_bytes(data[:size])
         with pytest.raises(FormatError, match=r"cut\.model.*(cut short|empty)"):
             tomak.load(tmp_path / "cut.model")

@@ -1,12 +1,18 @@
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tomak import _checks
-from tomak._block import Setting
-from tomak._text.charsmap import Charsmap, check_charsmap, to_base64
+from tomak._block import Setting, Spec
+from tomak._text.charsmap import check_charsmap, to_base64
 from tomak.decoders._base import Decoder
 from tomak.decoders._bytes import ByteFallback
 from tomak.decoders._recipe import FIRST, Edit, Recipe
+
+SPACE_RULES = ("add_dummy_prefix", "remove_extra_whitespaces", "escape_whitespaces")
+
+
+def _rules(value: Any, name: str) -> tuple[str, ...]:
+    return tuple(_checks.one_of(*SPACE_RULES)(rule, f"each of {name}") for rule in _checks.items(value, name))
 
 
 def _surfaces(value: Any, name: str) -> dict[str, str]:
@@ -19,7 +25,8 @@ class SentencePiece(Decoder, name="SentencePiece"):
     """Decodes as SentencePiece does. `surfaces` gives the text of the unknown piece, and of control pieces.
 
     `strip` says how many pieces at the start lose a `▁`: "none", "one", or "all" until some text appears.
-    `denormalizer` is a charsmap that runs last.
+    `denormalizer` is a charsmap that runs last, with those of a normalizer's rules for spaces that
+    `denormalizer_rules` names: "add_dummy_prefix", "remove_extra_whitespaces" and "escape_whitespaces".
 
     >>> SentencePiece({"<s>": "", "<unk>": " ⁇ "}).decode(["<s>", "▁a", "<unk>", "▁b"])
     'a ⁇  b'
@@ -29,6 +36,7 @@ class SentencePiece(Decoder, name="SentencePiece"):
     strip = Setting(_checks.one_of("none", "one", "all"))
     byte_fallback = Setting(_checks.flag)
     denormalizer = Setting(check_charsmap, save=to_base64)
+    denormalizer_rules = Setting(_rules, save=list)
 
     def __init__(
         self,
@@ -37,9 +45,13 @@ class SentencePiece(Decoder, name="SentencePiece"):
         strip: str = "all",
         byte_fallback: bool = False,
         denormalizer: bytes | None = None,
+        denormalizer_rules: Iterable[str] = (),
     ) -> None:
         self.surfaces, self.strip = surfaces or {}, strip
-        self.byte_fallback, self.denormalizer = byte_fallback, denormalizer
+        self.byte_fallback, self.denormalizer, self.denormalizer_rules = byte_fallback, denormalizer, denormalizer_rules
+
+    def _to_spec(self) -> Spec:
+        return {key: value for key, value in super()._to_spec().items() if value or key != "denormalizer_rules"}
 
     def decode_chain(self, tokens: list[str]) -> list[str]:
         texts, at_start = [], self.strip != "none"
@@ -51,7 +63,18 @@ class SentencePiece(Decoder, name="SentencePiece"):
                 texts.append(text)
                 at_start = False
         text = "".join(ByteFallback().decode_chain(texts) if self.byte_fallback else texts)
-        return [Charsmap(self.denormalizer).apply(text) if self.denormalizer else text]
+        return [self._denormalized(text) if self.denormalizer else text]
+
+    def _denormalized(self, text: str) -> str:
+        from tomak import normalizers
+
+        prefix, collapse, escape = (rule in self.denormalizer_rules for rule in SPACE_RULES)
+        return normalizers.SentencePiece(
+            self.denormalizer,
+            prepend_scheme="always" if prefix else "never",
+            remove_extra_whitespaces=collapse,
+            escape_whitespaces=escape,
+        ).normalize_str(text)
 
     def _extend(self, recipe: Recipe) -> bool:
         possible = not recipe.edits and not self.denormalizer

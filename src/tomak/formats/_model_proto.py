@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+from tomak.decoders._sentencepiece import SPACE_RULES
 from tomak.errors import InvalidValueError
 
 # In the order of their numbers in the file, which start at 1.
@@ -13,7 +14,6 @@ MODEL_TYPES = ("unigram", "bpe", "word", "char")
 KINDS = ("normal", "unknown", "control", "user_defined", "unused", "byte")
 ROLES = {"bos": "<s>", "eos": "</s>", "pad": "<pad>"}
 
-_SPACE_RULES = ("add_dummy_prefix", "remove_extra_whitespaces", "escape_whitespaces")
 _SCHEMA: dict[str, list[tuple[int, str, str, str | None]]] = {  # number, name, type and default
     "Piece": [(1, "piece", "string", None), (2, "score", "float", None), (3, "type", "int32", "1")],
     "Trainer": [
@@ -29,7 +29,7 @@ _SCHEMA: dict[str, list[tuple[int, str, str, str | None]]] = {  # number, name, 
     "Normalizer": [
         (1, "name", "string", None),
         (2, "precompiled_charsmap", "bytes", None),
-        *((3 + at, rule, "bool", "true") for at, rule in enumerate(_SPACE_RULES)),
+        *((3 + at, rule, "bool", "true") for at, rule in enumerate(SPACE_RULES)),
     ],
     "Model": [
         (1, "pieces", "Piece", None),
@@ -76,6 +76,7 @@ class Description:
     byte_fallback: bool = False
     unk_surface: str = " ⁇ "
     denormalizer: bytes = b""
+    denormalizer_rules: tuple[str, ...] = ()  # those of its own rules for spaces that are on
     roles: dict[str, str] = field(default_factory=ROLES.copy)
 
     def pieces_of(self, kind: str) -> list[str]:
@@ -103,21 +104,28 @@ class Description:
             model = _message_class().FromString(data)
         except (DecodeError, UnicodeDecodeError):
             model = None
-        # The normalizer comes last, so a file that is cut between two fields lacks it.
-        if model is None or not model.pieces or not model.HasField("normalizer"):
+        if model is None or not model.pieces:
             raise InvalidValueError("this is not a whole SentencePiece model. Is it cut short or another kind of file?")
-        entries, trainer = list(model.pieces), model.trainer
+        if not model.HasField("trainer") and not model.HasField("normalizer"):  # they follow the pieces
+            raise InvalidValueError(
+                f"it ends after {len(model.pieces):,} pieces, as a file that is cut short does. "
+                "If it is whole, give it a trainer_spec or a normalizer_spec; an empty one will do."
+            )
+        entries, trainer, denormalizer = list(model.pieces), model.trainer, model.denormalizer.precompiled_charsmap
         return Description(
             pieces=[entry.piece for entry in entries],
             scores=[entry.score for entry in entries],
             kinds={entry.piece: _named(KINDS, entry.type, "piece type") for entry in entries if entry.type != 1},
             model_type=_named(MODEL_TYPES, trainer.model_type, "model type"),
             charsmap=model.normalizer.precompiled_charsmap,
-            **{rule: getattr(model.normalizer, rule) for rule in _SPACE_RULES},
+            **{rule: getattr(model.normalizer, rule) for rule in SPACE_RULES},
             treat_whitespace_as_suffix=trainer.treat_whitespace_as_suffix,
             byte_fallback=trainer.byte_fallback,
             unk_surface=trainer.unk_surface,
-            denormalizer=model.denormalizer.precompiled_charsmap,
+            denormalizer=denormalizer,
+            denormalizer_rules=tuple(
+                rule for rule in SPACE_RULES if denormalizer and getattr(model.denormalizer, rule)
+            ),
             roles={role: getattr(trainer, f"{role}_piece") for role in ROLES},
         )
 
@@ -139,10 +147,10 @@ class Description:
             setattr(trainer, f"{role}_id", self.pieces.index(piece) if piece in self.kinds else -1)
         model.normalizer.name = "user_defined" if self.charsmap else "identity"
         model.normalizer.precompiled_charsmap = self.charsmap
-        for rule in _SPACE_RULES:
+        for rule in SPACE_RULES:
             setattr(model.normalizer, rule, getattr(self, rule))
             if self.denormalizer:
-                setattr(model.denormalizer, rule, False)
+                setattr(model.denormalizer, rule, rule in self.denormalizer_rules)
         if self.denormalizer:
             model.denormalizer.precompiled_charsmap = self.denormalizer
         return bytes(model.SerializeToString())

@@ -67,6 +67,7 @@ def to_pipeline(model: Description, *, shown: Collection[str] = (), prepend_sche
         strip="all" if model.remove_extra_whitespaces else "one" if model.add_dummy_prefix else "none",
         byte_fallback=model.byte_fallback,
         denormalizer=model.denormalizer,
+        denormalizer_rules=model.denormalizer_rules,
     )
     return Pipeline(_MODELS[model.model_type]._from_spec(spec), normalizer, decoder=decoder)
 
@@ -101,7 +102,7 @@ def describe(pipeline: Pipeline) -> Description:
     description = Description(pieces, [scores.get(piece, 0.0) for piece in pieces], kinds, model_type, **options)
     if isinstance(decoder := pipeline.decoder, decoders.SentencePiece):
         description.unk_surface = decoder.surfaces.get(description.unknown, description.unk_surface)
-        description.denormalizer = decoder.denormalizer
+        description.denormalizer, description.denormalizer_rules = decoder.denormalizer, decoder.denormalizer_rules
     return description
 
 

@@ -25,7 +25,6 @@ from tomak.normalizers import Normalizer
 from tomak.pre_tokenizers import PreTokenizer
 from tomak.processors import PostProcessor
 
-EXTRAS_VERSION = 1
 _ENTRY_TYPES = (int, str, *[bool] * len(FLAGS))
 _EXTRAS: dict[str, _checks.Check[Any]] = {
     "encode_special_tokens": _checks.flag,
@@ -100,7 +99,15 @@ def _pipeline(document: Any) -> Pipeline:
             with reading(name):
                 parts[name] = read_part(document[name])
     added = _checks.items(document.get("added_tokens") or [], "added_tokens")
-    return Pipeline(**parts, added=tuple(map(_added_token, added)), **extras)
+    entries = tuple(map(_added_token, added))
+    control = tuple(spec["content"] for spec in added if _checks.flag(spec.get("control", False), "control"))
+    roles = _roles(document.get("role_to_token") or (stated or {}).get("role_to_token") or {})
+    return Pipeline(**parts, added=entries, control_tokens=control, role_to_token=roles, **extras)
+
+
+def _roles(spec: Any) -> tuple[tuple[str, str], ...]:
+    with reading("role_to_token"):
+        return tuple((role, _checks.text(token, role)) for role, token in _object(spec).items())
 
 
 def _object(value: Any) -> Spec:
@@ -139,7 +146,7 @@ def _extras(spec: Any) -> dict[str, Any]:
     if spec is None:
         return {}
     with reading("model.tomak"):
-        if _object(spec).get("version") != EXTRAS_VERSION:
+        if _object(spec).get("version") not in (1, 2):
             raise InvalidValueError(f"version {spec.get('version')!r:.40} is from a newer tomak; upgrade to read it")
         return {name: check(spec[name], name) for name, check in _EXTRAS.items() if name in spec}
 
@@ -155,14 +162,23 @@ def to_document(pipeline: Pipeline) -> Spec:
         padding = pad._asdict() | {"direction": camel_case(pad.direction)}
         padding["strategy"] = "BatchLongest" if (length := padding.pop("length")) is None else {"Fixed": length}
     document: Spec = {"version": "1.0", "truncation": truncation, "padding": padding}
-    document["added_tokens"] = [entry._asdict() for entry in pipeline.added]
+    marks = {token: {"control": True} for token in pipeline.control_tokens}  # `tokenizers` 1.0 reads it here too
+    document["added_tokens"] = [entry._asdict() | marks.get(entry.content, {}) for entry in pipeline.added]
     for name in _BLOCKS:
         document[name] = None if (block := getattr(pipeline, name)) is None else block._to_spec()
     extras = {name: value for name in _EXTRAS if (value := getattr(pipeline, name)) != Pipeline._field_defaults[name]}
+    if pipeline.role_to_token:
+        extras["role_to_token"] = dict(pipeline.role_to_token)
     document, exact = _portable.separate(document)
     if extras := extras | ({"exact": exact} if exact else {}):
-        document["model"]["tomak"] = {"version": EXTRAS_VERSION} | extras
+        document["model"]["tomak"] = {"version": _extras_version(pipeline)} | extras
     return document
+
+
+def _extras_version(pipeline: Pipeline) -> int:
+    """The lowest that can hold the pipeline, so that other files keep their bytes and open in older releases."""
+    decoders = () if pipeline.decoder is None else pipeline.decoder._leaves()
+    return 2 if pipeline.role_to_token or any(getattr(each, "denormalizer_rules", ()) for each in decoders) else 1
 
 
 def write(pipeline: Pipeline, *, pretty: bool) -> bytes:
