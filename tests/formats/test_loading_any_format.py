@@ -1,17 +1,15 @@
 import copy
 import json
-import random
 import shutil
 from pathlib import Path
 
 import pytest
 import tokenizers
-from format_samples import ids_of, odd_texts, random_ranks, reloaded, trained, write_ranks
+from format_samples import ids_of, odd_texts, reloaded, trained
 from published import hub_file
 
 import tomak
 from tomak.errors import FormatError, MissingFileError
-from tomak.formats._sources import format_of
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 VERSION_2 = json.loads((SAMPLES / "tokenizer-2.0.json").read_text("utf-8"))  # files and ids by tokenizers 1.0.0
@@ -99,6 +97,46 @@ def test_the_config_decides_on_lowercasing(shared, tmp_path):
         assert each.encode("Hello hello").tokens == ["[CLS]", "[UNK]", "hello", "[SEP]"]
 
 
+def folder_with(tokenizer, folder, **files):
+    tokenizer.model.save(folder)
+    for name, content in files.items():
+        (folder / f"{name}.json").write_text(json.dumps(content))
+    return folder
+
+
+def test_the_config_names_qwens_pipeline(shared, tmp_path):
+    folder = folder_with(shared("gpt2"), tmp_path, tokenizer_config={"tokenizer_class": "Qwen2Tokenizer"})
+    assert tomak.load(folder).encode("2024 e\u0301").tokens == ["2", "0", "2", "4", "ĠÃ©"]
+
+
+def test_the_config_of_opt_outweighs_robertas_ids(shared, tmp_path):
+    config = {"tokenizer_class": "GPT2Tokenizer", "add_bos_token": True, "bos_token": {"content": "</s>"}}
+    assert tomak.load(folder_with(shared("roberta"), tmp_path, tokenizer_config=config)).encode("Hi").ids == [2, 30086]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"added_tokens": {"[X]": 30523, "qq": 30522}, "special_tokens_map": {"additional_special_tokens": ["[X]"]}},
+        {
+            "tokenizer_config": {
+                "added_tokens_decoder": {"30523": {"content": "[X]", "special": True}, "30522": {"content": "qq"}}
+            }
+        },
+    ],
+)
+def test_added_tokens_come_with_a_vocabulary(files, shared, tmp_path):
+    tokenizer = tomak.load(folder_with(shared("bert"), tmp_path, **files))
+    assert tokenizer.encode("QQ[X]").ids == [101, 30522, 30523, 102]
+    assert tokenizer.decode([30522, 30523]) == "qq"
+
+
+def test_the_config_names_the_tokens_of_the_template(tmp_path):
+    (tmp_path / "vocab.txt").write_text("<s>\n</s>\n<unk>\na\n")
+    (tmp_path / "tokenizer_config.json").write_text('{"cls_token": "<s>", "sep_token": "</s>", "unk_token": "<unk>"}')
+    assert tomak.load(tmp_path).encode("a b").ids == [0, 3, 2, 1]
+
+
 @pytest.mark.parametrize("name", ["spiece.model", "tokenizer.model", "mine.model"])
 def test_a_folder_with_only_a_model(name, tmp_path):
     (tmp_path / name).write_bytes(trained(model_type="bpe"))
@@ -114,12 +152,6 @@ def test_a_hub_repository_with_only_a_model(tmp_path):
         (absent / name).touch()
     tokenizer = tomak.load("someone/t5", revision=commit, cache_dir=tmp_path, local_files_only=True)
     assert tokenizer.encode("Hello").ids == [8774]
-
-
-def test_contents_count_before_names(tmp_path):
-    ranks = write_ranks(random_ranks(random.Random(0)), tmp_path / "x").read_bytes()
-    assert format_of(ranks, Path("tokenizer.model")) == "tiktoken"
-    assert format_of(trained(model_type="bpe"), Path("download")) == "sentencepiece"
 
 
 @pytest.mark.parametrize("name", ["x.model", "x.tiktoken", "vocab.txt", "vocab.json", "tokenizer.json"])

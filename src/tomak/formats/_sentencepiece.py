@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
 from tomak import decoders, normalizers, pre_tokenizers
@@ -11,6 +13,7 @@ from tomak._files import reading
 from tomak._steps.longest import survey
 from tomak._text.pattern import Regex
 from tomak.errors import InvalidValueError
+from tomak.formats import Converted, File
 from tomak.formats._model_proto import Description
 from tomak.models import BPE, Unigram, WordLevel
 from tomak.models._base import BYTE_TOKENS
@@ -25,12 +28,22 @@ from tomak.models._sentencepiece import (
 
 __all__ = ["Description", "describe", "read", "to_pipeline", "write"]
 
+CANNOT_HOLD = ("post_processor", "truncation", "padding", "control_tokens", "role_to_token")
 _MODELS: dict[str, type[Pieces]] = {
     "unigram": SentencePieceUnigram,
     "char": SentencePieceCharacters,
     "bpe": SentencePieceBPE,
     "word": SentencePieceWords,
 }
+
+
+def recognizes(head: bytes) -> bool:
+    """The tags of a first piece, which a text could begin with too, and that of a score or a kind, which it lacks."""
+    return bool(re.match(rb"\n..?\n.*[\x15\x18]", head, re.DOTALL))
+
+
+def load(file: File) -> Pipeline:
+    return read(file.data, file.path)
 
 
 def read(data: bytes, source: object) -> Pipeline:
@@ -40,6 +53,17 @@ def read(data: bytes, source: object) -> Pipeline:
 
 def write(pipeline: Pipeline) -> bytes:
     return describe(pipeline).to_bytes()
+
+
+def convert(pipeline: Pipeline, path: Path) -> Converted:
+    data, notes = write(pipeline), []
+    if not isinstance(pipeline.model, Pieces):
+        notes.append(
+            "SentencePiece has its own rules for the charsmap, for spaces and for ties, so some texts can differ."
+        )
+    if any(entry.special for entry in pipeline.added):
+        notes.append("Special tokens become control pieces, which SentencePiece never matches in text.")
+    return Converted({path: data}, read(data, path), notes)
 
 
 def to_pipeline(model: Description, *, shown: Collection[str] = (), prepend_scheme: str = "always") -> Pipeline:

@@ -6,6 +6,8 @@ import binascii
 import codecs
 import re
 from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,11 +19,22 @@ from tomak._files import reading
 from tomak._text.byte_alphabet import ALPHABET, from_alphabet
 from tomak._text.pattern import Regex
 from tomak.errors import InvalidValueError
+from tomak.formats import Converted, File
 from tomak.formats._encodings import PATTERNS, encodings_of
 from tomak.models import BPE
+from tomak.pre_tokenizers._spaces import GPT2_WORDS
 
+CANNOT_HOLD = ("normalizer", "post_processor", "truncation", "padding", "control_tokens", "role_to_token")
 _LINE = re.compile(rb"[ \t]*(?:[A-Za-z0-9+/]+={0,2}|=)[ \t]+[0-9]{1,9}[ \t]*")
 _MISSING_BYTE = "<a byte that the rank file lacks>"
+
+
+def recognizes(head: bytes) -> bool:
+    return bool(re.match(rb"\s*(?:[A-Za-z0-9+/=]{4})+[ \t]+[0-9]+[ \t]*(?:[\r\n]|\Z)", head))
+
+
+def load(file: File) -> Pipeline:
+    return read(file.data, file.path, None, None)
 
 
 def read(data: bytes, source: object, pattern: str | None, special_tokens: Mapping[str, int] | None) -> Pipeline:
@@ -127,3 +140,32 @@ def write(pipeline: Pipeline) -> bytes:
         raise refusal("two tokens have the same id or the same bytes")
     encoded = (binascii.b2a_base64(from_alphabet(token), newline=False) or b"=" for token in vocab)
     return b"".join(b"%s %d\n" % line for line in zip(encoded, vocab.values(), strict=True))
+
+
+def convert(pipeline: Pipeline, path: Path) -> Converted:
+    data, pattern = write(pipeline), _single_pattern(pipeline)
+    read_back = read(data, path, pattern or "gpt2", {})._replace(added=pipeline.added)
+    if pattern is None:
+        notes = ["No single pattern splits text as the source does. The check covers only the merging."]
+        read_back = read_back._replace(pre_tokenizer=pipeline.pre_tokenizer)
+    else:
+        notes = [f"A rank file holds no pattern. Load it with this one: {pattern}"]
+    if pipeline.added:
+        shown = ", ".join(f"{entry.content}={entry.id}" for entry in pipeline.added[:8])
+        shown += f" and {len(pipeline.added) - 8:,} more" if pipeline.added[8:] else ""
+        notes.append(f"Pass the added tokens as special tokens when you load it: {shown}.")
+    return Converted({path: data}, read_back, notes)
+
+
+def _single_pattern(pipeline: Pipeline) -> str | None:
+    """The regex that does all of the splitting, if there is one."""
+    patterns: list[Any] = []
+    for block in [] if pipeline.pre_tokenizer is None else pipeline.pre_tokenizer._leaves():
+        match block:
+            case pre_tokenizers.ByteLevel():
+                patterns += [GPT2_WORDS] * block.use_regex
+            case pre_tokenizers.Split(pattern=Regex() as regex) if block.behavior == "isolated" or block.invert:
+                patterns.append(regex.pattern)
+            case _:
+                patterns.append(None)
+    return patterns[0] if len(patterns) == 1 else None

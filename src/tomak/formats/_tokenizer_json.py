@@ -4,7 +4,9 @@ Settings that the format lacks are kept under `model.tomak`, the one place where
 pass over what they do not know. They are written only when they differ from their defaults.
 """
 
+import re
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,12 +21,14 @@ from tomak._engine.shape import Padding, Truncation
 from tomak._files import parse_json, reading
 from tomak.decoders import Decoder
 from tomak.errors import FormatError, InvalidValueError
+from tomak.formats import Converted, File
 from tomak.models import Model
 from tomak.models._base import ReadMerges, ScoredTokens
 from tomak.normalizers import Normalizer
 from tomak.pre_tokenizers import PreTokenizer
 from tomak.processors import PostProcessor
 
+CANNOT_HOLD = ()
 _ENTRY_TYPES = (int, str, *[bool] * len(FLAGS))
 _EXTRAS: dict[str, _checks.Check[Any]] = {
     "encode_special_tokens": _checks.flag,
@@ -37,6 +41,16 @@ _BLOCKS: dict[str, type[Block]] = {
     "decoder": Decoder,
     "model": Model,
 }
+
+
+def recognizes(head: bytes) -> bool:
+    """By its first key, which in a vocab.json would be followed by an id."""
+    keys = "|".join(["version", "truncation", "padding", "added_tokens", *_BLOCKS])
+    return bool(re.match(rf'\s*\{{\s*"({keys})"\s*:\s*[^\s0-9]'.encode(), head))
+
+
+def load(file: File) -> Pipeline:
+    return read(file.data, file.path)
 
 
 def parse(data: bytes | str, source: object) -> Any:
@@ -99,7 +113,7 @@ def _pipeline(document: Any) -> Pipeline:
             with reading(name):
                 parts[name] = read_part(document[name])
     added = _checks.items(document.get("added_tokens") or [], "added_tokens")
-    entries = tuple(map(_added_token, added))
+    entries = tuple(map(added_token, added))
     control = tuple(spec["content"] for spec in added if _checks.flag(spec.get("control", False), "control"))
     roles = _roles(document.get("role_to_token") or (stated or {}).get("role_to_token") or {})
     return Pipeline(**parts, added=entries, control_tokens=control, role_to_token=roles, **extras)
@@ -116,7 +130,7 @@ def _object(value: Any) -> Spec:
     return value
 
 
-def _added_token(spec: Any) -> Entry:
+def added_token(spec: Any) -> Entry:
     # A file may list a hundred thousand, and nearly all are complete and well typed.
     fields: tuple[Any, ...] = tuple(map(spec.get, Entry._fields)) if isinstance(spec, dict) else ()
     if tuple(map(type, fields)) == _ENTRY_TYPES and fields[0] >= 0:
@@ -183,3 +197,25 @@ def _extras_version(pipeline: Pipeline) -> int:
 
 def write(pipeline: Pipeline, *, pretty: bool) -> bytes:
     return orjson.dumps(to_document(pipeline), option=orjson.OPT_INDENT_2 if pretty else 0)
+
+
+def convert(pipeline: Pipeline, path: Path) -> Converted:
+    from tomak import normalizers
+    from tomak.models._sentencepiece import Pieces
+
+    document = to_document(pipeline)
+    data = orjson.dumps(document, option=orjson.OPT_INDENT_2)
+    for key in ("tomak", "rank_by_result"):  # as `tokenizers` sees it
+        document["model"].pop(key, None)
+    notes = []
+    if isinstance(pipeline.model, Pieces) or isinstance(pipeline.normalizer, normalizers.SentencePiece):
+        notes.append(
+            "tomak reads this file with the same ids as the source. `tokenizers` cannot: it matches control pieces "
+            "in text, applies the charsmap by grapheme, and breaks ties otherwise. The check is of what it will do."
+        )
+    elif getattr(pipeline.model, "rank_by_result", False):
+        notes.append(
+            "tomak reads this file with the same ids as the source. `tokenizers` ranks the ways to make one token "
+            "in order, where tiktoken takes the leftmost. The check is of what it will do."
+        )
+    return Converted({path: data}, from_document(document), notes)

@@ -1,82 +1,79 @@
-"""The files that hold only a model: BERT's vocab.txt, and GPT-2's vocab.json with merges.txt.
+"""What vocab.txt and vocab.json share. They hold only a model; the rest is in the files beside them, or is usual."""
 
-They say nothing of the other blocks, so those are the ones that BERT and GPT-2 use.
-"""
-
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from tomak import decoders, normalizers, pre_tokenizers, processors
+from tomak import _checks
 from tomak._engine.added_tokens import Entry
 from tomak._engine.pipeline import Pipeline
-from tomak._files import read_json, reading
-from tomak._text.byte_alphabet import ALPHABET
+from tomak._files import read_json
 from tomak.errors import FormatError, InvalidValueError
-from tomak.models import BPE, Model, WordPiece
+from tomak.formats._hub import Repository
+from tomak.formats._tokenizer_json import added_token
 
-_BERT_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
-_ROBERTA_TOKENS = ("<s>", "<pad>", "</s>", "<unk>", "<mask>")
-
-
-def _special(model: Model, tokens: Iterable[str]) -> tuple[Entry, ...]:
-    found = [(token, id) for token in tokens if (id := model.token_to_id(token)) is not None]
-    return tuple(Entry.of(token, special=True)._replace(id=id) for token, id in found)
+CANNOT_HOLD = ("truncation", "padding", "control_tokens", "role_to_token")
 
 
-def _options(config: Path | None) -> dict[str, Any]:
-    options = {} if config is None else read_json(config)
-    if not isinstance(options, dict):
-        raise FormatError(f"{config} is not a JSON object.")
-    return options
+class Config(dict[str, Any]):
+    """A tokenizer_config.json."""
+
+    def token(self, role: str, usual: str) -> str:
+        given = self.get(role) or usual
+        return _checks.text(given.get("content") if isinstance(given, dict) else given, role)
+
+
+def read_config(folder: Repository) -> Config:
+    """Older folders keep the named and the added tokens in files of their own."""
+
+    def read(name: str) -> dict[str, Any]:
+        if not isinstance(found := read_json(path) if (path := folder.find(name)) else {}, dict):
+            raise FormatError(f"{path} is not a JSON object.")
+        return found
+
+    if "added_tokens_decoder" not in (config := Config(read("tokenizer_config.json"))):
+        config |= read("special_tokens_map.json")
+        named = [token for key, token in config.items() if key.endswith("_token")]
+        if isinstance(others := config.get("additional_special_tokens"), list):
+            named += others
+        special = [token.get("content") if isinstance(token, dict) else token for token in named]
+        config["added_tokens_decoder"] = {
+            str(id): {"content": token, "special": token in special} for token, id in read("added_tokens.json").items()
+        }
+    return config
+
+
+def with_tokens(pipeline: Pipeline, special: Iterable[str], config: Config, lstrip: str = "") -> Pipeline:
+    """With those of `special` that the model has, and the configuration's added tokens."""
+    entries = {
+        token: Entry.of(token, special=True)._replace(id=id, lstrip=token == lstrip)
+        for token in special
+        if (id := pipeline.model.token_to_id(token)) is not None
+    }
+    if not isinstance(listed := config.get("added_tokens_decoder") or {}, dict):
+        raise _checks.wrong_type(listed, "added_tokens_decoder", "a JSON object")
+    for key, spec in listed.items():
+        if not (key.isdecimal() and len(key) < 10 and isinstance(spec, dict)):
+            raise InvalidValueError(f"an added token needs an id and an object, not {key!r:.40} and {spec!r:.80}")
+        entry = added_token(spec | {"id": int(key)})
+        entries[entry.content] = entry
+    return pipeline._replace(added=tuple(entries.values()))
+
+
+def notes_for(pipeline: Pipeline, family: str) -> list[str]:
+    notes = [f"The format holds only the model. Its readers, and the check, take the other blocks to be {family}'s."]
+    if any(pipeline.model.token_to_id(entry.content) is None for entry in pipeline.added):
+        notes.append("Added tokens that are not in the model's own vocabulary are left out.")
+    return notes
 
 
 def read_vocab_txt(path: Path, config: Path | None) -> Pipeline:
-    """`config` is a tokenizer_config.json."""
-    options, model = _options(config), WordPiece.from_file(path)
-    if model.token_to_id("[UNK]") is None:
-        raise FormatError(
-            f"{path} has no line [UNK]. Is it cut short or not a vocab.txt? "
-            "For another unknown token, use models.WordPiece.from_file(path, unk_token=...)."
-        )
-    with reading(config):
-        return as_bert(model, options)
+    from tomak.formats import File, _vocab_txt
 
-
-def as_bert(model: WordPiece, options: dict[str, Any]) -> Pipeline:
-    """Unless the options say, text is lowercased if no word in the vocabulary has a capital."""
-    cased = any(re.fullmatch("[A-Z][a-z]*", token) for token in model._vocabulary.tokens())
-    normalizer = normalizers.BertNormalizer(
-        handle_chinese_chars=options.get("tokenize_chinese_chars", True),
-        strip_accents=options.get("strip_accents"),
-        lowercase=options.get("do_lower_case", not cased),
-    )
-    ends = [(entry.content, entry.id) for entry in _special(model, ["[SEP]", "[CLS]"])]
-    processor = processors.BertProcessing(*ends) if len(ends) == 2 else None
-    splitter = pre_tokenizers.BertPreTokenizer()
-    return Pipeline(model, normalizer, splitter, processor, decoders.WordPiece(), _special(model, _BERT_TOKENS))
+    return _vocab_txt.load(File(path, Repository(path.parent)))
 
 
 def read_vocab_json(vocab: Path, merges: Path, config: Path | None) -> Pipeline:
-    options, tables = _options(config), BPE.read_file(vocab, merges)
-    with reading(f"{vocab} with {merges.name}"):
-        return as_gpt2(BPE(*tables), options)
+    from tomak.formats import File, _vocab_json
 
-
-def as_gpt2(model: BPE, options: dict[str, Any]) -> Pipeline:
-    """With `<s>` and `</s>` in a RoBERTa's places, they go around each text."""
-    marked = any(token.endswith("</w>") and token != "</w>" for token in model._vocabulary.tokens())
-    if marked or model.token_to_id(ALPHABET[ord(" ")]) is None:
-        raise InvalidValueError(
-            "this is not a byte-level vocabulary like GPT-2's, and the files do not say how to split text. "
-            "Build a Tokenizer around models.BPE.from_file(vocab, merges)."
-        )
-    prefix = options.get("add_prefix_space", False)
-    processor: processors.PostProcessor = processors.ByteLevel(trim_offsets=False)
-    added = _special(model, ["<|endoftext|>"])
-    if (model.token_to_id("<s>"), model.token_to_id("</s>")) == (0, 2):
-        processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0), add_prefix_space=prefix)
-        added = tuple(entry._replace(lstrip=entry.content == "<mask>") for entry in _special(model, _ROBERTA_TOKENS))
-    splitter = pre_tokenizers.ByteLevel(add_prefix_space=prefix)
-    return Pipeline(model, None, splitter, processor, decoders.ByteLevel(), added)
+    return _vocab_json.load(File(vocab, Repository(vocab.parent)))

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
-from tomak import decoders, normalizers, pre_tokenizers, processors
+from tomak import decoders, normalizers, pre_tokenizers
 from tomak._engine.added_tokens import AddedToken
 from tomak._files import PathLike
 from tomak.errors import InvalidValueError
+from tomak.formats import _families
 from tomak.implementations._base import BaseTokenizer, Files, Texts, Tokens, listed, mark_special, show_spaces
 from tomak.models import BPE
 from tomak.tokenizer import Tokenizer
@@ -17,10 +18,10 @@ Vocab = Mapping[str, int] | PathLike | None
 Merges = Iterable[tuple[str, str]] | PathLike | None
 
 
-def _tokenizer(vocab: Vocab, merges: Merges, **options: Any) -> Tokenizer:
+def _model(vocab: Vocab, merges: Merges, **options: Any) -> BPE:
     if (vocab is None) != (merges is None):
         raise InvalidValueError("Give both vocab and merges, or neither of them to train later")
-    return Tokenizer(BPE(vocab, merges, **options))
+    return BPE(vocab, merges, **options)
 
 
 def _normalizer(form: str | None, *, bert: bool = False, lowercase: bool) -> normalizers.Normalizer | None:
@@ -81,11 +82,9 @@ class ByteLevelBPETokenizer(_BPETokenizer):
     ) -> None:
         affixes = {"continuing_subword_prefix": continuing_subword_prefix, "end_of_word_suffix": end_of_word_suffix}
         options = {} if vocab is None else {name: affix or "" for name, affix in affixes.items()}
-        tokenizer = _tokenizer(vocab, merges, dropout=dropout, **options)
+        model = _model(vocab, merges, dropout=dropout, **options)
+        tokenizer = Tokenizer._of(_families.gpt2(model, add_prefix_space=add_prefix_space, trim_offsets=trim_offsets))
         tokenizer.normalizer = _normalizer(unicode_normalizer, lowercase=lowercase)
-        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=add_prefix_space)
-        tokenizer.post_processor = processors.ByteLevel(trim_offsets=trim_offsets)
-        tokenizer.decoder = decoders.ByteLevel()
         shown = {
             "model": "ByteLevelBPE", "add_prefix_space": add_prefix_space, "lowercase": lowercase, "dropout": dropout,
             "unicode_normalizer": unicode_normalizer, **affixes, "trim_offsets": trim_offsets,
@@ -133,7 +132,8 @@ class CharBPETokenizer(_BPETokenizer):
         bert_normalizer: bool = True,
         split_on_whitespace_only: bool = False,
     ) -> None:
-        tokenizer = _tokenizer(vocab, merges, dropout=dropout, unk_token=str(unk_token), end_of_word_suffix=suffix)
+        model = _model(vocab, merges, dropout=dropout, unk_token=str(unk_token), end_of_word_suffix=suffix)
+        tokenizer = Tokenizer(model)
         mark_special(tokenizer, unk_token)
         tokenizer.normalizer = _normalizer(unicode_normalizer, bert=bert_normalizer, lowercase=lowercase)
         splitter = pre_tokenizers.WhitespaceSplit if split_on_whitespace_only else pre_tokenizers.BertPreTokenizer
@@ -195,7 +195,7 @@ class SentencePieceBPETokenizer(_BPETokenizer):
         dropout: float | None = None,
         fuse_unk: bool | None = False,
     ) -> None:
-        tokenizer = _tokenizer(vocab, merges, dropout=dropout, unk_token=str(unk_token), fuse_unk=fuse_unk)
+        tokenizer = Tokenizer(_model(vocab, merges, dropout=dropout, unk_token=str(unk_token), fuse_unk=fuse_unk))
         mark_special(tokenizer, unk_token)
         tokenizer.normalizer = normalizers.NFKC()
         show_spaces(tokenizer, replacement, add_prefix_space)

@@ -5,20 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from tomak import decoders, normalizers, pre_tokenizers, processors
 from tomak._engine.added_tokens import AddedToken
 from tomak._files import PathLike
 from tomak.errors import InvalidTypeError
+from tomak.formats import _families
 from tomak.implementations._base import BaseTokenizer, Files, Texts, Tokens, listed, mark_special
 from tomak.models import WordPiece
 from tomak.tokenizer import Tokenizer
 from tomak.trainers import WordPieceTrainer
 
-_SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
+_SPECIAL_TOKENS = tuple(_families.BERT_TOKENS.values())
 
 
-def _with_id(tokenizer: Tokenizer, token: str | AddedToken, role: str) -> tuple[str, int]:
-    if (id := tokenizer.token_to_id(str(token))) is None:
+def _with_id(model: WordPiece, token: str | AddedToken, role: str) -> tuple[str, int]:
+    if (id := model.token_to_id(str(token))) is None:
         raise InvalidTypeError(f"{role} not found in the vocabulary: add {str(token)!r:.80} or name another token")
     return str(token), id
 
@@ -68,14 +68,10 @@ class BertWordPieceTokenizer(BaseTokenizer):
             "clean_text": clean_text, "handle_chinese_chars": handle_chinese_chars, "strip_accents": strip_accents,
             "lowercase": lowercase,
         }  # fmt: skip
-        tokenizer = Tokenizer(WordPiece(vocab, str(unk_token), continuing_subword_prefix=wordpieces_prefix))
+        model = WordPiece(vocab, str(unk_token), continuing_subword_prefix=wordpieces_prefix)
+        ends = [] if vocab is None else [_with_id(model, named[role], role) for role in ("sep_token", "cls_token")]
+        tokenizer = Tokenizer._of(_families.bert(model, *ends, **cleaning))
         mark_special(tokenizer, *named.values())
-        tokenizer.normalizer = normalizers.BertNormalizer(**cleaning)
-        tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-        if vocab is not None:
-            sep, cls = _with_id(tokenizer, sep_token, "sep_token"), _with_id(tokenizer, cls_token, "cls_token")
-            tokenizer.post_processor = processors.BertProcessing(sep, cls)
-        tokenizer.decoder = decoders.WordPiece(prefix=wordpieces_prefix)
         shown = {"model": "BertWordPiece", **named, **cleaning, "wordpieces_prefix": wordpieces_prefix}
         super().__init__(tokenizer, shown)
 

@@ -1,0 +1,76 @@
+import os
+import subprocess
+import sys
+import types
+from pathlib import Path
+
+import pytest
+from format_samples import trained
+
+import tomak
+from tomak import formats
+from tomak.errors import InvalidValueError
+from tomak.formats import File, Format, format_of, format_to_write
+from tomak.formats._hub import Repository
+
+SAMPLE = Path(__file__).parents[1] / "samples" / "extras-v1.json"
+
+
+def file_with(data, path):
+    path.write_bytes(data)
+    return File(path, Repository(path.parent))
+
+
+@pytest.mark.parametrize(
+    ("data", "name", "expected"),
+    [
+        (b"IQ== 0\nIg== 1\n", "tokenizer.model", "tiktoken"),
+        (trained(model_type="bpe"), "download", "sentencepiece"),
+        (SAMPLE.read_bytes(), "vocab.json", "tokenizer.json"),
+        (b'\n{\n"model": {}}', "tokenizer.model", "tokenizer.json"),
+        (b'\xef\xbb\xbf{"model": 0, "version": 1}', "encoder.json", "vocab.json"),
+        (b'{"\\"": 0}', "tokenizer.json", "vocab.json"),
+        (b"#version: 0.2\n", "vocab.bpe", "vocab.json"),
+        (b'{"a": "0"}', "my-vocab.json", "vocab.json"),
+        (b"a 1\n", "merges.txt", "vocab.json"),
+        (b"\na\nb\n", "VOCAB.TXT", "vocab.txt"),
+        (b'{\n"\n', "vocab.txt", "vocab.txt"),
+    ],
+    ids=range(11),
+)
+def test_contents_count_before_names(data, name, expected, tmp_path):
+    assert format_of(file_with(data, tmp_path / name)).name == expected
+
+
+def test_a_format_that_reads_only_a_head_and_cannot_be_written(monkeypatch, tmp_path):
+    module = types.SimpleNamespace(recognizes=lambda head: head.startswith(b"HUGE"))
+    monkeypatch.setitem(sys.modules, "tomak.formats._huge", module)
+    monkeypatch.setattr(formats, "FORMATS", (*formats.FORMATS, huge := Format("huge", "_huge", (".huge",), ())))
+    monkeypatch.setattr("tomak._files.LARGEST_FILE", 10_000)
+    assert format_of(file_with(b"HUGE" * 10_000, tmp_path / "weights")) == huge
+    for name, problem in ((None, "does not tell a format that tomak writes"), ("huge", "--to must be one of")):
+        with pytest.raises(InvalidValueError, match=problem):
+            format_to_write(Path("x.huge"), name)
+
+
+@pytest.mark.parametrize("name", ["vocab.json", "x.tiktoken"])
+def test_what_a_format_cannot_hold_is_named(name, fresh):
+    (tokenizer := fresh("gpt2")).enable_truncation(8)
+    first, *_ = format_to_write(Path(name), None).convert(tokenizer._pipeline(), Path(name)).notes
+    assert first.startswith("The format has no place") and "truncation" in first and "padding" not in first
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="needs a path for a pipe")
+def test_a_pipe_is_read_once():
+    reader, writer = os.pipe()
+    with open(reader, "rb"):
+        with open(writer, "wb") as pipe:
+            pipe.write(SAMPLE.read_bytes())
+        assert tomak.load(f"/dev/fd/{reader}").to_str() == tomak.load(SAMPLE).to_str()
+
+
+def test_a_tokenizer_json_needs_no_other_format():
+    code = "import sys, tomak; tomak.load(sys.argv[1]); print(*sys.modules)"
+    imported = subprocess.run([sys.executable, "-c", code, SAMPLE], check=True, capture_output=True, text=True).stdout
+    found = [each.name for each in formats.FORMATS if f"tomak.formats.{each.module_name}" in imported.split()]
+    assert found == ["tokenizer.json"]
