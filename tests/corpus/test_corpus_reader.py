@@ -13,7 +13,6 @@ import fsspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-import zstandard
 
 from tomak._reader import ReadOptions, compression, find_sources, plain, stream
 from tomak._reader.documents import whole_documents
@@ -22,8 +21,13 @@ from tomak._reader.units import plan_units
 from tomak.corpus import read_documents
 from tomak.errors import FormatError, InvalidTypeError, InvalidValueError, MissingFileError
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 TEXTS = ['A "fox", red; quick', "두 줄\r\n입니다\n", " é\u2028🧭\ttab ", "\ufeffmarked"]
-PACKERS = {"gz": gzip.compress, "xz": lzma.compress, "bz2": bz2.compress, "zst": zstandard.compress}
+PACKERS = {"gz": gzip.compress, "xz": lzma.compress, "bz2": bz2.compress, "zst": zstd.compress}
 
 
 def json_lines(key="text", ending="\n"):
@@ -92,6 +96,14 @@ def test_compressed_files_with_several_members_and_cut_short(saved, suffix):
     assert read(saved(f"a.jsonl.{suffix}", packed * 2)) == TEXTS * 2
     with pytest.raises(FormatError, match=rf"b\.jsonl\.{suffix} is damaged or cut short"):
         read(saved(f"b.jsonl.{suffix}", packed + packed[:-9]))
+
+
+def test_zstd_with_a_long_window_a_skippable_frame_or_a_damaged_frame(saved):
+    packer = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 28})
+    packed = packer.compress(b"fog") + packer.flush()
+    assert read(saved("a.zst", b"\x50\x2a\x4d\x18\1\0\0\0x" + packed)) == ["fog"]
+    with pytest.raises(FormatError, match="damaged"):
+        read(saved("b.zst", packed + b"?" + packed))
 
 
 def test_parquet_and_arrow(tmp_path, saved):

@@ -47,6 +47,25 @@ def test_decode_reads_what_encode_prints(run, options):
     assert run("decode", given=by_line)[1].decode() == TEXT.replace("\r", "")
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_rows_are_the_same_however_the_file_was_saved(run, ending, encoding):
+    def saved(text):
+        return text.replace("\n", ending).encode(encoding)
+
+    assert run("decode", given=saved('64 65\n\n[66]\n{"ids": [67]}\n'))[1] == b"ab\n\nc\nd\n"
+    assert run("encode", "--lines", given=saved("a\n\nb\n"))[1] == b"64\n\n65\n"
+
+
+def test_a_lone_cr_among_line_feeds_parts_ids_but_not_text(run):
+    assert run("decode", given=b"64\r65\n66")[1] == b"a\nb\nc\n"
+    assert run("encode", "--lines", given=b"a\rb\n")[1] == b"64 201 65\n"
+
+
+def test_json_cannot_drive_a_terminal(run):
+    assert run("decode", "--json", given=run("encode", "--text", "\x9b2J")[1])[1] == b'{"text":"\\u009b2J"}\n'
+
+
 def test_decode_options(run):
     assert run("decode", "--text", "[101, 7632]", model="bert")[1] == b"hi\n"
     assert (
@@ -65,6 +84,11 @@ def test_decoded_text_cannot_drive_a_terminal(run, monkeypatch):
     ("arguments", "given", "cause"),
     [
         (["encode", "no-such-file"], b"", "Cannot read no-such-file"),
+        (["encode", "Some text"], b"", "pass it with --text"),
+        (["encode", "Some text. " * 99], b"", "pass it with --text"),
+        (["decode", "64", "65"], b"", "pass them with --text"),
+        (["decode"], b"1,024", "line 1: '1,024'"),
+        (["decode"], "64\u202865".encode(), "line 1"),
         (["encode"], b"fog\nf\xe9e\n", "standard input, line 2: not valid utf-8"),
         (["encode", "--encoding", "hex"], b"", "--encoding hex"),
         (["encode", "--text", "a", "file"], b"", "not both"),

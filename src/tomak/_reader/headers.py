@@ -45,7 +45,7 @@ def _sample(lines: list[str], delimiter: str, stream: Stream) -> tuple[list[Row]
             read.append((cells, reader.line_num))
     rows = [
         Row(filled, delimiter, line, not trimmed(below))
-        for (cells, line), (below, _) in pairwise([*read, *read[-2:][:1]])
+        for (cells, line), (below, _) in pairwise([*read, *read[-2:][:1]])  # the last row is spaced as the one before
         if (filled := trimmed(cells))
     ]
     widths = Counter(len(cells) for cells, _ in read if len(cells) > 1 and trimmed(cells))
@@ -60,7 +60,8 @@ def _top(rows: list[Row]) -> list[Row]:
     spaced = 2 * sum(row.spaced for row in rows) > len(rows)
     airy = 2 * sum(row.above_blank for row in rows[:-1]) >= len(rows)
     for at, row in enumerate(rows):
-        if len(row.cells) >= width and row.spaced <= spaced and row.above_blank <= airy:
+        comment = len(row.cells) == 1 and row.cells[0].startswith("# ")
+        if len(row.cells) >= width and not comment and row.spaced <= spaced and row.above_blank <= airy:
             return rows[: at + 1]
     return rows[:1]
 
@@ -74,6 +75,8 @@ def _header(rows: list[Row], wanted: str | None) -> Row | None:
         if any(plain_name(cell) in names for cell in row.cells)
         # Below a row that is as wide, a number gives a row of data away.
         and not (at and len(top[at - 1].cells) >= len(row.cells) and any(map(_is_number, row.cells)))
+        # A title such as "Images, text, and sound" stands above a row of names.
+        and (wanted or not row.spaced or row is top[-1] or any(map(_is_number, top[-1].cells)))
     ]
     widest = [row for row in found if len(row.cells) == max(len(other.cells) for other in found)]
     return widest[0] if len(widest) == 1 else None
@@ -89,10 +92,12 @@ def find_header(lines: list[str], delimiters: str, stream: Stream) -> tuple[Row,
     declared = first[4:] if first.startswith("sep=") and len(first) == 5 else None  # Excel's way
     lines = ["\n", *lines[1:]] if declared else lines
     samples = [_sample(lines, delimiter, stream) for delimiter in stream.options.delimiter or declared or delimiters]
+    own = samples[0][0]
+    if delimiters[0] == "\t" and (samples[0][1] or _header(own, wanted)):  # a TSV's cells may hold any other mark
+        del samples[1:]
     best = max(share for _, share in samples)
     tables = [[row for row in rows if len(row.cells) > 1] for rows, share in samples if share == best]
     readings = [(header, rows) for rows in tables if (header := _header(rows, wanted))]
-    own = samples[0][0]
     if (not readings or all(len(row.cells) == 1 for row in own)) and (
         header := _header([row._replace(cells=row.cells[:1]) for row in own], wanted)
     ) in own:  # a table of one column
@@ -115,6 +120,6 @@ def find_header(lines: list[str], delimiters: str, stream: Stream) -> tuple[Row,
     if not all(map(is_unicode, lines)):
         raise stream.error(1 + list(map(is_unicode, lines)).index(False), stream.undecodable)
     top = _top(tables[0] if best >= 0.5 else own) or [Row([], "", 1, False)]
-    likely = max(top, key=lambda row: len(row.cells))
+    likely = max(top, key=lambda row: (len(row.cells), not row.spaced))
     hint = ". If this line is not the header, remove the lines above the header, add one, or pass --delimiter"
     raise stream.error(likely.line, no_field(likely.cells, wanted) + hint)

@@ -117,15 +117,17 @@ def read_json_lines(stream: Stream) -> Iterator[Block]:
     picker, loads = _Texts(stream), orjson.loads
     for first, lines in stream.lines():
         texts: list[str] = []
+        field, keys = picker.field, picker.keys
         for number, line in enumerate(lines, first):
             try:
-                text = (record := loads(line))[picker.field]
+                text = (record := loads(line))[field]
             except (ValueError, LookupError, TypeError):
                 text = None
-            if type(text) is str and (picker.keys is None or picker.keys.issuperset(record)):
+            if type(text) is str and (keys is None or keys.issuperset(record)):
                 texts.append(text)
             else:
                 texts += picker.of_line(line, number)
+                field, keys = picker.field, picker.keys
         yield Block(texts)
 
 

@@ -88,7 +88,7 @@ def _texts(stream: Stream, delimiters: str) -> Iterator[str]:
                 f"Check the quotes, or pass --delimiter if it is not {header.delimiter!r}",
             )
         elif (  # Many writers of TSV never quote, so two stray quotes can enclose whole rows.
-            delimiters == "\t"
+            delimiters[0] == "\t"
             and rest.row_size > len(rest.first)
             and min(rest.first.count(header.delimiter), rest.last.count(header.delimiter)) >= width - 1
         ):
@@ -114,4 +114,4 @@ def read_csv(stream: Stream) -> Iterator[Block]:
 
 
 def read_tsv(stream: Stream) -> Iterator[Block]:
-    return in_blocks(_texts(stream, "\t"))
+    return in_blocks(_texts(stream, "\t,;|"))
