@@ -1,22 +1,28 @@
 """Reading and writing whole files, with errors that name the file."""
 
 import codecs
+import errno
 import gc
 import io
 import json
 import os
+import re
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
-
-import orjson
 
 from tomak._checks import wrong_type
 from tomak.errors import FileError, FormatError, InvalidTypeError, InvalidValueError, MissingFileError
 
 PathLike = str | os.PathLike[str]
 LARGEST_FILE = 1 << 30
+# The mark of UTF-32 comes first, because it begins with that of UTF-16.
+_WIDE_ENCODINGS = {
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+}
 
 
 def as_path(path: PathLike) -> Path:
@@ -59,12 +65,12 @@ def refuse_lfs_pointer(head: bytes, source: object) -> None:
 
 
 def _decode(data: bytes, source: object) -> str:
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    encoding = next((name for name, marks in _WIDE_ENCODINGS.items() if data.startswith(marks)), "utf-8-sig")
     try:
-        return data.decode("utf-16" if wide else "utf-8-sig")
+        return data.decode(encoding)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise FormatError(f"{source}, line {line}: not valid UTF-8. Is the file cut short or not text?") from None
+        line, name = data[: error.start].decode(encoding, "replace").count("\n") + 1, error.encoding.upper()
+        raise FormatError(f"{source}, line {line}: not valid {name}. Is the file cut short or not text?") from None
 
 
 def read_lines(path: PathLike) -> list[str]:
@@ -73,24 +79,17 @@ def read_lines(path: PathLike) -> list[str]:
     return [line.removesuffix("\r") for line in (lines if lines[-1] else lines[:-1])]
 
 
-def has_room_for_orjson(size: int) -> bool:
-    """orjson crashes if memory runs out while it parses, so the most that `size` bytes can need is asked for first."""
-    try:
-        bytes(max(64 * size, 33 << 20))  # a block this large comes straight from the system, and is never touched
-    except MemoryError:
-        return False
-    return True
-
-
 def parse_json(data: bytes | str, source: object) -> Any:
-    if isinstance(data, bytes) and data[:1] >= b"\xef":
-        data = _decode(data, source)
+    """Not orjson: it crashes when memory runs out, and refuses the Infinity that configurations hold."""
+    text = data.removeprefix("\ufeff") if isinstance(data, str) else _decode(data, source)
     # A vocabulary is up to a million new objects and no cycles; collecting meanwhile doubles the time.
     collecting = gc.isenabled()
     gc.disable()
     try:
-        parse = orjson.loads if has_room_for_orjson(len(data)) else json.loads
-        return parse(data.removeprefix("\ufeff") if isinstance(data, str) else data)
+        value = json.loads(text)
+        if re.search(r"\\u[dD][89a-fA-F]", text):  # fails on half of a surrogate pair, which `json` lets through
+            json.dumps(value, ensure_ascii=False).encode()
+        return value
     except (ValueError, RecursionError) as error:
         raise FormatError(f"{source} is not valid JSON ({error}). Is it cut short or another kind of file?") from None
     finally:
@@ -111,20 +110,41 @@ def reading(source: object) -> Iterator[None]:
         raise FormatError(f"{source}: {error}") from None
 
 
+def _begin_draft(draft: Path, target: Path) -> None:
+    """An empty file with the permissions and the owner of the one that it will replace."""
+    if not target.exists():
+        draft.touch(exist_ok=False)
+        return
+    if not os.access(target, os.W_OK):  # a rename would pass over the protection
+        raise PermissionError(errno.EACCES, "the file is read-only")
+    old = target.stat()
+    draft.touch(0o600, exist_ok=False)
+    if os.name == "posix":
+        with suppress(OSError):  # only root may give a file away, and some file systems have no owners
+            os.chown(draft, -1, old.st_gid)
+            os.chown(draft, old.st_uid, -1)
+    draft.chmod(stat.S_IMODE(old.st_mode))
+
+
 def write_files(contents: dict[Path, bytes]) -> None:
-    """Write every file under a temporary name, and only then rename them."""
+    """Write every file under a temporary name, and only then rename them. A symbolic link's target is written."""
     drafts = {}
     try:
         for path, data in contents.items():
-            if path.is_file() or not path.exists():  # a pipe or a device must not be replaced
-                drafts[path] = path.parent / f".{path.name[:50]}.{os.urandom(4).hex()}.tmp"
-            drafts.get(path, path).write_bytes(data)
-        for path, draft in drafts.items():
+            if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
+                path.write_bytes(data)
+                continue
+            target = Path(os.path.realpath(path))
+            draft = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.tmp")
+            drafts[draft] = target
+            _begin_draft(draft, target)
+            draft.write_bytes(data)
+        for draft, path in drafts.items():
             draft.replace(path)
     except OSError as error:
         raise _file_error("write", path, error) from error
     finally:
-        for draft in drafts.values():
+        for draft in drafts:
             with suppress(OSError):
                 draft.unlink()
 
