@@ -66,7 +66,7 @@ def test_a_rank_file_as_source(convert, tmp_path):
         (["-o", "x.bin"], "does not tell a format"),
         (["-o", "x", "--to", "onnx"], "--to must be one of"),
         (["-o", "."], "is a folder"),
-        (["-o", "no/such/x.json"], "Cannot write"),
+        (["-o", "/dev/null/x.json"], "/dev/null is a file"),
         (["-o", "x.json", "--pattern", "gpt2", "--special", "x"], "TOKEN=ID"),
     ],
 )

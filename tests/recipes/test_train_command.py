@@ -9,6 +9,7 @@ from sample_corpus import sentences, write_lines
 
 import tomak
 from tomak._recipes import RECIPES
+from tomak._recipes._folders import id_table
 from tomak._recipes._held_out import HeldOut
 from tomak.cli import main
 
@@ -36,7 +37,7 @@ def run(capsys, tmp_path, monkeypatch):
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_every_recipe_writes_a_folder_and_reports_on_held_out_text(recipe, run):
     assert recipe in "".join(run("train --help").split())
-    report = json.loads(run(f"train --recipe {recipe} --vocab-size 300 -o out --json english.txt"))
+    report = json.loads(run(f"train --recipe {recipe} --vocab-size 300 -o out --json --hold-out english.txt"))
     tokenizer, held = tomak.AutoTokenizer.from_pretrained("out"), sentences()[19::20]
     assert report["vocab_size"] == len(tokenizer) <= 300
     ending = "\n" * (report["held_out"]["bytes"] > len("".join(held).encode()))
@@ -63,10 +64,17 @@ def test_recipes_for_generation_decode_back(recipe, morphemes):
 
 def test_held_out_text_is_not_trained_on(run):
     write_lines(Path("rare.txt"), ["a b"] * 19 + ["a z"])
-    assert "unknown rate 50.000%" in run("train --recipe word -o out rare.txt")
-    assert "unknown rate 0.000%" in run("train --recipe word -o out rare.txt --held-out rare.txt")
-    assert "No text was held out" in run("train --recipe word -o out rare.txt --no-hold-out")
-    assert "z" in tomak.load("out").get_vocab()
+    assert "unknown rate 50.000%" in run("train --recipe word -o a rare.txt --hold-out")
+    assert "unknown rate 0.000%" in run("train --recipe word -o b rare.txt --held-out rare.txt")
+
+
+def test_by_default_all_of_the_text_is_learned(run):
+    write_lines(Path("words.txt"), words := [f"word{number}" for number in range(1, 101)])
+    assert "No text was held out" in run("train --recipe word -o trained words.txt")
+    run("train --recipe word -o small korean.txt")
+    run("extend -t small --new-tokens 100 --min-frequency 1 -o extended words.txt")
+    for folder in ("trained", "extended"):
+        assert set(words) <= tomak.load(folder).get_vocab().keys()
 
 
 def test_held_out_text_stays_small_and_comes_from_everywhere():
@@ -78,7 +86,7 @@ def test_held_out_text_stays_small_and_comes_from_everywhere():
 def test_options_reach_the_recipe(run):
     run("train --recipe ngram --n 3 --unit char --lowercase --vocab-size 200 -o out english.txt")
     assert tomak.load("out").encode("TOKEN").tokens == ["tok", "oke", "ken"]
-    run("train --recipe wordpiece --special-token [NEW] -o out english.txt")
+    run("train --recipe wordpiece --special-token [NEW] --overwrite -o out english.txt")
     pair = tomak.AutoTokenizer.from_pretrained("out")("[NEW]", "the")
     assert (pair["input_ids"][:3], pair["token_type_ids"]) == ([2, 5, 3], [0, 0, 0, 1, 1])
 
@@ -91,6 +99,7 @@ def test_options_reach_the_recipe(run):
         ("--vocab-size 0 -o out english.txt", "vocab_size"),
         ("-o out missing.txt", "missing.txt"),
         ("-o out english.txt --held-out missing.txt", "missing.txt"),
+        ("-o out english.txt --hold-out --held-out korean.txt", "--held-out INPUT alone"),
         ("-o english.txt/out english.txt", "not a folder"),
         ("-o out.json english.txt", "is a folder"),
     ],
@@ -101,7 +110,8 @@ def test_mistakes_are_named_and_write_nothing(line, named, run):
 
 
 def test_extend_keeps_old_ids_and_settings(run, shared):
-    assert "(-" in run(f"extend -t {HUB['gpt2']} --new-tokens 60 --non-ascii-only -o out korean.txt english.txt")
+    options = "--new-tokens 60 --non-ascii-only --hold-out"
+    assert "(-" in run(f"extend -t {HUB['gpt2']} {options} -o out korean.txt english.txt")
     old, new = shared("gpt2"), tomak.AutoTokenizer.from_pretrained("out")
     assert (len(new), new.eos_token_id, new.model_max_length) == (50257 + 60, 50256, 1024)
     assert new.encode("the tokenizer") == old.encode("the tokenizer").ids
@@ -118,12 +128,9 @@ def test_prune_writes_the_id_map(source, run, shared):
     assert new.encode(text) == [id_map[str(id)] for id in shared("bert").encode(text).ids]
 
 
-def test_the_id_tables_keep_their_form(tmp_path):
-    from tomak._recipes._folders import save_id_table
-
+def test_the_id_tables_keep_their_form():
     for name, table in {"sources": {50257: [167, 105]}, "id_map": {0: 0, 100: 1}}.items():
-        save_id_table(tmp_path, name, table)
-        assert (tmp_path / f"{name}.json").read_bytes() == (ROOT / f"tests/samples/{name}-1.json").read_bytes()
+        assert id_table(name, table) == {f"{name}.json": (ROOT / f"tests/samples/{name}-1.json").read_bytes()}
 
 
 def test_the_demo_trains_a_tokenizer_when_the_hub_is_out_of_reach(monkeypatch, capsys):

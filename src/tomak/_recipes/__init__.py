@@ -8,7 +8,7 @@ from typing import Any
 from tomak import _checks
 from tomak._files import PathLike
 from tomak._recipes import _standard
-from tomak._recipes._folders import check_folder
+from tomak._recipes._folders import OutputFolder
 from tomak._recipes._recipe import Recipe, Request
 from tomak._recipes._sentencepiece import sentencepiece
 from tomak.errors import InvalidValueError
@@ -48,6 +48,7 @@ def train_recipe(
     *,
     special_tokens: Iterable[str] = (),
     output: PathLike | None = None,
+    overwrite: bool = False,
     memory_limit: int | str | None = None,
     show_progress: bool = True,
     **options: Any,
@@ -56,15 +57,15 @@ def train_recipe(
 
     The recipes are byte-bpe, bpe, wordpiece, unigram, xlnet, word, char, ngram, and sentencepiece-unigram, -bpe, -word
     and -char; docs/training.md lists the `options` of each. `special_tokens` get the ids after the recipe's own.
-    With `output`, the tokenizer is also written to that folder, for AutoTokenizer.
+    With `output`, the tokenizer is also written to that folder, for AutoTokenizer. A tokenizer that is there already
+    is replaced only with `overwrite`.
 
     >>> train_recipe("char", ["banana"]).encode("nab!").tokens
     ['n', 'a', 'b', '<unk>']
     """
     prepared = prepare(recipe, Request(vocab_size, special_tokens, memory_limit, show_progress), **options)
-    if output is not None:
-        check_folder(output)
+    folder = None if output is None else OutputFolder(output, _checks.flag(overwrite, "overwrite"))
     trained = prepared.learn(prepared.count(texts))
-    if output is not None:
-        prepared.save(trained, output)
+    if folder is not None:
+        prepared.save(trained, folder)
     return trained

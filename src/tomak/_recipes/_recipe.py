@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from tomak import processors
-from tomak._files import PathLike
-from tomak._recipes._folders import save_with_config
+from tomak._recipes._folders import OutputFolder
 from tomak.errors import InvalidValueError
 from tomak.tokenizer import Tokenizer
 from tomak.trainers import Trainer
@@ -56,7 +55,9 @@ class Recipe:
             trained.post_processor = processors.TemplateProcessing(*self.template, special_tokens=used)
         return trained
 
-    def save(self, trained: Tokenizer, folder: PathLike) -> None:
-        """Write what AutoTokenizer reads."""
+    def save(self, trained: Tokenizer, folder: OutputFolder) -> None:
+        folder.save(trained, self._saved_config(), {})
+
+    def _saved_config(self) -> dict[str, Any]:
         pads = [token for token in self.trainer._specials() if token.lower() in ("<pad>", "[pad]", "<|pad|>")]
-        save_with_config(trained, ({"pad_token": pads[0]} if pads else {}) | self.config, folder)
+        return ({"pad_token": pads[0]} if pads else {}) | self.config

@@ -12,8 +12,8 @@ from functools import cache
 from typing import Any
 
 from tomak import _checks, models, pre_tokenizers, trainers
-from tomak._files import PathLike, as_path, write_file
 from tomak._recipes._charsmaps import RULE_SETS, charsmap
+from tomak._recipes._folders import OutputFolder
 from tomak._recipes._recipe import Recipe, Request
 from tomak._text import unicode
 from tomak._text.charset import CharSet
@@ -89,12 +89,11 @@ class SentencePieceRecipe(Recipe):
         covered.native.dropped = counts.native.dropped
         return covered
 
-    def save(self, trained: Tokenizer, folder: PathLike) -> None:
+    def save(self, trained: Tokenizer, folder: OutputFolder) -> None:
         specials = [*self.description.pieces_of("unknown"), *self.description.pieces_of("control")]
         with_specials = Tokenizer._of(to_pipeline(self.description, shown=specials))
         with_specials.add_special_tokens(specials)
-        super().save(with_specials, folder)
-        write_file(as_path(folder) / "tokenizer.model", self.description.to_bytes())
+        folder.save(with_specials, self._saved_config(), {"tokenizer.model": self.description.to_bytes()})
 
 
 def _reserved(request: Request, symbols: list[str], byte_fallback: bool) -> dict[str, str]:

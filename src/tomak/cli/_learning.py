@@ -7,6 +7,7 @@ import typer
 from tomak.cli._reading import Reading
 
 Output = Annotated[str, typer.Option("--output", "-o", metavar="FOLDER", help="Where to write the tokenizer.")]
+HoldOut = Annotated[bool, typer.Option(help="Keep up to 1 document in 20 out of training, and measure on them.")]
 MemoryLimit = Annotated[
     str | None, typer.Option(metavar="SIZE", help="Drop the rarest words to stay within this, such as 2GB.")
 ]

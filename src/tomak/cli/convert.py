@@ -10,6 +10,7 @@ import typer
 import tomak
 from tomak.cli._reading import Reading, reads_corpus
 from tomak.cli._shared import printable
+from tomak.cli._writing import Overwrite, input_files
 from tomak.errors import InvalidValueError
 
 if TYPE_CHECKING:
@@ -33,11 +34,12 @@ def command(
     special: Annotated[
         list[str] | None, typer.Option(metavar="TOKEN=ID", help="With --pattern: a special token. Repeatable.")
     ] = None,
+    overwrite: Overwrite = False,
     *,
     reading: Reading,
 ) -> None:
     """Write a tokenizer in another format, and check that it gives the same ids."""
-    from tomak import _files
+    from tomak._outputs import check_output, write_output
     from tomak.formats import _conversion
 
     if output.is_dir() or not output.name:
@@ -46,6 +48,8 @@ def command(
         raise InvalidValueError(f"--to must be one of {', '.join(_conversion.FORMATS)}, not {to!r}")
     tokenizer = _load(source, pattern, special or [])
     converted = _conversion.FORMATS[to](tokenizer._pipeline(), output)
+    stale = _stale(source, tokenizer, list(converted.files))
+    check_output([*converted.files, *stale], overwrite=overwrite, inputs=input_files(check or [], reading, source))
     batches = _documents(check, reading) if check else [list(_conversion.SAMPLES)]
     total, differing, examples = _compare(tokenizer, tomak.Tokenizer._of(converted.read_back), batches)
     if not total:
@@ -57,11 +61,22 @@ def command(
     )
     report = [verdict, *examples, *(f"Note: {note}" for note in converted.notes)]
     if not (refused := strict and differing):
-        _files.write_files(converted.files)
+        write_output(output.parent, converted.files, stale)
         report.insert(0, f"Wrote {' and '.join(map(str, converted.files))}.")
     print(*map(printable, report), sep="\n")
     if refused:
         raise InvalidValueError("Nothing was written, because of --strict.")
+
+
+def _stale(source: str, tokenizer: Tokenizer, written: list[Path]) -> list[Path]:
+    """A file with a name such as tokenizer.json speaks for its folder, so another tokenizer there must give way."""
+    from tomak.formats._hub import VOCABULARIES
+    from tomak.pretrained._saving import holds_another_vocabulary, tokenizer_files
+
+    folder = written[0].parent
+    if any(path.name in VOCABULARIES for path in written) and holds_another_vocabulary(folder, tokenizer):
+        return [path for path in tokenizer_files(folder) if not any(map(path.samefile, tokenizer_files(source)))]
+    return []
 
 
 def _load(source: str, pattern: str | None, special: list[str]) -> Tokenizer:
@@ -71,7 +86,7 @@ def _load(source: str, pattern: str | None, special: list[str]) -> Tokenizer:
     if pattern is None:
         if special:
             raise InvalidValueError("--special is for a rank file, and goes with --pattern.")
-        return tomak.load(source)
+        return tomak.Tokenizer.from_pretrained(source)  # with the file's truncation and padding
     ids = {}
     for entry in special:
         token, _, id = entry.rpartition("=")

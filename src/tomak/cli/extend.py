@@ -3,9 +3,10 @@ from typing import Annotated
 import typer
 
 import tomak
-from tomak.cli._learning import MemoryLimit, Output, by_line
+from tomak.cli._learning import HoldOut, MemoryLimit, Output, by_line
 from tomak.cli._reading import InputPaths, Reading, reads_corpus
 from tomak.cli._shared import Source, printable
+from tomak.cli._writing import Overwrite, input_files
 
 
 @reads_corpus
@@ -18,17 +19,18 @@ def command(
         bool, typer.Option("--non-ascii-only", help="Leave the ids of ASCII text as they were.")
     ] = False,
     min_frequency: Annotated[int, typer.Option(metavar="N", help="The count that a new token needs.")] = 2,
-    hold_out: Annotated[bool, typer.Option(help="Keep back up to 1 document in 20 to measure on.")] = True,
+    hold_out: HoldOut = False,
+    overwrite: Overwrite = False,
     memory_limit: MemoryLimit = None,
     *,
     reading: Reading,
 ) -> None:
     """Add tokens learned from text. Old ids keep their meaning; sources.json has those that spell each new token."""
     from tomak._reader import read_documents
-    from tomak._recipes._folders import check_folder, load_with_config, save_id_table, save_with_config
+    from tomak._recipes._folders import OutputFolder, id_table, load_with_config
     from tomak._recipes._held_out import Fit, HeldOut
 
-    check_folder(output)
+    folder = OutputFolder(output, overwrite, input_files(inputs, reading, source))
     documents, kept = read_documents(inputs, **by_line(reading)), HeldOut()
     old, config = load_with_config(source)
     new, sources = tomak.extend_vocabulary(
@@ -40,8 +42,7 @@ def command(
         memory_limit=memory_limit,
     )
     before, after = Fit.of(old, kept.documents), Fit.of(new, kept.documents)
-    save_with_config(new, config, output)
-    save_id_table(output, "sources", sources)
+    folder.save(new, config, id_table("sources", sources))
     print(f"Added {len(sources):,} tokens, and wrote all {new.get_vocab_size():,} to {printable(output)}.")
     if before.tokens:
         print(

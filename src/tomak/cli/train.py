@@ -2,9 +2,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tomak.cli._learning import MemoryLimit, Output, by_line
+from tomak.cli._learning import HoldOut, MemoryLimit, Output, by_line
 from tomak.cli._reading import InputPaths, Reading, reads_corpus
 from tomak.cli._shared import AsJson, printable
+from tomak.cli._writing import Overwrite, input_files
+from tomak.errors import InvalidValueError
 
 if TYPE_CHECKING:
     from tomak._recipes._held_out import Fit
@@ -21,7 +23,7 @@ def _option(flag: str, help: str, metavar: str | None = None) -> Any:
 
 def _describe(fit: "Fit") -> str:
     if not fit.tokens:
-        return "No text was held out to measure it on. Name some with --held-out."
+        return "No text was held out. To measure a tokenizer, pass --held-out INPUT or --hold-out."
     return (
         f"On held-out text ({fit.documents:,} documents, {fit.bytes:,} bytes): "
         f"{fit.bytes_per_token:.2f} bytes per token, unknown rate {fit.unknown_rate:.3%}."
@@ -36,7 +38,8 @@ def command(
     vocab_size: Annotated[int, typer.Option(metavar="N", help="The number of tokens, special ones too.")] = 30000,
     special_tokens: Annotated[list[str] | None, _option("--special-token", "One more special token.", "TEXT")] = None,
     held_out: Annotated[list[str] | None, _option("--held-out", "Measure on this, and train on all.", "INPUT")] = None,
-    hold_out: Annotated[bool, typer.Option(help="Keep back up to 1 document in 20 to measure on.")] = True,
+    hold_out: HoldOut = False,
+    overwrite: Overwrite = False,
     memory_limit: MemoryLimit = None,
     ray: Annotated[str | None, _option("--ray", "Count words on this Ray cluster, or auto.", "ADDRESS")] = None,
     as_json: AsJson = False,
@@ -66,15 +69,17 @@ def command(
     *,
     reading: Reading,
 ) -> None:
-    """Train a tokenizer, write a folder that AutoTokenizer loads, and measure it on held-out text."""
+    """Train a tokenizer, and write a folder that AutoTokenizer loads."""
     import orjson
 
     from tomak._reader import read_documents
     from tomak._recipes import prepare
-    from tomak._recipes._folders import check_folder
+    from tomak._recipes._folders import OutputFolder
     from tomak._recipes._held_out import Fit, HeldOut
     from tomak._recipes._recipe import Request
 
+    if hold_out and (held_out or ray is not None):
+        raise InvalidValueError("--hold-out goes with neither --held-out nor --ray. Use --held-out INPUT alone.")
     options = {
         "min_frequency": min_frequency, "lowercase": lowercase, "character_coverage": character_coverage,
         "byte_fallback": byte_fallback, "split_digits": split_digits, "morphemes": morphemes, "score": score,
@@ -84,19 +89,19 @@ def command(
     }  # fmt: skip
     request = Request(vocab_size, special_tokens or [], memory_limit, show_progress=True)
     prepared = prepare(recipe, request, **{name: value for name, value in options.items() if value is not None})
-    check_folder(output)
+    folder = OutputFolder(output, overwrite, input_files([*inputs, *(held_out or [])], reading))
     reading, kept = by_line(reading, keep_endings=prepared.learns_line_endings), HeldOut()
     unseen = read_documents(held_out, **reading) if held_out else kept.documents
 
     if ray is None:
         documents = read_documents(inputs, **reading)
-        counts = prepared.count(kept.rest_of(documents) if hold_out and not held_out else documents)
+        counts = prepared.count(kept.rest_of(documents) if hold_out else documents)
     else:
         from tomak.corpus._training import count_on_cluster
 
         counts = count_on_cluster(prepared.tokenizer, inputs, prepared.trainer, ray, **reading)
     tokenizer = prepared.learn(counts)
-    prepared.save(tokenizer, output)  # first, so that a fault in the held-out text does not cost the training
+    prepared.save(tokenizer, folder)  # first, so that a fault in the held-out text does not cost the training
     fit = Fit.of(tokenizer, unseen)
 
     if as_json:
