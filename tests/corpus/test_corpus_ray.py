@@ -68,15 +68,15 @@ def test_word_counts_are_those_of_a_local_run(cluster, shared, inputs):
 
 @pytest.mark.parametrize("recipe", ["byte-bpe", "sentencepiece-bpe"])
 def test_the_train_command_learns_the_tokenizer_of_a_local_run(cluster, inputs, tmp_path, recipe):
-    for name, where in [("here", ["--no-hold-out"]), ("there", ["--ray", cluster.address])]:
+    for name, where in [("here", []), ("there", ["--ray", cluster.address])]:
         with pytest.raises(SystemExit, match="0"):
             main(["train", "--recipe", recipe, "--vocab-size", "320", "-o", str(tmp_path / name), *where, str(inputs)])
     assert (tmp_path / "there/tokenizer.json").read_bytes() == (tmp_path / "here/tokenizer.json").read_bytes()
 
 
 def test_the_command_writes_the_bytes_of_a_local_run(cluster, shared, inputs, tmp_path):
-    corpus.write(shared("gpt2"), inputs, tmp_path / "here", eos=True, pack=128)
-    command = ["corpus", "-t", hub_file("gpt2"), "-o", "there", "in", "--eos", "--pack", "128"]
+    corpus.write(shared("gpt2"), inputs, tmp_path / "here", eos=50256, pack=128)
+    command = ["corpus", "-t", hub_file("gpt2"), "-o", "there", "in", "--eos-token", "<|endoftext|>", "--pack", "128"]
     subprocess.run([sys.executable, "-m", "tomak", *command, "--ray", cluster.address], cwd=tmp_path, check=True)
     assert contents(tmp_path / "there") == contents(tmp_path / "here")
 

@@ -15,10 +15,11 @@ from corpus_helpers import contents, divide_finely, documents, save_records
 
 import tomak
 from tomak import corpus
-from tomak.corpus import _batches, _folder
+from tomak._outputs import LOCK, locked
+from tomak.corpus import _batches
 from tomak.errors import FileError, FormatError, InvalidValueError
 
-pytestmark = pytest.mark.filterwarnings("ignore:Skipped", "ignore:.*fork")
+pytestmark = pytest.mark.filterwarnings("ignore:Skipped", "ignore:.*control token", "ignore:.*fork")
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +44,7 @@ def inputs(tmp_path, monkeypatch):
 
 @pytest.fixture
 def write(tokenizer, inputs):
-    usual = {"inputs": inputs, "eos": True, "shard_tokens": 6000, "on_error": "skip"}
+    usual = {"inputs": inputs, "eos": "</s>", "shard_tokens": 6000, "on_error": "skip"}
     return lambda folder, **options: corpus.write(tokenizer, folder=folder, **usual | options)
 
 
@@ -131,6 +132,7 @@ def test_other_work_is_never_mixed_in(write, inputs, tmp_path, shared, finished)
     out = tmp_path / "out"
     stopped(lambda: write(out), -1 if finished else 9)
     before = contents(out)
+    before.pop(LOCK, None)  # a killed run leaves the file, but not the lock on it
     with pytest.raises(InvalidValueError, match=r"pack was None and is now 8.*--overwrite"):
         write(out, pack=8)
     with pytest.raises(InvalidValueError, match="the tokenizer was another"):
@@ -159,8 +161,46 @@ def test_a_failed_overwrite_keeps_the_old_shards(write, tmp_path):
 def test_folders_in_use_are_refused(write, tmp_path):
     with pytest.raises(InvalidValueError, match="not empty"):
         write(tmp_path, inputs=tmp_path / "in/b.txt")
-    with _folder.locked(tmp_path / "out"), pytest.raises(FileError, match="Another run"):
+    with locked(tmp_path / "out"), pytest.raises(FileError, match="Another run"):
         write(tmp_path / "out")
+
+
+@pytest.mark.parametrize("name", ["inputs.jsonl", "manifest.json", "unfinished.json", "shard-00000.ids.npy"])
+def test_overwrite_spares_a_file_that_tomak_did_not_write(write, tmp_path, name):
+    (out := tmp_path / "out").mkdir()
+    mine = save_records(out / name, ["mine"])
+    before = contents(out)
+    with pytest.raises(FileError, match=f"{name} was not written by"):
+        write(out, overwrite=True)
+    with pytest.raises(FileError, match=f"{name} is an input"):
+        write(out, inputs=mine, overwrite=True)
+    assert contents(out) == before
+
+
+def test_overwrite_removes_only_the_shards_on_record(write, tmp_path):
+    write(out := tmp_path / "out")
+    (out / "shard-00000.train.parquet").write_text("mine")
+    with pytest.raises(FileError, match=r"inputs\.jsonl is an input"):
+        write(out, inputs=f"file://{out}/inputs.jsonl", field="path", overwrite=True)
+    write(out, overwrite=True, output_format="megatron")
+    write(tmp_path / "whole", output_format="megatron")
+    assert contents(out) == contents(tmp_path / "whole") | {"shard-00000.train.parquet": b"mine"}
+
+
+def test_a_kill_while_overwriting_leaves_nothing_of_the_old_run(write, tmp_path):
+    write(tmp_path / "whole", output_format="megatron")
+    for step in range(5):
+        write(out := tmp_path / str(step))
+        assert stopped(lambda out=out: write(out, overwrite=True, output_format="megatron"), step) == -signal.SIGKILL
+        write(out, overwrite=True, output_format="megatron")
+        assert contents(out) == contents(tmp_path / "whole")
+
+
+def test_overwrite_replaces_a_manifest_that_was_cut_short(write, tmp_path):
+    before = contents(write(out := tmp_path / "out").folder)
+    (out / "manifest.json").write_bytes(before["manifest.json"][:200])
+    write(out, overwrite=True)
+    assert contents(out) == before
 
 
 def test_damaged_shards_are_mended(write, tmp_path):

@@ -1,6 +1,7 @@
 import json
 import pickle
 import struct
+import warnings
 from itertools import chain, pairwise
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 import xxhash
 from corpus_helpers import contents, divide_finely, documents, save_records
-from published import hub_file, reference
+from published import HUB, hub_file, reference
 
 import tomak
 from tomak import corpus
@@ -17,6 +18,7 @@ from tomak.errors import FormatError, InvalidValueError, MissingFileError
 
 TEXTS = documents(150)
 FORMATS = ["numpy", "megatron", "parquet"]
+pytestmark = pytest.mark.filterwarnings("ignore:.*control token")
 SAMPLES = Path(__file__).parent.parent / "samples"
 
 
@@ -73,7 +75,7 @@ def test_text_with_no_break_is_refused_past_the_limit(gpt2, tmp_path):
 
 
 def test_markers_and_control_tokens(shared, gpt2, records, tmp_path):
-    shards = corpus.write(gpt2, records, tmp_path / "a", bos=0, eos=True)
+    shards = corpus.write(gpt2, records, tmp_path / "a", bos=0, eos=50256)
     assert all(row[0] == 0 and row.index(50256) == len(row) - 1 for row in rows(shards))
     assert [gpt2.decode(row[1:-1]) for row in shards] == TEXTS
     shards = corpus.write(shared("bert"), records, tmp_path / "b", eos="[SEP]", add_special_tokens=True)
@@ -84,11 +86,34 @@ def test_markers_and_control_tokens(shared, gpt2, records, tmp_path):
         corpus.write(gpt2, records, tmp_path / "c", eos="</s>")
 
 
+def test_eos_is_the_configured_token_or_is_asked_for(tmp_path):
+    records, name = save_records(tmp_path / "in.jsonl", ["a"]), HUB["smollm2"]
+    (wrapped := tomak.AutoTokenizer.from_pretrained(name)).save_pretrained(saved := tmp_path / "saved")
+    for given in (name, wrapped, saved, saved / "tokenizer.json"):
+        assert corpus.write(given, records, tmp_path / "out", eos=True, overwrite=True)[0][-1] == 2
+    (saved / "tokenizer_config.json").unlink()
+    for given in (tomak.load(name), saved, saved / "tokenizer.json"):
+        with pytest.raises(InvalidValueError, match=r"--eos-token.*'<\|im_end\|>'"):
+            corpus.write(given, records, tmp_path / "other", eos=True)
+
+
+@pytest.mark.parametrize("allowed", [False, True])
+def test_documents_with_control_text_are_counted_once_each(shared, records, tmp_path, allowed):
+    long, plain = " ".join(TEXTS), " ".join(TEXTS).replace("<|", "<")
+    texts = [long, plain, f"{plain} <|im_end|>", f"<|im_start|> {plain}", "<|im_end"]
+    for number, text in enumerate(texts):
+        (tmp_path / f"{number}.txt").write_bytes(text.encode())
+    wanted = 3 + sum("<|endoftext|>" in text for text in TEXTS)
+    with pytest.warns(UserWarning, match=f"{wanted} documents hold.*as {'that token' if allowed else 'plain text'}"):
+        shards = corpus.write(shared("smollm2"), tmp_path, tmp_path / "out", allow_control_tokens=allowed)
+    assert shards.manifest["control_documents"] == wanted
+
+
 @pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize(("length", "drop_last"), [(64, False), (64, True), (3001, False), (3001, True)])
 def test_packing_loses_nothing_between_shards(gpt2, records, tmp_path, format, length, drop_last):
     stream = list(chain(*(ids + [50256] for ids in expected("gpt2", TEXTS))))  # noqa: RUF005
-    options = {"output_format": format, "eos": True, "allow_control_tokens": True, "shard_tokens": 1000}
+    options = {"output_format": format, "eos": 50256, "allow_control_tokens": True, "shard_tokens": 1000}
     shards = corpus.write(gpt2, records, tmp_path / "out", pack=length, drop_last=drop_last, **options)
     over = len(stream) % length
     assert {len(row) for row in shards} == {length}
@@ -104,9 +129,16 @@ def test_numpy_shards_need_only_numpy(gpt2, records, tmp_path):
     assert len(ids) == starts[-1]
 
 
+def test_numpy_shards_have_the_bytes_of_version_1(gpt2, tmp_path):
+    """A run that is resumed holds each shard to its recorded checksum."""
+    records = save_records(tmp_path / "in.jsonl", ["A red fox.", "안개"])
+    written = corpus.write(gpt2, records, tmp_path / "out", eos=50256)
+    assert written.manifest["shards"] == corpus.open(SAMPLES / "corpus-1").manifest["shards"]
+
+
 def test_megatron_files_follow_the_layout_of_its_indexed_dataset(gpt2, tmp_path):
     records = save_records(tmp_path / "in.jsonl", ["a b c", "", "d"])
-    corpus.write(gpt2, records, tmp_path / "out", output_format="megatron", eos=True)
+    corpus.write(gpt2, records, tmp_path / "out", output_format="megatron", eos=50256)
     assert (tmp_path / "out/shard-00000.bin").read_bytes() == struct.pack("<7H", 64, 275, 269, 50256, 50256, 67, 50256)
     assert (tmp_path / "out/shard-00000.idx").read_bytes() == b"".join(
         [
@@ -144,7 +176,7 @@ def test_open_checks_the_tokenizer_and_the_files(gpt2, fresh, records, tmp_path)
         file.write(b"\xff\xff")
     with pytest.raises(FormatError, match=r"shard-00000\.ids\.npy is missing or damaged"):
         corpus.open(out, verify=True)
-    for change, message in [({"version": 2}, "upgrade"), ({"shards": [{"files": {"../x": {}}}]}, "damaged")]:
+    for change, message in [({"version": 3}, "upgrade"), ({"shards": [{"files": {"../x": {}}}]}, "damaged")]:
         (out / "manifest.json").write_text(json.dumps(shards.manifest | change))
         with pytest.raises(FormatError, match=message):
             corpus.open(out)
@@ -163,8 +195,9 @@ def test_blocks_written_in_python(fresh, records, tmp_path):
     assert rows(shards) == tokenizer.encode_ids(TEXTS).tolist()
 
 
-def test_the_saved_sample_of_version_1_opens(gpt2):
-    shards = corpus.open(SAMPLES / "corpus-1", gpt2, verify=True)
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_saved_samples_open(gpt2, version):
+    shards = corpus.open(SAMPLES / f"corpus-{version}", gpt2, verify=True)
     assert [gpt2.decode(row, False) for row in shards] == ["A red fox.<|endoftext|>", "안개<|endoftext|>"]
 
 
@@ -178,7 +211,7 @@ def run(capsys, *arguments):
 def test_the_corpus_command(gpt2, tmp_path, capsys):
     (tmp_path / "a.txt").write_bytes(b"one\ntw\xf6\nthree\n")
     out = tmp_path / "out"  # inside the input folder
-    command = ["corpus", "-t", hub_file("gpt2"), "-o", out, tmp_path, "--per", "line", "--eos"]
+    command = ["corpus", "-t", hub_file("gpt2"), "-o", out, tmp_path, "--per", "line", "--eos-token", "<|endoftext|>"]
     code, _, error = run(capsys, *command)
     assert code == 1 and error.count("\n") == 1 and "a.txt, line 2" in error
     for _ in range(2):
@@ -188,7 +221,7 @@ def test_the_corpus_command(gpt2, tmp_path, capsys):
 
 
 def test_the_count_command(shared, records, tmp_path, capsys):
-    command, text = ["count", "-t", hub_file("bert")], " ".join(TEXTS)
+    command, text = ["count", "-t", hub_file("bert"), "--special-tokens"], " ".join(TEXTS)
     (tmp_path / "long.txt").write_bytes(text.encode())
     long, each = shared("bert").count(text), int(shared("bert").count(TEXTS).sum())
     assert run(capsys, *command, "--text", "red fox")[:2] == (0, "4\n")
@@ -198,6 +231,25 @@ def test_the_count_command(shared, records, tmp_path, capsys):
     result = json.loads(run(capsys, *command, tmp_path, "--json")[1])
     assert (result["tokens"], result["documents"]) == (long + each, 151)
     assert run(capsys, *command, tmp_path / "none")[:2] == (1, "")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "options", "tokens"),
+    [
+        ("gpt2", "a<|endoftext|>b", [], 9),
+        ("gpt2", "a<|endoftext|>b", ["--allow-control-tokens"], 3),
+        ("gpt2", "a<|endoftext|>b", ["--eos"], 10),
+        ("bert", "a [SEP]", [], 4),
+        ("bert", "a [SEP]", ["--special-tokens", "--eos-token", "[SEP]"], 6),
+    ],
+)
+def test_count_and_corpus_agree(tmp_path, capsys, name, text, options, tokens):
+    warnings.simplefilter("always")
+    (path := tmp_path / "a.txt").write_text(text)
+    for command in (["count", path], ["count", "--text", text], ["corpus", path, "-o", tmp_path / "out"]):
+        _, output, error = run(capsys, *command, "-t", HUB[name], *options, "--json")
+        assert (json.loads(output)["tokens"], json.loads(output)["control_documents"]) == (tokens, 1)
+        assert "1 document holds" in error and ("as that token" in error) == ("--allow-control-tokens" in options)
 
 
 @pytest.mark.heavy

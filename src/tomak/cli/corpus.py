@@ -4,8 +4,10 @@ from typing import Annotated
 import typer
 
 import tomak
+from tomak.cli import _marking
 from tomak.cli._reading import InputPaths, Reading, reads_corpus
 from tomak.cli._shared import AsJson, Source, printable
+from tomak.cli._writing import Overwrite
 from tomak.errors import InvalidValueError
 
 
@@ -15,21 +17,19 @@ def command(
     source: Source,
     output: Annotated[str, typer.Option("--output", "-o", metavar="FOLDER", help="Where the shards go.")],
     output_format: Annotated[str, typer.Option(metavar="NAME", help="numpy, megatron or parquet.")] = "numpy",
-    bos: Annotated[bool, typer.Option("--bos", help="Put the model's BOS token before each document.")] = False,
-    eos: Annotated[bool, typer.Option("--eos", help="Put the model's EOS token after each document.")] = False,
-    bos_token: Annotated[str | None, typer.Option(metavar="TOKEN", help="Like --bos, with this token.")] = None,
-    eos_token: Annotated[str | None, typer.Option(metavar="TOKEN", help="Like --eos, with this token.")] = None,
-    special_tokens: Annotated[bool, typer.Option(help="Add the model's own tokens, such as [CLS].")] = False,
-    allow_control_tokens: Annotated[
-        bool, typer.Option("--allow-control-tokens", help="Let special tokens spelled out in the text become ids.")
-    ] = False,
+    bos: _marking.Bos = False,
+    eos: _marking.Eos = False,
+    bos_token: _marking.BosToken = None,
+    eos_token: _marking.EosToken = None,
+    special_tokens: _marking.SpecialTokens = False,
+    allow_control_tokens: _marking.AllowControlTokens = False,
     pack: Annotated[int | None, typer.Option(metavar="N", help="Join the documents into rows of N ids.")] = None,
     pad_token: Annotated[
         str | None, typer.Option(metavar="TOKEN", help="Fills the last packed row.  [default: EOS, or id 0]")
     ] = None,
     drop_last: Annotated[bool, typer.Option("--drop-last", help="Drop the last packed row if it is short.")] = False,
     shard_tokens: Annotated[int, typer.Option(metavar="N", help="About how many ids a shard holds.")] = 100_000_000,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace another run's output.")] = False,
+    overwrite: Overwrite = False,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Work on this Ray cluster, or `auto`.")] = None,
     progress: Annotated[bool | None, typer.Option(help="Show a progress bar.  [default: in a terminal]")] = None,
     as_json: AsJson = False,

@@ -4,9 +4,12 @@ from typing import Annotated
 import typer
 
 import tomak
+from tomak.cli import _marking
 from tomak.cli._reading import Reading, reads_corpus
 from tomak.cli._shared import AsJson, Source, printable
 from tomak.errors import InvalidValueError
+
+_COUNTS = ("tokens", "documents", "control_documents")
 
 
 @reads_corpus
@@ -17,38 +20,45 @@ def command(
         typer.Argument(metavar="[FILES]...", help="Files, folders, globs or URLs. None, or -, is standard input."),
     ] = None,
     text: Annotated[str | None, typer.Option(help="Count this instead of files.")] = None,
-    special_tokens: Annotated[bool, typer.Option(help="Count the model's own tokens, such as [CLS].")] = True,
+    bos: _marking.Bos = False,
+    eos: _marking.Eos = False,
+    bos_token: _marking.BosToken = None,
+    eos_token: _marking.EosToken = None,
+    special_tokens: _marking.SpecialTokens = False,
+    allow_control_tokens: _marking.AllowControlTokens = False,
     as_json: AsJson = False,
     *,
     reading: Reading,
 ) -> None:
-    """Print the number of tokens. Several inputs get a line each, and a total."""
+    """Print the number of tokens that `tomak corpus` would write. Several inputs get a line each, and a total."""
     import orjson
 
     from tomak._reader import ReadOptions, find_sources
     from tomak._reader.tally import Tally
     from tomak._reader.units import plan_units
-    from tomak.corpus._batches import Job, Place, encode_here, template_of
+    from tomak.corpus._batches import Job, Place, encode_here
+    from tomak.corpus._control_text import warn_of_control_text
+    from tomak.corpus._tokenizers import ids_around, marker_id
 
     if text is not None and (files or reading):
         raise InvalidValueError("Give either --text, or files and the options for reading them.")
     options, tally = ReadOptions.checked(**reading), Tally()
     inputs = [] if text is not None else [(name, find_sources(name, options)) for name in files or ["-"]]
     tokenizer = tomak.load(source)
+    first = marker_id("bos", bos if bos_token is None else bos_token, source, tokenizer)
+    last = marker_id("eos", eos if eos_token is None else eos_token, source, tokenizer)
+    job = Job(tokenizer, options, ids_around(tokenizer, first, last, special_tokens), allow_control_tokens, None)
+    work = [(name, encode_here(job, plan_units(sources, options), Place(0, 0))) for name, sources in inputs]
     results: list[tuple[str, Counter[str]]] = []
-    if text is not None:
-        results.append(
-            ("--text", Counter(tokens=tokenizer.count(text, add_special_tokens=special_tokens), documents=1))
-        )
-    for name, sources in inputs:
-        job = Job(tokenizer, options, template_of(tokenizer, special_tokens), not tokenizer.encode_special_tokens, None)
-        results.append((name, counts := Counter(tokens=0, documents=0)))
-        for batch in encode_here(job, plan_units(sources, options), Place(0, 0)):
-            counts.update(tokens=batch.size, documents=len(batch.ends))
+    for name, batches in work if text is None else [("--text", [job.encode_text(text)])]:
+        results.append((name, counts := Counter(dict.fromkeys(_COUNTS, 0))))
+        for batch in batches:
+            counts.update(tokens=batch.size, documents=len(batch.ends), control_documents=batch.control_documents)
             tally.add(batch.tally)
+    total = {key: sum(counts[key] for _, counts in results) for key in _COUNTS}
     tally.warn()
+    warn_of_control_text(total["control_documents"], allow_control_tokens)
 
-    total = {key: sum(counts[key] for _, counts in results) for key in ("tokens", "documents")}
     if as_json:
         each = [{"input": name.encode(errors="replace").decode(), **counts} for name, counts in results]
         print(orjson.dumps({**total, "skipped": dict(tally.skipped), "inputs": each}).decode())

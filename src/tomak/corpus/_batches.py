@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Iterator
-from itertools import islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,14 +12,17 @@ from tomak._reader.files import read_blocks
 from tomak._reader.options import ReadOptions
 from tomak._reader.tally import Tally
 from tomak._reader.units import Unit
+from tomak.corpus._control_text import ControlText
 from tomak.corpus._overlap import overlapped
-from tomak.errors import FormatError, InvalidValueError
+from tomak.corpus._tokenizers import Around
+from tomak.errors import FormatError
 from tomak.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from tomak._engine.plan import Program
 
 BATCH_SIZE = 8 << 20  # characters
 _COST_OF_A_TEXT = 32
-
-Around = tuple[list[int], list[int]]
 
 
 class Place(NamedTuple):
@@ -35,6 +37,8 @@ class Texts(NamedTuple):
     unfinished: bool
     """The last one goes on in the next batch."""
     tally: Tally
+    control_documents: int = 0
+    """How many documents show the text of a control token here for the first time."""
 
 
 class Batch(NamedTuple):
@@ -45,14 +49,7 @@ class Batch(NamedTuple):
     ends: NDArray[np.int64]
     """Where documents end in `ids`."""
     tally: Tally
-
-
-def template_of(tokenizer: Tokenizer, wanted: bool) -> Around:
-    """The ids that the post-processor puts before and after a text."""
-    around = tokenizer._program(True).around[True] if wanted else ([], [])
-    if around is None:
-        raise InvalidValueError("This post-processor does more than put tokens around a text: leave its tokens off.")
-    return around
+    control_documents: int
 
 
 class Job(NamedTuple):
@@ -65,9 +62,12 @@ class Job(NamedTuple):
     dtype: str | None
     """None to count ids without keeping them."""
 
+    def _program(self) -> Program:
+        return self.tokenizer._program(encode_special_tokens=not self.allow_control_tokens)
+
     def _late_break(self, text: str) -> int | None:
         """A place, near the end if there is one, where the text can be parted without changing its ids."""
-        encoder = self.tokenizer._program(not self.allow_control_tokens).encoder
+        encoder = self._program().encoder
         places = (encoder.next_break(text, start) for start in (max(len(text) - 4096, 0), 0))
         return next((at for at in places if at < len(text)), None)
 
@@ -98,19 +98,28 @@ class Job(NamedTuple):
         yield Texts(tuple(texts), continued, False, tally)
 
     def read(self, number: int, unit: Unit, first_batch: int) -> Iterator[tuple[Place, Texts]]:
-        for batch, texts in islice(enumerate(self._gather(unit)), first_batch, None):
-            yield Place(number, batch), texts
+        control_text, counted = ControlText(self.tokenizer), False
+        for batch, gathered in enumerate(self._gather(unit)):
+            earlier = {0} if counted else set()  # a document that spans batches counts once
+            found = control_text.find(gathered.texts) | earlier
+            counted = gathered.unfinished and len(gathered.texts) - 1 in found
+            if batch >= first_batch:
+                yield Place(number, batch), gathered._replace(control_documents=len(found - earlier))
 
     def encode(self, item: tuple[Place, Texts]) -> Batch:
-        place, (texts, continued, unfinished, tally) = item
-        program = self.tokenizer._program(not self.allow_control_tokens)
-        rows = program.rows(texts, around=self.around, keep_ids=self.dtype is not None, continued=continued)
+        place, (texts, continued, unfinished, tally, control_documents) = item
+        rows = self._program().rows(texts, around=self.around, keep_ids=self.dtype is not None, continued=continued)
         ids, starts = rows.take_arrays()
         # The kernel frames every text, but the two sides of a break are one document.
         first = len(self.around[0]) * continued
         last = int(starts[-1]) - len(self.around[1]) * unfinished
         ends = starts[1 : len(starts) - unfinished] - first
-        return Batch(place, ids[first:last].astype(self.dtype or ids.dtype, copy=False), last - first, ends, tally)
+        kept = ids[first:last].astype(self.dtype or ids.dtype, copy=False)
+        return Batch(place, kept, last - first, ends, tally, control_documents)
+
+    def encode_text(self, text: str) -> Batch:
+        control_documents = len(ControlText(self.tokenizer).find([text]))
+        return self.encode((Place(0, 0), Texts((text,), False, False, Tally(), control_documents)))
 
 
 def remaining(units: list[Unit], start: Place) -> Iterable[tuple[int, Unit, int]]:

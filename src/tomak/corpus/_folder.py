@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,11 +13,14 @@ from typing import Any, NamedTuple
 import orjson
 
 from tomak._files import read_bytes, write_file
+from tomak._outputs import check_output
 from tomak._reader.sources import Source
 from tomak._reader.tally import Tally
 from tomak.corpus._batches import Place
+from tomak.corpus._formats import FORMATS
 from tomak.corpus._manifest import (
     INPUTS,
+    KIND,
     MANIFEST,
     UNFINISHED,
     Manifest,
@@ -31,8 +32,14 @@ from tomak.corpus._manifest import (
 )
 from tomak.errors import FileError, FormatError, InvalidValueError
 
-_OURS = rf"shard-\d{{5,}}\.(ids\.npy|starts\.npy|bin|idx|train\.parquet)|{MANIFEST}|{UNFINISHED}|{INPUTS}"
-_DRAFT = rf"\.({_OURS})\.(\w+\.)?tmp"
+
+def _names(*formats: str) -> str:
+    """A pattern for the files of a run in one of these formats."""
+    suffixes = "|".join(re.escape(suffix) for format in formats for suffix in FORMATS[format].suffixes)
+    return rf"shard-\d{{5,}}({suffixes})|{MANIFEST}|{UNFINISHED}|{INPUTS}"
+
+
+_DRAFT = rf"\.({_names(*FORMATS)})\.(\w+\.)?tmp"
 _WAY_OUT = "Choose another folder, or pass --overwrite to start again."
 
 
@@ -44,39 +51,11 @@ class Checkpoint(NamedTuple):
     documents: int
     tokens: int
     tally: Tally
+    control_documents: int
 
     @staticmethod
     def at_start() -> Checkpoint:
-        return Checkpoint(Place(0, 0), 0, 0, 0, Tally())
-
-
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Make the folder if need be, and keep other runs out of it. The lock ends with the process."""
-    if path.exists() and not path.is_dir():
-        raise FileError(f"{path} is a file. Give a folder to write the shards to.")
-    is_new = not path.exists()
-    path.mkdir(parents=True, exist_ok=True)
-    if sys.platform == "win32":
-        yield
-        return
-    import fcntl
-
-    handle = os.open(path, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            is_new = False
-            raise FileError(f"Another run is writing to {path}. Wait for it, or choose another folder.") from None
-        except OSError:  # some network file systems have no locks
-            pass
-        yield
-    finally:
-        if is_new:
-            with suppress(OSError):
-                path.rmdir()  # only if nothing was written
-        os.close(handle)
+        return Checkpoint(Place(0, 0), 0, 0, 0, Tally(), 0)
 
 
 def _changed_input(recorded: bytes, listing: bytes) -> str | None:
@@ -91,6 +70,8 @@ def _changed_input(recorded: bytes, listing: bytes) -> str | None:
 
 def _has_totals(manifest: Manifest) -> bool:
     totals = map(manifest.get, ("documents", "rows", "tokens", "padding", "dropped"))
+    if not are_counts(manifest.get("control_documents", 0)):
+        return False
     return isinstance(skipped := manifest.get("skipped"), dict) and are_counts(*totals, *skipped.values())
 
 
@@ -104,16 +85,46 @@ class Folder:
             + b"\n"
             for name, size, stamp, _ in map(Source.absolute, sources)
         )
+        self.inputs = [source.path for source in sources]
         self.rereadable = all(source.size is not None for source in sources)
         self.shards: list[Manifest] = []
         self._earlier: Manifest | None = None
         """The record of an earlier run of the same command."""
         self._claimed = False
 
+    def _matching(self, pattern: str) -> list[Path]:
+        return [self.path / name for name in sorted(os.listdir(self.path)) if re.fullmatch(pattern, name)]
+
     def _remove(self, pattern: str) -> None:
-        for name in os.listdir(self.path):
-            if re.fullmatch(pattern, name):
-                (self.path / name).unlink()
+        for path in self._matching(pattern):
+            path.unlink()
+
+    def _own_files(self) -> list[Path]:
+        """The files that earlier runs wrote. Their records come last, so that they can be removed last."""
+        names, records = set(), []
+        for record in self._matching(f"{MANIFEST}|{UNFINISHED}"):
+            with record.open("rb") as file:
+                if f'"{KIND}"'.encode() not in file.read(100):
+                    continue
+            records.append(record)
+            try:
+                earlier = read_manifest(record)
+            except FormatError:  # it is tomak's, but can no longer tell its shards
+                names |= {path.name for path in self._matching(_names(*FORMATS))} - {MANIFEST, UNFINISHED}
+                continue
+            # A run may have been stopped between writing a shard and recording it.
+            numbers = range(len(earlier["shards"]) + (record.name == UNFINISHED))
+            names |= {INPUTS, *(name for number in numbers for name in shard_names(earlier["output_format"], number))}
+        return [*(self.path / name for name in sorted(names)), *records]
+
+    def _check_files(self) -> None:
+        own, needed = self._own_files(), self._matching(_names(self.settings["output_format"]))
+        check_output([*own, *needed, *self._matching(_DRAFT)], overwrite=True, inputs=self.inputs)
+        if others := sorted(set(needed) - set(own)):
+            raise FileError(
+                f"{others[0]} was not written by `tomak corpus`, which needs that name. "
+                "Move it, or choose another folder."
+            )
 
     def _refuse(self, why: str) -> InvalidValueError:
         return InvalidValueError(f"{self.path} holds the output of another run: {why}. {_WAY_OUT}")
@@ -136,6 +147,7 @@ class Folder:
 
     def start(self, overwrite: bool) -> Checkpoint | None:
         """Where to go on from, or None if all is done."""
+        self._check_files()
         if not overwrite:
             return self._resume()
         # A command that overwrites may be stopped too, and must then be able to go on with its own work.
@@ -169,7 +181,8 @@ class Folder:
             return Checkpoint.at_start()
         if record.name == MANIFEST:
             return None if _has_totals(earlier) else Checkpoint.at_start()
-        if earlier.get("division") != self.division:
+        control_documents: Any = earlier.get("control_documents")
+        if earlier.get("division") != self.division or not are_counts(control_documents):
             return Checkpoint.at_start()
         self.shards = list(earlier["shards"])
         match earlier.get("checkpoint"):
@@ -177,7 +190,7 @@ class Folder:
                 unit, batch, rows, documents, tokens, size, *skipped.values()
             ):
                 tally = Tally(size, Counter(skipped), list(map(str, examples)))
-                return Checkpoint(Place(unit, batch), rows, documents, tokens, tally)
+                return Checkpoint(Place(unit, batch), rows, documents, tokens, tally, control_documents)
         raise FormatError(f"{record} is damaged. {_WAY_OUT}")
 
     def _save(self, name: str, facts: dict[str, Any]) -> None:
@@ -187,9 +200,9 @@ class Folder:
     def _claim(self) -> None:
         """Put off until the first shard is ready, so that a run that fails early changes nothing."""
         if not self._claimed:
+            for path in self._own_files():
+                path.unlink(missing_ok=True)
             self._save(UNFINISHED, {})
-            (self.path / MANIFEST).unlink(missing_ok=True)
-            self._remove(f"(?!{UNFINISHED})({_OURS})")
             write_file(self.path / INPUTS, self.listing)
             self._claimed = True
 
@@ -215,7 +228,8 @@ class Folder:
         self.shards.append(shard)
         if after and not repeated:
             tally = [after.tally.size, dict(after.tally.skipped), after.tally.examples]
-            self._save(UNFINISHED, {"division": self.division, "checkpoint": [list(after.place), *after[1:4], tally]})
+            facts = {"division": self.division, "control_documents": after.control_documents}
+            self._save(UNFINISHED, facts | {"checkpoint": [list(after.place), *after[1:4], tally]})
 
     def finish(self, totals: dict[str, Any]) -> None:
         if self._earlier and len(self.shards) < len(self._earlier["shards"]):

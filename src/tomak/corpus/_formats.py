@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from tomak import _checks
@@ -94,18 +95,15 @@ class _MappedRows(Sequence[Ids]):
         return self.ids[start:end]
 
 
-def _npy_header(dtype: np.dtype[Any], size: int) -> bytes:
-    """Always 128 bytes, so that the true size can be filled in at the end."""
-    facts = f"{{'descr': '{dtype.str}', 'fortran_order': False, 'shape': ({size},), }}".ljust(117) + "\n"
-    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(facts)) + facts.encode()
-
-
 def _read_npy(path: Path, dtype: np.dtype[Any]) -> Ids:
-    """The header must be the very one that we write, so nothing in it needs parsing."""
-    data, start = _mapped(path), len(_npy_header(dtype, 0))
-    header = _npy_header(dtype, (len(data) - start) // dtype.itemsize)
-    _require(data[:start].tobytes() == header, f"{path.name} does not have the header of its array")
-    return data[start:].view(dtype)
+    try:
+        array: Ids = npy.open_memmap(path, "r").view(np.ndarray)
+    except (OSError, MemoryError):
+        raise
+    except Exception:  # NumPy parses the header as Python, and lets that parser's errors through
+        raise ValueError(f"{path.name} does not have the header of its array") from None
+    _require((array.dtype, array.ndim) == (dtype, 1), f"{path.name} is not a flat array of {dtype}")
+    return array
 
 
 class NumPy(ShardFormat):
@@ -113,14 +111,21 @@ class NumPy(ShardFormat):
 
     def __init__(self, paths: Sequence[Path], dtype: np.dtype[Any]) -> None:
         super().__init__(paths, dtype)
-        self.file.write(_npy_header(dtype, 0))
+        self._write_header()
+
+    def _write_header(self) -> None:
+        """NumPy leaves room in a header for the length to grow, so the true one can be filled in at the end."""
+        self.file.seek(0)
+        npy.write_array_header_1_0(
+            self.file, {"descr": self.dtype.str, "fortran_order": False, "shape": (self.last_end,)}
+        )
 
     def _finish(self, starts: Positions) -> None:
-        self.file.seek(0)
-        self.file.truncate(
-            self.file.write(_npy_header(self.dtype, self.last_end)) + self.last_end * self.dtype.itemsize
-        )
-        self.paths[1].write_bytes(_npy_header(starts.dtype, len(starts)) + starts.tobytes())
+        self._write_header()
+        self.file.truncate(self.file.tell() + self.last_end * self.dtype.itemsize)
+        with self.paths[1].open("wb") as file:
+            npy.write_array_header_1_0(file, npy.header_data_from_array_1_0(starts))
+            file.write(starts.data)  # `np.save` can miss a full disk
 
     @staticmethod
     def read(paths: Sequence[Path], dtype: np.dtype[Any]) -> Sequence[Ids]:

@@ -12,7 +12,7 @@ from tomak._files import read_json
 from tomak.corpus._formats import FORMATS
 from tomak.errors import FormatError
 
-KIND, VERSION = "tomak corpus", 1
+KIND, VERSION = "tomak corpus", 2  # version 1 lacks control_documents
 MANIFEST, UNFINISHED, INPUTS = "manifest.json", "unfinished.json", "inputs.jsonl"
 
 Manifest = dict[str, Any]
@@ -69,7 +69,7 @@ def read_manifest(path: Path) -> Manifest:
     manifest = read_json(path)
     if not isinstance(manifest, dict) or manifest.get("kind") != KIND:
         raise FormatError(f"{path} was not written by `tomak corpus`.")
-    if manifest.get("version") != VERSION:
+    if manifest.get("version") not in (1, VERSION):
         raise FormatError(f"{path} has version {manifest.get('version')!r:.40}; upgrade tomak to read it.")
     try:
         if _is_sound(manifest):

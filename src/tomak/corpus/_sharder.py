@@ -18,7 +18,7 @@ class Sharder:
     def __init__(self, folder: Folder, start: Checkpoint) -> None:
         self.folder, self.options = folder, folder.settings["options"]
         self.documents, self.tokens, self.tally = start.documents, start.tokens, start.tally
-        self._rows_done = start.rows
+        self.control_documents, self._rows_done = start.control_documents, start.rows
         self._open: ShardFormat | None = None
 
     def _shard(self) -> ShardFormat:
@@ -52,8 +52,9 @@ class Sharder:
                 break
             shard.add(batch.ids[at : ends[last]], ends[row : last + 1] - at)
             row, at = last + 1, int(ends[last])
-            self._close(Checkpoint(batch.place, row, self.documents, self.tokens, self.tally))
+            self._close(Checkpoint(batch.place, row, self.documents, self.tokens, self.tally, self.control_documents))
         self.documents, self.tokens = self.documents + len(batch.ends), self.tokens + batch.size
+        self.control_documents += batch.control_documents
         self.tally.add(batch.tally)
         return self.tally.size
 
@@ -71,6 +72,7 @@ class Sharder:
             self._close(None)
         return {
             "documents": self.documents,
+            "control_documents": self.control_documents,
             "rows": sum(shard["rows"] for shard in self.folder.shards),
             "tokens": sum(shard["tokens"] for shard in self.folder.shards),
             "padding": padding,

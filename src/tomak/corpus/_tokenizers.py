@@ -3,21 +3,18 @@
 import hashlib
 import os
 import warnings
-from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import orjson
 
 import tomak
 from tomak import _checks
-from tomak.errors import InvalidValueError, TomakError
+from tomak.errors import InvalidValueError, MissingFileError, TomakError
 from tomak.tokenizer import Tokenizer
 
 Marker = bool | str | int | None
-_USUAL = {
-    "bos": ("<s>", "<bos>", "<|begin_of_text|>", "<|startoftext|>", "[CLS]"),
-    "eos": ("</s>", "<eos>", "<|end_of_text|>", "<|endoftext|>", "[SEP]"),
-}
+Around = tuple[list[int], list[int]]
 
 
 def fingerprint(tokenizer: Tokenizer) -> str:
@@ -41,19 +38,23 @@ def largest_id(tokenizer: Tokenizer) -> int:
 
 
 def _own_marker(role: str, given: Any, tokenizer: Tokenizer) -> str:
-    """The token that the model's configuration names, or else the only special token with a usual spelling."""
-    if isinstance(given, str | os.PathLike) and not os.path.isfile(given):
-        with suppress(TomakError):
-            given = tomak.AutoTokenizer.from_pretrained(given)
+    """The token that the model's configuration names. Spelling is no guide: a chat model may end with <|im_end|>."""
+    cause = None
+    if isinstance(given, str | os.PathLike):
+        if (path := Path(given)).name == "tokenizer.json" and path.with_name("tokenizer_config.json").is_file():
+            given = path.parent
+        try:
+            given = None if os.path.isfile(given) else tomak.AutoTokenizer.from_pretrained(given)
+        except (InvalidValueError, MissingFileError) as error:
+            cause = error
     if named := getattr(given, f"{role}_token", None):
         return str(named)
     specials = [token.content for token in tokenizer.get_added_tokens_decoder().values() if token.special]
-    if len(usual := [token for token in specials if token in _USUAL[role]]) == 1:
-        return usual[0]
     raise InvalidValueError(
-        f"Cannot tell which token is this tokenizer's {role.upper()}. Name it with --{role}-token ({role}= in Python). "
+        f"No configuration says which token is this tokenizer's {role.upper()}. Name it with --{role}-token "
+        f"({role}= in Python), or give the model's name, its folder or its AutoTokenizer as the tokenizer. "
         f"Its special tokens are {', '.join(map(repr, specials[:10])) or 'none'}{', ...' * (len(specials) > 10)}."
-    )
+    ) from cause
 
 
 def marker_id(role: str, marker: Marker, given: Any, tokenizer: Tokenizer) -> int | None:
@@ -66,3 +67,15 @@ def marker_id(role: str, marker: Marker, given: Any, tokenizer: Tokenizer) -> in
     if id is None or tokenizer.id_to_token(id) is None:
         raise InvalidValueError(f"The {role} token {marker!r:.80} is not in the tokenizer's vocabulary")
     return id
+
+
+def ids_around(tokenizer: Tokenizer, first: int | None, last: int | None, add_special_tokens: bool) -> Around:
+    """The ids before and after each document. A template that has a marker already does not get it twice."""
+    template = tokenizer._program(encode_special_tokens=True).around[True] if add_special_tokens else ([], [])
+    if template is None:
+        raise InvalidValueError("This post-processor does more than put tokens around a text: leave its tokens off.")
+    before, after = template
+    return (
+        before if first is None or before[:1] == [first] else [first, *before],
+        after if last is None or after[-1:] == [last] else [*after, last],
+    )

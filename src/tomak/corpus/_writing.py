@@ -8,18 +8,20 @@ import tomak
 from tomak import _checks
 from tomak._as_tokenizer import as_tokenizer
 from tomak._files import PathLike, as_path
+from tomak._outputs import locked
 from tomak._reader import Inputs, ReadOptions, find_sources
 from tomak._reader import units as division
 from tomak._reader.compression import BLOCK
 from tomak._reader.sources import Source
 from tomak.corpus import _batches, _manifest, _ray
+from tomak.corpus._control_text import warn_of_control_text
 from tomak.corpus._dataset import Corpus
-from tomak.corpus._folder import Checkpoint, Folder, locked
+from tomak.corpus._folder import Checkpoint, Folder
 from tomak.corpus._formats import FORMATS
 from tomak.corpus._overlap import overlapped
 from tomak.corpus._progress import progress_bar
 from tomak.corpus._sharder import Sharder
-from tomak.corpus._tokenizers import Marker, fingerprint, largest_id, marker_id
+from tomak.corpus._tokenizers import Marker, fingerprint, ids_around, largest_id, marker_id
 from tomak.errors import FileError, InvalidValueError, TomakError
 
 _WRITE_DEPTH = 8  # batches: enough to keep encoding while a finished shard's checksum is taken
@@ -48,13 +50,14 @@ def write(
 
     tokenizer: a tokenizer, or anything that `tomak.load` takes.
     output_format: "numpy", "megatron" or "parquet".
-    bos, eos: a token or id to put before and after each document, or True for the model's own.
+    bos, eos: a token or id to put before and after each document, or True for the one that the model's configuration
+        names. A `Tokenizer` has no configuration: pass the model's name, its folder or its AutoTokenizer.
     add_special_tokens: apply the post-processor's template, such as [CLS] and [SEP], to each document.
     allow_control_tokens: let a special token that is spelled out in a document become its id.
     pack: join the documents, and cut them into rows of this many ids.
     pad, drop_last: the last packed row is filled with `pad` (by default `eos`, or else id 0), or is dropped.
     shard_tokens: a shard ends with the row that brings it to this many ids.
-    overwrite: replace the output of another run.
+    overwrite: replace the output of another run. Inputs, and files that tomak did not write, are never replaced.
     ray: the address of a Ray cluster to do the work.
     reading: the options of `read_documents`.
     """
@@ -67,10 +70,7 @@ def write(
     if pack is None and (pad is not None or drop_last):
         raise InvalidValueError("pad and drop_last are for the last packed row, so they need pack.")
     first, last, filler = (marker_id(*role, given, tokenizer) for role in [("bos", bos), ("eos", eos), ("pad", pad)])
-    before, after = _batches.template_of(tokenizer, _checks.flag(add_special_tokens, "add_special_tokens"))
-    # A template that has the marker already does not get it twice.
-    before = before if first is None or before[:1] == [first] else [first, *before]
-    after = after if last is None or after[-1:] == [last] else [*after, last]
+    before, after = ids_around(tokenizer, first, last, _checks.flag(add_special_tokens, "add_special_tokens"))
     dtype = FORMATS[output_format].dtype_for(max(largest_id(tokenizer), 0, *before, *after))
     settings = {
         "kind": _manifest.KIND,
@@ -100,7 +100,9 @@ def write(
             raise
         cause = error if isinstance(error, TomakError) else f"Cannot write to {path}: {error.strerror or error}"
         raise FileError(f"{cause}. The same command will go on from the last whole shard.") from error
-    return Corpus(path)
+    corpus = Corpus(path)
+    warn_of_control_text(corpus.manifest.get("control_documents", 0), allow_control_tokens)
+    return corpus
 
 
 def _run(
