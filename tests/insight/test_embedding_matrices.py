@@ -1,3 +1,4 @@
+import csv
 import json
 
 import numpy as np
@@ -109,6 +110,37 @@ def test_projector_files(tmp_path):
     vectors, metadata = Embeddings(matrix, word_tokenizer()).save_projector(tmp_path / "new")
     assert np.array_equal(np.loadtxt(vectors, np.float32, delimiter="\t"), matrix[:5])
     assert metadata.read_text(encoding="utf-8").split("\n")[::5] == ["token\tid", 'a→"b"↵\t4']
+
+
+def test_projector_metadata_reads_row_for_row_and_as_text(tmp_path, shared):
+    odd = ['"', '"a', "=1+1", "+a", "-a", "@a", "'s", "007", "1/2", ".5", "null", "NaN", "#N/A", "TRUE"]
+    for tokenizer in (shared("gpt2"), word_tokenizer([*odd, "a\rb", "\0", "##ing", "nano"])):
+        size = tokenizer.get_vocab_size()
+        _, path = Embeddings(np.ones((size, 2)), tokenizer).save_projector(tmp_path)
+        # The Projector splits at line feeds and tabs, skips blank lines, and knows no quoting.
+        rows = [line.split("\t") for line in path.read_bytes().decode().split("\n") if line.strip()]
+        with path.open(newline="", encoding="utf-8") as file:
+            assert list(csv.reader(file, delimiter="\t")) == rows
+        assert [id for _, id in rows[1:]] == list(map(str, range(size)))
+        assert not [label for label, _ in rows if label[0] in "=+-@"]
+    assert [label for label, _ in rows[1:]] == [*(f"'{token}" for token in odd), r"a\rb", r"\x00", "##ing", "nano"]
+
+
+@pytest.mark.parametrize(("option", "name"), [("-o", "out.npy"), ("--projector", "metadata.tsv")])
+def test_the_command_replaces_a_file_only_on_request(run, model, option, name):
+    (path := model / name).write_text("cat")
+    command = ["embed", "-m", model, option, path if option == "-o" else model]
+    assert "--overwrite" in run(*command, "cat", fails=True)
+    assert "is an input" in run(*command, "--file", path, "--overwrite", fails=True)
+    assert path.read_text() == "cat" and not (model / "vectors.tsv").exists()
+    run(*command, "cat", "--overwrite")
+    assert path.read_bytes() != b"cat"
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "tokenizer.json"])
+def test_the_command_never_replaces_the_model(run, model, name):
+    for given in (model, model / "model.safetensors"):
+        assert "is an input" in run("embed", "-m", given, "cat", "-o", model / name, "--overwrite", fails=True)
 
 
 def test_the_command(run, model):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 from tomak import _checks
 from tomak._as_tokenizer import as_tokenizer
 from tomak._explain.spelling import visible
-from tomak._files import PathLike, _file_error, as_path, write_files
+from tomak._files import PathLike, as_path
+from tomak._outputs import write_output
 from tomak.analysis._search import entry
 from tomak.analysis._weights import read_matrix
 from tomak.encoding import Encoding
@@ -24,6 +26,11 @@ from tomak.tokenizer import Tokenizer, load
 Vectors = NDArray[np.float32]
 # Models round their row count up and leave room for later tokens, but by no more than the larger of these.
 _SPARE_ROWS, _SPARE_SHARE = 1024, 0.03
+# What csv takes for an open quote, a spreadsheet for a formula, a number or a date, and pandas for a missing value.
+_NOT_TEXT = re.compile(
+    r"""["'=+\-@＝＋－＠] | [.,($€£¥]*\d | \#[A-Z/0]+[!?]$ | (\#?n/?a|<na>|nan|null|none|true|false|inf(inity)?|)$""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 class Neighbor(NamedTuple):
@@ -171,20 +178,24 @@ class Embeddings:
         """Write vectors.tsv and metadata.tsv for the TensorFlow Embedding Projector, of all tokens or of `ids`."""
         rows = (self._ids if ids is None else self._rows(_checks.items(ids, "ids")).ravel()).tolist()
         line = b"\t".join([b"%.9g"] * self.shape[1]) + b"\n"  # nine digits give every float32 back
-        labels = "".join(f"{visible(self.tokenizer.id_to_token(id) or '')}\t{id}\n" for id in rows)
-        files = {
-            as_path(folder) / "vectors.tsv": b"".join(line % tuple(self.matrix[id].tolist()) for id in rows),
-            as_path(folder) / "metadata.tsv": f"token\tid\n{labels}".encode(),
-        }
-        try:
-            as_path(folder).mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise _file_error("create", folder, error) from error
-        write_files(files)
+        labels = "".join(f"{_label(self.tokenizer.id_to_token(id) or '')}\t{id}\n" for id in rows)
+        vectors = b"".join(line % tuple(self.matrix[id].tolist()) for id in rows)
+        files = dict(zip(projector_files(folder), (vectors, f"token\tid\n{labels}".encode()), strict=True))
+        write_output(as_path(folder), files)
         return list(files)
 
 
 Embeddings.__module__ = "tomak"  # pickles name the public path
+
+
+def projector_files(folder: PathLike) -> list[Path]:
+    return [as_path(folder) / "vectors.tsv", as_path(folder) / "metadata.tsv"]
+
+
+def _label(token: str) -> str:
+    """The Projector splits at tabs and line feeds and knows no quoting, so an apostrophe in front marks text."""
+    label = visible(token)
+    return f"'{label}" if _NOT_TEXT.match(label) else label
 
 
 def _unit(vectors: Vectors) -> Vectors:

@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -7,6 +9,7 @@ import typer
 import tomak
 from tomak.cli import _display, _input
 from tomak.cli._shared import AsJson, print_json, printable
+from tomak.cli._writing import Overwrite, input_files
 from tomak.errors import InvalidValueError
 
 _SHOWN_NUMBERS = 6
@@ -31,14 +34,20 @@ def command(
         str | None,
         typer.Option(metavar="FOLDER", help="Write Embedding Projector files of the text's tokens, or else of all."),
     ] = None,
+    overwrite: Overwrite = False,
     tensor: Annotated[str | None, typer.Option(metavar="NAME", help="The matrix's name, if it is unusual.")] = None,
     special_tokens: _display.SpecialTokens = True,
     encoding: _input.TextEncoding = "utf-8",
     as_json: AsJson = False,
 ) -> None:
     """Print a model's input vector for each token of a text, or the text's neighbours or similarity."""
+    from tomak._outputs import check_output
+    from tomak.analysis._embeddings import projector_files
+
     if sum(task is not None for task in (neighbors, similarity, output, projector)) > 1:
         raise InvalidValueError("Give only one of --neighbors, --similarity, --output and --projector.")
+    written = projector_files(projector) if projector is not None else [] if output is None else [Path(output)]
+    check_output(written, overwrite=overwrite, inputs=_inputs(model, source, file))
     whole_vocabulary = projector is not None and text is None and file is None
     text = "" if whole_vocabulary else _display.one_text(text, file, encoding)
     embeddings = tomak.Embeddings.from_pretrained(model, None if source is None else tomak.load(source), tensor=tensor)
@@ -59,6 +68,13 @@ def command(
         print_json(data)
     else:
         _display.console().print(lines)
+
+
+def _inputs(model: str, source: str | None, file: str | None) -> Iterator[str | Path]:
+    home = Path(model).parent if Path(model).is_file() else Path(model)
+    yield from (model, file or "-")
+    yield from home.glob("*.safetensors*")
+    yield from input_files([], {}, str(home), source or model)
 
 
 def _neighbors(embeddings: tomak.Embeddings, text: str, count: int) -> Report:
