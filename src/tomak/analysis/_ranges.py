@@ -21,20 +21,17 @@ def fetch_matrix(
     repository: Repository, name: str, tensor: str | None, extract: Callable[[TensorFile], Matrix]
 ) -> Matrix | None:
     """None if the whole file is at hand, or must be asked for in the ordinary way."""
+    snapshot = repository.snapshot
+    if snapshot is None or snapshot.is_cached(name):
+        return None
     from huggingface_hub import constants
 
-    # The cache files a model under its commit, so the small config.json tells which weights are meant, offline too.
-    config = repository.find("config.json")
-    if config is None or (config.parent / name).is_file():
-        return None
-    folders = Path(repository.subfolder or "").parts
-    commit = config.parents[len(folders)].name
-    address = "/".join([f"{repository.source}@{commit}", *folders, name])
+    address = "/".join([f"{repository.source}@{snapshot.commit}", *Path(repository.subfolder or "").parts, name])
     key = hashlib.sha256(f"{address} {tensor}".encode()).hexdigest()[:32]
     kept = Path(repository.cache_dir or constants.HF_ASSETS_CACHE) / "tomak" / "embeddings" / "v1" / f"{key}.npy"
     with suppress(OSError, ValueError, EOFError):
         return np.asarray(np.load(kept), np.float32)
-    if repository.local_files_only or constants.HF_HUB_OFFLINE:
+    if not snapshot.is_online:
         return None
     if (matrix := _download(address, repository.token, extract)) is not None:
         np.save(content := io.BytesIO(), matrix)

@@ -33,7 +33,7 @@ def read_matrix(repository: Repository, tensor: str | None) -> NDArray[np.float3
     def extract(file: TensorFile) -> NDArray[np.float32]:
         return file.matrix(_choose(file.header, tensor, repository))
 
-    if not path.is_dir() and (matrix := fetch_matrix(repository, name, tensor, extract)) is not None:
+    if (matrix := fetch_matrix(repository, name, tensor, extract)) is not None:
         return matrix
     if (whole := repository.find(name)) is None:
         raise MissingFileError(f"{repository.source} has no {name}. Only weights in the safetensors format are read.")

@@ -9,15 +9,9 @@ from tomak._engine.pipeline import Pipeline
 from tomak._files import as_path, read_bytes, reading
 from tomak.errors import FormatError, MissingFileError
 from tomak.formats import _tokenizer_json
-from tomak.formats._hub import Repository
+from tomak.formats._hub import CONFIG, VOCABULARIES, Repository
 
-# In order of preference.
-FILE_NAMES = (
-    "tokenizer.json", "tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "sentencepiece.model", "spm.model",
-    "vocab.json", "vocab.txt", "qwen.tiktoken",
-)  # fmt: skip
 _SUFFIXES = (".json", ".model", ".spm", ".tiktoken", ".txt")
-_CONFIG = "tokenizer_config.json"
 _RANK_LINE = re.compile(rb"\s*[A-Za-z0-9+/=]+[ \t]+[0-9]+[ \t]*(?:[\r\n]|\Z)")
 
 
@@ -43,9 +37,9 @@ def read_source(repository: Repository) -> Pipeline:
     from tomak.formats import _vocab_files
 
     if kind == "vocab.txt":
-        return _vocab_files.read_vocab_txt(path, folder.find(_CONFIG))
+        return _vocab_files.read_vocab_txt(path, folder.find(CONFIG))
     vocab, merges = (folder.get(partner(path).name), path) if kind == "merges.txt" else (path, None)
-    return _vocab_files.read_vocab_json(vocab, merges or folder.get(partner(path).name), folder.find(_CONFIG))
+    return _vocab_files.read_vocab_json(vocab, merges or folder.get(partner(path).name), folder.find(CONFIG))
 
 
 def partner(path: Path) -> Path:
@@ -61,7 +55,7 @@ def locate(repository: Repository) -> Path:
     path = as_path(repository.source)
     if not path.is_dir() and (path.exists() or path.suffix.lower() in _SUFFIXES):
         return path
-    for name in FILE_NAMES:
+    for name in VOCABULARIES:
         if found := repository.find(name):
             return found
     folder = path / (repository.subfolder or "")
@@ -70,7 +64,7 @@ def locate(repository: Repository) -> Path:
         return others[0]
     way_out = f" Pass one of {', '.join(file.name for file in others)}." if others else ""
     raise MissingFileError(
-        f"{repository.source} has no tokenizer.json, nor any of {', '.join(FILE_NAMES[1:])}.{way_out}"
+        f"{repository.source} has no tokenizer.json, nor any of {', '.join(VOCABULARIES[1:])}.{way_out}"
     )
 
 
