@@ -41,6 +41,16 @@ def test_to_transformers(name, tmp_path):
         assert again.encode("<go>a  1") == tokenizer.encode("<go>a  1")
 
 
+def test_to_transformers_looks_nothing_up(monkeypatch):
+    """transformers looks for the config.json of any tokenizer with over 100,000 tokens."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    large = tomak.Tokenizer(tomak.models.WordLevel({str(id): id for id in range(100_001)}))
+    large.pre_tokenizer = tomak.pre_tokenizers.Whitespace()
+    for name in ("", "not a name"):
+        tokenizer = tomak.PreTrainedTokenizerFast(tokenizer_object=large, name_or_path=name).to_transformers()
+        assert (tokenizer.encode("7 100000"), tokenizer.name_or_path) == ([7, 100_000], name)
+
+
 def test_a_tokenizer_of_the_other_library_can_be_wrapped():
     wrapped = tomak.PreTrainedTokenizerFast(tokenizer_object=theirs("bert").backend_tokenizer)
     assert wrapped.encode(TEXTS[0]) == ours("bert").encode(TEXTS[0])

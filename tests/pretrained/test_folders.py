@@ -155,17 +155,32 @@ def test_the_files_of_an_older_folder(tmp_path):
     assert (again.image_token_id, again.chat_template) == (8, None)
 
 
+def test_named_templates_need_no_default(tmp_path):
+    (tmp_path / "vocab.txt").write_text("[UNK]\n[CLS]\n[SEP]\n")
+    (tmp_path / "additional_chat_templates").mkdir()
+    (tmp_path / "additional_chat_templates/think.jinja").write_text("hm")
+    assert AutoTokenizer.from_pretrained(tmp_path).chat_template == {"think": "hm"}
+
+
 def test_cached_files_need_no_network():
-    assert behaviour(AutoTokenizer.from_pretrained(HUB["bert"], local_files_only=True)) == behaviour(ours("bert"))
+    assert behaviour(ours("bert")) == behaviour(AutoTokenizer.from_pretrained(HUB["bert"], local_files_only=True))
 
 
 def test_code_in_a_repository_is_never_run(tmp_path):
     (tmp_path / "custom.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     config = {"tokenizer_class": "CustomTokenizer", "auto_map": {"AutoTokenizer": ["custom.CustomTokenizer", None]}}
     write(tmp_path, tokenizer_config=config)
-    with pytest.raises(OSError, match="never runs"):
+    with pytest.raises(ValueError, match="never runs"):
         AutoTokenizer.from_pretrained(tmp_path, trust_remote_code=True)
     shutil.copy(hub_file("bert"), tmp_path)
+    with pytest.raises(ValueError, match=r"auto_map, 'custom\.CustomTokenizer'.*PreTrainedTokenizerFast"):
+        AutoTokenizer.from_pretrained(tmp_path)
+    assert tomak.PreTrainedTokenizerFast.from_pretrained(tmp_path).encode("a") == [101, 1037, 102]
+    write(tmp_path, tokenizer_config=config | {"tokenizer_class": "BertTokenizer"})
+    assert AutoTokenizer.from_pretrained(tmp_path).pad_token == "[PAD]"
+    with pytest.raises(ValueError, match="never runs"):
+        AutoTokenizer.from_pretrained(tmp_path, trust_remote_code=True)
+    write(tmp_path, tokenizer_config={"tokenizer_class": "OtherTokenizer", "auto_map": {"AutoProcessor": "custom.P"}})
     assert AutoTokenizer.from_pretrained(tmp_path, trust_remote_code=True).pad_token == "[PAD]"
     assert not (tmp_path / "ran").exists()
 

@@ -76,6 +76,20 @@ def test_llama(tmp_path):
     assert transformers.AutoTokenizer.from_pretrained(saved)(TEXTS) == tokenizer(TEXTS)
 
 
+def test_a_renamed_piece_keeps_its_id(tmp_path):
+    spare = {"control_symbols": ["[control_1]"], "user_defined_symbols": ["<unused>"]}
+    pieces = train(tmp_path / "tokenizer.model", vocab_size=60, model_type="bpe", **spare)
+    config = tmp_path / "tokenizer_config.json"
+    renamed = {3: {"content": "[INST]", "special": True}, 4: {"content": "<think>", "normalized": False}}
+    config.write_text(json.dumps({"added_tokens_decoder": renamed}))
+    tokenizer = AutoTokenizer.from_pretrained(folder_with(tmp_path, {"model_type": "llama"}))
+    assert (tokenizer.encode("[INST]<think>"), len(tokenizer)) == ([1, 3, 4], pieces.vocab_size())
+    assert (tokenizer.decode([3, 4]), tokenizer.decode([3, 4], True)) == ("[INST]<think>", "<think>")
+    config.write_text(json.dumps({"added_tokens_decoder": {3: {"content": "</s>"}}}))
+    with pytest.raises(ValueError, match="gives '</s>' the id 3"):
+        AutoTokenizer.from_pretrained(tmp_path)
+
+
 def test_a_lone_file_needs_its_class(tmp_path):
     pieces = train(path := tmp_path / "mine.model", vocab_size=50)
     with pytest.raises(ValueError, match="does not tell its family"):

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from tomak._files import PathLike
-from tomak.errors import InvalidTypeError, InvalidValueError
+from tomak.errors import InvalidTypeError, InvalidValueError, MissingFileError
 from tomak.pretrained import _families as families
 from tomak.pretrained import _pieces
 from tomak.pretrained._fast import PreTrainedTokenizerFast
@@ -54,16 +54,24 @@ class AutoTokenizer:
         """
         asked = options.pop("tokenizer_type", None)
         folder = Folder(pretrained_model_name_or_path, options)
-        if (declared := asked or folder.declared_kind()) is None:
+        declared = asked or folder.declared_kind()
+        kind = re.sub(r"tokenizer(fast)?$|[^a-z0-9]", "", (declared or "").lower())
+        # Like transformers, take a known class in place of the repository's unless its code is asked for.
+        if (own := folder.own_class()) and not asked and (options.get("trust_remote_code") or kind not in _FAMILY_OF):
+            raise InvalidValueError(
+                f"{folder.source} names a class of its own under auto_map, {own!r:.80}, and tomak never runs a "
+                "repository's code. Load it with transformers. If its tokenizer.json is all that you need, "
+                "call PreTrainedTokenizerFast.from_pretrained."
+            )
+        if declared is None:
             return _family_by_files(folder)._from_folder(folder)
-        kind = re.sub(r"tokenizer(fast)?$|[^a-z0-9]", "", declared.lower())
         folder.config = _PECULIAR.get(kind, {}) | folder.config
         if kind in _FAMILY_OF:
             return _FAMILY_OF[kind]._from_folder(folder)
         if folder.find("tokenizer.json") is None:
-            raise folder.repository.lacks(
-                f"tokenizer.json, and tomak cannot build a tokenizer for {declared!r:.80} from other files; "
-                "it never runs a repository's code. If it works like a known family, use that class."
+            raise MissingFileError(
+                f"{folder.source} has no tokenizer.json, and tomak cannot build a tokenizer for {declared!r:.80} from "
+                "other files; it never runs a repository's code. If it works like a known family, use that class."
             )
         return _with_usual_names(PreTrainedTokenizerFast._from_folder(folder))
 
@@ -82,8 +90,9 @@ def _family_by_files(folder: Folder) -> Family:
         return family
     if folder.file:
         raise InvalidValueError(f"{folder.file} does not tell its family. Load it with a class such as T5Tokenizer.")
-    raise folder.repository.lacks(
-        "vocabulary: no tokenizer.json, vocab.txt, vocab.json with merges.txt, or SentencePiece model."
+    raise MissingFileError(
+        f"{folder.source} has no vocabulary: "
+        "no tokenizer.json, vocab.txt, vocab.json with merges.txt, or SentencePiece model."
     )
 
 

@@ -88,6 +88,7 @@ class PreTrainedTokenizerBase(ChatMethods):
         whole = Request(*request)._replace(**known)
         if text_target is None:
             return self._encode(text, text_pair, self._options(whole), others)
+        self._check_targets()
         for_targets = whole._replace(max_length=target_length or whole.max_length)
         targets = self._encode(text_target, text_pair_target, self._options(for_targets), others)
         if text is None:
@@ -114,7 +115,11 @@ class PreTrainedTokenizerBase(ChatMethods):
     @contextmanager
     def as_target_tokenizer(self) -> Iterator[None]:
         """Targets are encoded like any text, so this only keeps older code running."""
+        self._check_targets()
         yield
+
+    def _check_targets(self) -> None:
+        """Raise if targets would need other ids than any text gets."""
 
     # Decoding
 

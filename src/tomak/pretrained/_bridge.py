@@ -43,7 +43,7 @@ def accelerate(hf_tokenizer: T) -> T:
     return hf_tokenizer
 
 
-def to_transformers(engine: Tokenizer, settings: dict[str, Any]) -> Any:
+def to_transformers(engine: Tokenizer, settings: dict[str, Any], name_or_path: str) -> Any:
     try:
         transformers = importlib.import_module("transformers")
     except ModuleNotFoundError as error:
@@ -57,4 +57,5 @@ def to_transformers(engine: Tokenizer, settings: dict[str, Any]) -> Any:
         extra,
     )
     tokenizer._pad_token_type_id = settings["pad_token_type_id"]
+    tokenizer.name_or_path = name_or_path  # the constructor would look it up on the Hub, and might alter the pipeline
     return tokenizer

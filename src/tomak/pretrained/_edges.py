@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tomak import decoders, normalizers, pre_tokenizers, processors
@@ -35,24 +34,71 @@ def glues_words(tokenizer: Tokenizer) -> bool:
     return isinstance(tokenizer.pre_tokenizer, pre_tokenizers.ByteLevel) and not has_prefix_space(tokenizer)
 
 
-def set_prefix_space(tokenizer: Tokenizer, wanted: bool) -> None:
+def set_prefix_space(tokenizer: Tokenizer, wanted: bool, legacy: bool | None) -> None:
     if wanted == has_prefix_space(tokenizer):
         return
     splitter = tokenizer.pre_tokenizer
+    prepends = [
+        block for block in blocks_of(tokenizer.normalizer, normalizers.Prepend) if block.prepend in ("", "▁", " ")
+    ]
     if isinstance(splitter, pre_tokenizers.ByteLevel):
         for block in (splitter, *blocks_of(tokenizer.post_processor, processors.RobertaProcessing)):
             block.add_prefix_space = wanted
-    elif marks := _space_marks(tokenizer):
+        return
+    if marks := _space_marks(tokenizer):
+        scheme = "first" if legacy is False or (legacy is None and _is_unsplit(splitter)) else "always"
         for block in marks + blocks_of(tokenizer.decoder, decoders.Metaspace):
-            block.prepend_scheme = "always" if wanted else "never"
-    elif not wanted:
-        for block in blocks_of(tokenizer.normalizer, normalizers.Prepend):
-            block.prepend = ""
-        for block in blocks_of(splitter, pre_tokenizers.ByteLevel):
+            block.prepend_scheme = "never" if not wanted else scheme if _has_two_ways(tokenizer) else "always"
+    elif not wanted or prepends:
+        for block in prepends:
+            block.prepend = ("▁" if _replaces_spaces(tokenizer) else " ") if wanted else ""
+        for block in [] if wanted else blocks_of(splitter, pre_tokenizers.ByteLevel):
             block.add_prefix_space = False
-    elif blocks_of(splitter, pre_tokenizers.ByteLevel):
+    elif blocks_of(splitter, pre_tokenizers.ByteLevel) or _replaces_spaces(tokenizer):
         # After another splitter, ByteLevel would put a space before every piece.
-        warnings.warn("add_prefix_space has no effect on this pipeline. Put the space into the text.", stacklevel=3)
+        raise InvalidValueError(
+            "add_prefix_space=True cannot be applied to this pipeline. Leave it out, and put the space into the text."
+        )
+    _strip_prefix_space(tokenizer, wanted)
+
+
+def _strip_prefix_space(tokenizer: Tokenizer, wanted: bool) -> None:
+    """Decoding takes a first space away only if encoding adds one."""
+    for block in blocks_of(tokenizer.decoder, decoders.SentencePiece):
+        if block.strip != "all":
+            block.strip = "one" if wanted else "none"
+    steps = blocks_of(tokenizer.decoder, decoders.Decoder)
+    if steps and isinstance(last := steps[-1], decoders.Strip) and last.content == " ":
+        last.start = int(wanted)
+    elif steps and isinstance(steps[-1], decoders.Fuse) and wanted:
+        tokenizer.decoder = decoders.Sequence([*steps, decoders.Strip(" ", left=1)])
+
+
+def _replaces_spaces(tokenizer: Tokenizer) -> bool:
+    replacements = blocks_of(tokenizer.normalizer, normalizers.Replace)
+    return any((block.pattern, block.content) == (" ", "▁") for block in replacements)
+
+
+def _is_unsplit(splitter: Any) -> bool:
+    return isinstance(splitter, pre_tokenizers.Metaspace) and not splitter.split
+
+
+def _has_two_ways(tokenizer: Tokenizer) -> bool:
+    """Whether only the first stretch of a text may get the space. After a splitter, every word needs it."""
+    return tokenizer.pre_tokenizer is None or _is_unsplit(tokenizer.pre_tokenizer)
+
+
+def set_legacy(tokenizer: Tokenizer, legacy: bool) -> None:
+    """With `legacy`, the text after a special token gets a prefix space too."""
+    if not (has_prefix_space(tokenizer) and _has_two_ways(tokenizer)):
+        return
+    for block in (marks := _space_marks(tokenizer)):
+        block.prepend_scheme = "always" if legacy else "first"
+    if not (marks or legacy):  # older files have Prepend and Replace, which know only the legacy way
+        if len(blocks_of(tokenizer.normalizer, normalizers.Normalizer)) != 2 or not _replaces_spaces(tokenizer):
+            raise InvalidValueError("legacy=False cannot be applied to this pipeline. Leave it out.")
+        tokenizer.normalizer = None
+        tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="first", split=False)
 
 
 def template(tokenizer: Tokenizer, single: Sequence[tuple[str, int]], pair: Sequence[tuple[str, int]]) -> Any:
@@ -78,6 +124,32 @@ def between(tokenizer: Tokenizer, before: str | None, after: str | None) -> Any:
         for type_id, text in enumerate(("$A", "$B"))
     )
     return template(tokenizer, first, first + second)
+
+
+def renumber(processor: Any, tokenizer: Tokenizer, renamed: Mapping[str, str]) -> None:
+    """Give the tokens of a post-processor their new names, and the ids that these have in `tokenizer`."""
+
+    def renumbered(token: str) -> tuple[str, int]:
+        if (id := tokenizer.token_to_id(token := renamed.get(token, token))) is None:
+            raise InvalidValueError(f"The template needs the token {token!r}. Pass it in new_special_tokens.")
+        return token, id
+
+    for block in blocks_of(processor, (processors.BertProcessing, processors.RobertaProcessing)):
+        block.sep, block.cls = renumbered(block.sep[0]), renumbered(block.cls[0])
+    for block in blocks_of(processor, processors.TemplateProcessing):
+        groups = {name: [*map(renumbered, group["tokens"])] for name, group in block.special_tokens.items()}
+        block.special_tokens = [
+            {"id": name, "tokens": [token for token, _ in group], "ids": [id for _, id in group]}
+            for name, group in groups.items()
+        ]
+
+
+def around(tokenizer: Tokenizer) -> tuple[list[str], list[str]]:
+    """The tokens that the template puts before a single text, and after it."""
+    ids = [id for id, _ in fill_template(tokenizer, [-1], None)]
+    at = ids.index(-1) if -1 in ids else len(ids)
+    tokens = [str(tokenizer.id_to_token(id)) for id in ids if id != -1]
+    return tokens[:at], tokens[at:]
 
 
 def fill_template(tokenizer: Tokenizer, first: Sequence[int], second: Sequence[int] | None) -> list[tuple[int, int]]:

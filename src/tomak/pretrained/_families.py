@@ -13,7 +13,7 @@ from tomak._engine.added_tokens import AddedToken
 from tomak._text.pattern import Regex
 from tomak.errors import InvalidValueError
 from tomak.models import BPE, WordPiece
-from tomak.pretrained import _edges, _pieces
+from tomak.pretrained import _edges, _keywords, _pieces
 from tomak.pretrained._fast import PreTrainedTokenizerFast
 from tomak.tokenizer import Tokenizer
 
@@ -56,11 +56,8 @@ def _special(tokenizer: Tokenizer, settings: Settings, role: str) -> tuple[str, 
 class BertTokenizer(PreTrainedTokenizerFast):
     vocab_files_names = {"vocab_file": "vocab.txt"}
     _defaults = WITH_TYPE_IDS | {f"{role}_token": f"[{role.upper()}]" for role in ("unk", "sep", "pad", "cls", "mask")}
-    _NORMALIZING = {
-        "do_lower_case": "lowercase",
-        "strip_accents": "strip_accents",
-        "tokenize_chinese_chars": "handle_chinese_chars",
-    }
+    _heeded = _keywords.FOR_ALL | _keywords.NORMALIZING.keys()
+    _pipeline_tokens = ("cls_token", "sep_token", "unk_token")
 
     def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
         tokenizer = Tokenizer(WordPiece(vocab, unk_token=str(settings["unk_token"])))
@@ -73,7 +70,7 @@ class BertTokenizer(PreTrainedTokenizerFast):
 
     def _adapt(self, settings: Settings) -> None:
         if isinstance(normalizer := self._tokenizer.normalizer, normalizers.BertNormalizer):
-            for keyword, name in self._NORMALIZING.items():
+            for keyword, name in _keywords.NORMALIZING.items():
                 if settings.get(keyword) is not None:
                     setattr(normalizer, name, settings[keyword])
                 settings[keyword] = getattr(normalizer, name)
@@ -82,6 +79,7 @@ class BertTokenizer(PreTrainedTokenizerFast):
 
 class GPT2Tokenizer(PreTrainedTokenizerFast):
     vocab_files_names = {"vocab_file": "vocab.json", "merges_file": "merges.txt"}
+    _heeded = _keywords.FOR_ALL
     _defaults = dict.fromkeys(("bos_token", "eos_token", "unk_token"), _END_OF_TEXT)
 
     def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
@@ -96,6 +94,7 @@ class GPT2Tokenizer(PreTrainedTokenizerFast):
 
 class RobertaTokenizer(GPT2Tokenizer):
     _defaults = _ROBERTA_TOKENS
+    _pipeline_tokens = ("cls_token", "sep_token")
 
     def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
         tokenizer = super()._build(vocab, merges, settings)
@@ -145,11 +144,13 @@ class Qwen2Tokenizer(GPT2Tokenizer):
 class T5Tokenizer(PreTrainedTokenizerFast):
     vocab_files_names = {"vocab_file": "spiece.model"}
     _defaults = {"eos_token": "</s>", "unk_token": "<unk>", "pad_token": "<pad>", "extra_ids": 100}
+    _heeded = _keywords.FOR_ALL
+    _pipeline_tokens = ("eos_token",)
 
     def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
         model = _pieces.read(vocab)
         _pieces.insert_controls(model, len(model.pieces), _sentinels(settings)[::-1])
-        tokenizer = _pieces.tokenizer_of(model, legacy=settings.get("legacy") is not False)
+        tokenizer = _pieces.tokenizer_of(model, settings, legacy=settings.get("legacy") is not False)
         return _with_template(tokenizer, settings, "$A eos", "$A eos $B eos")
 
     def _adapt(self, settings: Settings) -> None:
@@ -173,6 +174,8 @@ class T5Tokenizer(PreTrainedTokenizerFast):
 
 class XLMRobertaTokenizer(PreTrainedTokenizerFast):
     vocab_files_names = {"vocab_file": "sentencepiece.bpe.model"}
+    _heeded = _keywords.FOR_ALL
+    _pipeline_tokens = ("bos_token", "eos_token")
     _defaults = _ROBERTA_TOKENS
 
     def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
@@ -181,7 +184,7 @@ class XLMRobertaTokenizer(PreTrainedTokenizerFast):
             model.pieces[:3] = ["<s>", "</s>", "<unk>"]
             _pieces.insert_controls(model, 1, ["<pad>"])
         _pieces.insert_controls(model, len(model.pieces), ["<mask>"])
-        tokenizer = _pieces.tokenizer_of(model, legacy=True)
+        tokenizer = _pieces.tokenizer_of(model, settings)
         return _with_template(tokenizer, settings, "cls $A sep", "cls $A sep sep $B sep")
 
 
@@ -196,9 +199,11 @@ class XLNetTokenizer(PreTrainedTokenizerFast):
         "padding_side": "left",
         "pad_token_type_id": 3,
     }
+    _heeded = _keywords.FOR_ALL | {"do_lower_case", "keep_accents"}
+    _pipeline_tokens = ("cls_token", "sep_token")
 
     def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
-        tokenizer = _pieces.tokenizer_of(_pieces.read(vocab), legacy=True)
+        tokenizer = _pieces.tokenizer_of(_pieces.read(vocab), settings)
         steps: list[Any] = [normalizers.Replace(quotes, '"') for quotes in ("``", "''")]
         if not settings.get("keep_accents"):
             steps += [normalizers.NFKD(), normalizers.StripAccents()]
@@ -213,7 +218,8 @@ class XLNetTokenizer(PreTrainedTokenizerFast):
 class LlamaTokenizer(PreTrainedTokenizerFast):
     vocab_files_names = {"vocab_file": "tokenizer.model"}
     _defaults = _SENTENCE_TOKENS | {"padding_side": "left"}
+    _heeded = _keywords.FOR_ALL | {"legacy"}
 
     def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
         settings.setdefault("add_bos_token", True)
-        return _pieces.tokenizer_of(_pieces.read(vocab), legacy=settings.get("legacy") is not False)
+        return _pieces.tokenizer_of(_pieces.read(vocab), settings, legacy=settings.get("legacy") is not False)

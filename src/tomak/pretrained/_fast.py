@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import copy
+import inspect
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, ClassVar, TypeVar
 
 from tomak import _checks, pre_tokenizers
@@ -12,8 +13,8 @@ from tomak._engine.added_tokens import AddedToken, Entry
 from tomak._files import PathLike
 from tomak.decoders import Decoder
 from tomak.errors import InvalidValueError, MissingFileError
-from tomak.models import BPE
-from tomak.pretrained import _bridge, _edges, _results
+from tomak.models import BPE, WordPiece
+from tomak.pretrained import _bridge, _edges, _keywords, _results
 from tomak.pretrained._base import PreTrainedTokenizerBase
 from tomak.pretrained._batch_encoding import BatchEncoding
 from tomak.pretrained._folder import Folder
@@ -44,6 +45,9 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
 
     is_fast = True
     _defaults: ClassVar[Mapping[str, Any]] = {}
+    # A family heeds the keywords that its class in transformers does. This class stands in for all other families.
+    _heeded: ClassVar[frozenset[str]] = _keywords.ALL
+    _pipeline_tokens: ClassVar[tuple[str, ...]] = ()  # the named tokens that a family's pipeline is made with
     _tokenizer: Tokenizer
 
     def __init__(
@@ -55,6 +59,8 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
         tokenizer_file: PathLike | None = None,
         vocab_file: PathLike | None = None,
         merges_file: PathLike | None = None,
+        post_processor: Any = None,
+        _saved: Collection[str] = (),  # the keywords that come from a configuration, not from the caller
         **given: Any,
     ) -> None:
         settings = {**self._defaults, **given}
@@ -69,15 +75,30 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
             )
         else:
             backend = self._build(vocab_file or vocab, merges_file or merges, settings)
+        if post_processor is not None:
+            backend.post_processor = post_processor
         if backend.post_processor is None:  # without one, `sequence_ids` would count padding as text
             backend.post_processor = _edges.between(backend, None, None)
         self._tokenizer = backend
         self._adapt(settings)
+        for name, value in given.items():
+            if value is not None and self._heeds(name):
+                (_keywords.check_saved if name in _saved else _keywords.obey)(backend, name, value)
         edges = {name: settings.pop(name, None) for name in _EDGE_SETTINGS}
         super().__init__(**_implied_settings(backend) | settings)
         for name, value in edges.items():
             if value is not None:
                 setattr(self, name, value)
+
+    @classmethod
+    def _heeds(cls, keyword: str) -> bool:
+        """A keyword that a user's subclass takes is its own affair."""
+        return keyword in cls._heeded and keyword not in inspect.signature(cls.__init__).parameters
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _keywords.LANGUAGES and value is not None and self._heeds(name) and not hasattr(type(self), name):
+            _keywords.obey(self._tokenizer, name, value)
+        super().__setattr__(name, value)
 
     def _build(self, vocab: Any, merges: Any, settings: dict[str, Any]) -> Tokenizer:
         """A family's pipeline around a bare vocabulary."""
@@ -90,22 +111,30 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
 
     @classmethod
     def _from_folder(cls: type[T], folder: Folder, inputs: Iterable[Any] = ()) -> T:
-        settings = folder.settings()
-        if not folder.overrides.get("tokenizer_file") and (path := folder.find("tokenizer.json")) is None:
+        settings, given = folder.settings(), folder.overrides
+        settings["_saved"] = settings.keys() - given.keys()
+        own_vocabulary = any(given.get(name) is not None for name in ("vocab", "vocab_file"))
+        path = given.get("tokenizer_file") or (None if own_vocabulary else folder.find("tokenizer.json"))
+        if path is None:
             files = folder.files(cls.vocab_files_names)
-            if not files or None in files.values():
+            files |= {f"{name}_file": None for name in ("vocab", "merges") if given.get(name) is not None}
+            if not own_vocabulary and (not files or None in files.values()):
                 others = " and ".join(cls.vocab_files_names.values())
                 raise MissingFileError(
                     f"{folder.source} has no vocabulary: no tokenizer.json{others and ', nor '}{others}."
                 )
-            return cls(*inputs, **settings | files | folder.overrides)
+            return cls(*inputs, **settings | files | given)
         # The file has the last word on its edges, except that transformers sets a plain ByteLevel's prefix space.
         stated = {name: settings.pop(name, None) for name in _EDGE_SETTINGS}["add_prefix_space"]
-        keywords = {"tokenizer_file": folder.overrides.get("tokenizer_file") or path}
-        tokenizer = cls(*inputs, **settings | folder.overrides | keywords)
-        plain_bytes = isinstance(tokenizer._tokenizer.pre_tokenizer, pre_tokenizers.ByteLevel)
-        if plain_bytes and stated is not None and "add_prefix_space" not in folder.overrides:
+        tokenizer = cls(*inputs, **settings | given | {"tokenizer_file": path})
+        backend, usual = tokenizer._tokenizer, {**cls._defaults, **settings}
+        plain_bytes = isinstance(backend.pre_tokenizer, pre_tokenizers.ByteLevel)
+        if plain_bytes and stated is not None and "add_prefix_space" not in given:
             tokenizer.add_prefix_space = stated
+        if renamed := {str(usual[name]): str(given[name]) for name in cls._pipeline_tokens if given.get(name)}:
+            _edges.renumber(backend.post_processor, backend, renamed)
+            if isinstance(model := backend.model, WordPiece):
+                model.unk_token = renamed.get(model.unk_token, model.unk_token)
         return tokenizer
 
     # The pipeline
@@ -125,11 +154,13 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
 
     @add_prefix_space.setter
     def add_prefix_space(self, value: bool) -> None:
-        _edges.set_prefix_space(self._tokenizer, _checks.flag(value, "add_prefix_space"))
+        _edges.set_prefix_space(
+            self._tokenizer, _checks.flag(value, "add_prefix_space"), self.init_kwargs.get("legacy")
+        )
 
     @property
     def add_bos_token(self) -> bool:
-        return self.build_inputs_with_special_tokens([-1])[0] == self.bos_token_id  # type: ignore[no-any-return]
+        return self._ends()[0] is not None
 
     @add_bos_token.setter
     def add_bos_token(self, value: bool) -> None:
@@ -137,16 +168,31 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
 
     @property
     def add_eos_token(self) -> bool:
-        return self.build_inputs_with_special_tokens([-1])[-1] == self.eos_token_id  # type: ignore[no-any-return]
+        return self._ends()[1] is not None
 
     @add_eos_token.setter
     def add_eos_token(self, value: bool) -> None:
         self._set_ends(self.add_bos_token, _checks.flag(value, "add_eos_token"))
 
+    def _ends(self) -> tuple[str | None, str | None]:
+        """The template's first and last token, if they are a BOS and an EOS, or were until another got that name."""
+
+        def end(outermost_first: list[str], named: str | None, other_role: str | None) -> str | None:
+            match outermost_first:
+                case [token, *_] if token == named:
+                    return token
+                case [token] if named is not None or token != other_role:
+                    return token
+            return None
+
+        before, after = _edges.around(self._tokenizer)
+        return end(before, self.bos_token, self.cls_token), end(after[::-1], self.eos_token, self.sep_token)
+
     def _set_ends(self, bos: bool, eos: bool) -> None:
-        before, after = self.bos_token if bos else None, self.eos_token if eos else None
-        if (before is not None, after is not None) != (self.add_bos_token, self.add_eos_token):
-            self._tokenizer.post_processor = _edges.between(self._tokenizer, before, after)
+        old = self._ends()
+        new = (self.bos_token or old[0]) if bos else None, (self.eos_token or old[1]) if eos else None
+        if new != old:
+            self._tokenizer.post_processor = _edges.between(self._tokenizer, *new)
 
     def build_inputs_with_special_tokens(self, token_ids_0: Ids, token_ids_1: Ids | None = None) -> Ids:
         return [id for id, _ in _edges.fill_template(self._tokenizer, token_ids_0, token_ids_1)]
@@ -197,6 +243,7 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
 
     def _encode(self, text: Any, pair: Any, options: Options, others: dict[str, Any] | None = None) -> BatchEncoding:
         if others:
+            _keywords.refuse_in_a_call(others)
             warn_of_unknown(others, (*Request._fields, "text", "text_pair", "text_target"))
         if options.pre_split and _edges.glues_words(self._tokenizer):
             warnings.warn(
@@ -213,6 +260,11 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
                 ids if inputs.batched or options.tensors or options.overflow else [ids], options.warn_above
             )
         return result
+
+    def _check_targets(self) -> None:
+        source, target = self.init_kwargs.get("src_lang"), self.init_kwargs.get("tgt_lang")
+        if target not in (None, source) and self._heeds("tgt_lang"):
+            raise _keywords.refusal("tgt_lang", target, saved=True)
 
     def tokenize(
         self, text: str, pair: str | None = None, add_special_tokens: bool = False, **options: Any
@@ -249,7 +301,7 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
 
     def to_transformers(self) -> Any:
         """A real `transformers` tokenizer with these settings, on a copy of this engine."""
-        return _bridge.to_transformers(self._tokenizer, self._settings() | {"name_or_path": self.name_or_path})
+        return _bridge.to_transformers(self._tokenizer, self._settings(), self.name_or_path)
 
     def train_new_from_iterator(
         self: T,

@@ -10,14 +10,16 @@ from typing import Any
 
 from tomak import _checks
 from tomak._engine.added_tokens import FLAGS, AddedToken
-from tomak._files import PathLike, _decode, as_path, parse_json, read_bytes, reading
+from tomak._files import PathLike, _decode, as_path, read_bytes, reading
 from tomak.errors import FormatError
-from tomak.formats._hub import Repository
+from tomak.formats._hub import CONFIG, MORE_TEMPLATES, TEMPLATE, Repository
+from tomak.pretrained._keywords import refusal
 from tomak.pretrained._named_tokens import EXTRA_NAMES, NamedTokens
 from tomak.pretrained._options import warn_of_unknown
 from tomak.pretrained._settings import SETTINGS
 
-CONFIG, TEMPLATE, MORE_TEMPLATES = "tokenizer_config.json", "chat_template.jinja", "additional_chat_templates"
+__all__ = ["CONFIG", "MORE_TEMPLATES", "TEMPLATE", "Folder"]
+
 _PLACES = Repository._fields[1:]
 # Keywords for transformers' own ways of loading.
 _IGNORED = ("use_fast", "trust_remote_code", "from_slow", "backend", "config", "proxies", "resume_download")
@@ -26,7 +28,7 @@ _OFTEN_SET = ("model_max_length", "padding_side", "truncation_side", "add_prefix
 _NOT_SETTINGS = {
     *_IGNORED,
     *("tokenizer_class", "auto_map", "name_or_path", "init_inputs", "is_local", "local_files_only"),
-    *("vocab", "merges", "tokenizer_object", "post_processor", "self"),
+    *("vocab", "merges", "tokenizer_object", "post_processor", "self", "_saved"),
 }
 
 
@@ -38,6 +40,8 @@ class Folder:
         if "use_auth_token" in given:
             given.setdefault("token", given.pop("use_auth_token"))
         warn_of_unknown(given, _PLACES + _OFTEN_SET, only_near_misses=True)
+        if given.get("gguf_file"):
+            raise refusal("gguf_file", given["gguf_file"])
         self.source = source
         self.file = path if (path := as_path(source)).is_file() else None
         self.repository = Repository(source, **{name: given.pop(name) for name in _PLACES if name in given})
@@ -59,8 +63,8 @@ class Folder:
         data = read_bytes(path)
         try:
             content = json.loads(data)  # unlike orjson, it reads the Infinity and the huge ints that these files have
-        except (ValueError, RecursionError):
-            content = parse_json(data, path)
+        except (ValueError, RecursionError) as error:
+            raise FormatError(f"{path} is not valid JSON ({error}). Is it cut short, or not UTF-8?") from None
         if not isinstance(content, dict):
             raise FormatError(f"{path} must hold a JSON object, not {content!r:.40}")
         return content
@@ -75,6 +79,12 @@ class Folder:
             model = self.read("config.json")
             name = model.get("tokenizer_class") or model.get("model_type")
         return str(name) if name else None
+
+    def own_class(self) -> str | None:
+        """The class in the repository's code that transformers would load."""
+        names = self.config.get("auto_map")
+        names = names.get("AutoTokenizer") if isinstance(names, dict) else names
+        return next((str(name) for name in (names if isinstance(names, list) else [names]) if name), None)
 
     def settings(self) -> dict[str, Any]:
         """What the files say, as keywords for a constructor."""
@@ -105,14 +115,12 @@ class Folder:
         with reading(f"{self.source}: added_tokens.json"):
             return {_checks.count(id, f"the id of {token!r:.80}"): token for token, id in listed.items()}
 
-    def _templates(self) -> str | dict[str, str] | None:
-        if (main := self.find(TEMPLATE)) is None:
-            return None
-        for name in ("tool_use", "rag"):  # fetch the usual ones from the Hub; a local folder may have any
-            self.find(f"{MORE_TEMPLATES}/{name}.jinja")
-        paths = {path.stem: path for path in sorted((main.parent / MORE_TEMPLATES).glob("*.jinja"))} | {"default": main}
+    def _templates(self) -> str | dict[str, str]:
+        paths = {} if self.file else self.repository.named_templates()
+        if main := self.find(TEMPLATE):
+            paths["default"] = main
         texts = {name: _decode(read_bytes(path), path) for name, path in paths.items()}
-        return texts if len(texts) > 1 else texts["default"]
+        return texts["default"] if list(texts) == ["default"] else texts
 
 
 def _added_token(spec: Any, name: str) -> AddedToken:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from tomak import _checks
 from tomak._files import read_bytes, reading
+from tomak.errors import InvalidValueError
 from tomak.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -31,9 +33,27 @@ def insert_controls(model: Description, at: int, pieces: list[str]) -> None:
     model.kinds |= dict.fromkeys(new, "control")
 
 
-def tokenizer_of(model: Description, *, legacy: bool) -> Tokenizer:
+def _rename(model: Description, numbered: Mapping[Any, Any]) -> None:
+    """A configuration may give a spare piece a new text. It keeps its id."""
+    given = {int(id): str(token) for id, token in numbered.items() if not isinstance(token, str)}
+    given = {id: text for id, text in given.items() if id < len(model.pieces) and text != model.pieces[id]}
+    kept = set(model.pieces) - {model.pieces[id] for id in given}
+    names = {}
+    for id, text in given.items():
+        if text in kept:
+            raise InvalidValueError(
+                f"added_tokens_decoder gives {text!r:.80} the id {id}, but another id has that text. Correct the entry."
+            )
+        kept.add(text)
+        names[model.pieces[id]], model.pieces[id] = text, text
+    model.kinds = {names.get(piece, piece): kind for piece, kind in model.kinds.items()}
+    model.roles = {role: names.get(piece, piece) for role, piece in model.roles.items()}
+
+
+def tokenizer_of(model: Description, settings: Mapping[str, Any], *, legacy: bool = True) -> Tokenizer:
     """With `legacy`, the text after a special token gets a prefix space too."""
     from tomak.formats._sentencepiece import to_pipeline
 
+    _rename(model, settings.get("added_tokens_decoder") or {})
     shown = [model.unknown, *model.pieces_of("control")]
     return Tokenizer._of(to_pipeline(model, shown=shown, prepend_scheme="always" if legacy else "first"))

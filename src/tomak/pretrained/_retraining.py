@@ -6,10 +6,10 @@ import copy
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from tomak import models, pre_tokenizers, processors, trainers
-from tomak._engine.added_tokens import Entry
+from tomak import models, pre_tokenizers, trainers
+from tomak._engine.added_tokens import AddedToken, Entry
 from tomak.errors import InvalidValueError
-from tomak.pretrained._edges import blocks_of
+from tomak.pretrained._edges import blocks_of, renumber
 from tomak.pretrained._named_tokens import TokenLike
 from tomak.tokenizer import Tokenizer
 
@@ -28,21 +28,11 @@ def retrained(
     special = [entry._replace(content=renamed.get(entry.content, entry.content)).to_token() for entry in entries]
     new = Tokenizer._of(pipeline._replace(added=(), post_processor=None, padding=None))
     kind, usual = _trainer_for(new, renamed)
+    unknown = getattr(new.model, "unk_token", None)
+    if unknown and unknown not in map(str, special):  # or text outside the new vocabulary would be an error
+        special.append(AddedToken(unknown, special=True))
     new.train_from_iterator(texts, kind(vocab_size=vocab_size, special_tokens=special, **usual | options), length)
-
-    def renumbered(token: str) -> tuple[str, int]:
-        if (id := new.token_to_id(token := renamed.get(token, token))) is None:
-            raise InvalidValueError(f"The template needs the token {token!r}. Pass it in new_special_tokens.")
-        return token, id
-
-    for block in blocks_of(pipeline.post_processor, (processors.BertProcessing, processors.RobertaProcessing)):
-        block.sep, block.cls = renumbered(block.sep[0]), renumbered(block.cls[0])
-    for block in blocks_of(pipeline.post_processor, processors.TemplateProcessing):
-        groups = {name: [*map(renumbered, group["tokens"])] for name, group in block.special_tokens.items()}
-        block.special_tokens = [
-            {"id": name, "tokens": [token for token, _ in group], "ids": [id for _, id in group]}
-            for name, group in groups.items()
-        ]
+    renumber(pipeline.post_processor, new, renamed)
     new.post_processor = pipeline.post_processor
     return new
 
@@ -58,7 +48,7 @@ def _trainer_for(tokenizer: Tokenizer, renamed: Mapping[str, str]) -> tuple[Any,
         options["initial_alphabet"] = pre_tokenizers.ByteLevel.alphabet()
     match model:
         case models.BPE():
-            return trainers.BpeTrainer, options
+            return trainers.BpeTrainer, options | {"byte_fallback": model.byte_fallback}
         case models.WordPiece():
             return trainers.WordPieceTrainer, options
         case models.WordLevel():
