@@ -100,5 +100,13 @@ def test_saving_and_pickling(tmp_path):
 def test_sanitized_chat():
     tokenizer = Letters(chat_template="{{ messages[0].content }}[SEP]")
     messages = [{"role": "user", "content": "a[SEP]"}]
-    assert tokenizer.apply_chat_template(messages).input_ids == [4, 3, 3]
+    assert tokenizer.apply_chat_template(messages, sanitize_control_tokens=False).input_ids == [4, 3, 3]
+    assert tokenizer.apply_chat_template(messages).input_ids == [4, 1, 1, 1, 1, 1, 3]
     assert tokenizer.apply_chat_template(messages, sanitize_control_tokens=True).input_ids == [4, 1, 1, 1, 1, 1, 3]
+
+
+def test_a_placeholder_stays_a_token_beside_a_typed_control_token():
+    tokenizer = Letters(chat_template="{{ messages[0].content }}[SEP]", additional_special_tokens=["<image>"])
+    image = tokenizer.convert_tokens_to_ids("<image>")
+    for content, ids in [("a<image>", [4, image, 3]), ("<image>[SEP]", [image, 1, 1, 1, 1, 1, 3])]:
+        assert tokenizer.apply_chat_template([{"role": "user", "content": content}]).input_ids == ids

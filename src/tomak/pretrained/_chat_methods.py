@@ -8,34 +8,40 @@ from typing import TYPE_CHECKING, Any
 from tomak import _checks
 from tomak.errors import InvalidValueError
 from tomak.pretrained import _results
-from tomak.pretrained._batch_encoding import BatchEncoding
+from tomak.pretrained._batch_encoding import BatchEncoding, to_tensor
 from tomak.pretrained._id_lists import IdLists
 from tomak.pretrained._options import Options, Request
 
 if TYPE_CHECKING:
-    from tomak.pretrained._chat import Chat
+    from tomak.pretrained._chat import AddedTokens, Chat
 
 
 class ChatMethods(IdLists):
     chat_template: str | dict[str, str] | None = None
     chat_control_tokens: list[str] | None = None
-    sanitize_control_tokens = False
+    trust_chat_content: bool | None = None  # True stands for a sanitize_control_tokens=False that was chosen
     response_template: Any = None
     is_fast = False
 
     def _encode(self, text: Any, pair: Any, options: Options, others: dict[str, Any] | None = None) -> BatchEncoding:
         raise NotImplementedError
 
+    @property
+    def sanitize_control_tokens(self) -> bool | None:
+        """What `apply_chat_template` does when it is not told. None guards the tokens that open and close turns."""
+        # A pickle may hold a False under this name that nobody chose, so a chosen one is kept under another.
+        return False if self.trust_chat_content else vars(self).get("sanitize_control_tokens") or None
+
+    @sanitize_control_tokens.setter
+    def sanitize_control_tokens(self, value: bool | None) -> None:
+        value = _checks.optional(_checks.flag)(value, "sanitize_control_tokens")
+        vars(self).update(sanitize_control_tokens=value, trust_chat_content=value is False or None)
+
     def get_chat_template(self, chat_template: str | None = None, tools: Any = None) -> str:
         """The template to use: the one given, the one that it names, or the tokenizer's own."""
-        own = self.chat_template or {}
-        known = {"default": own} if isinstance(own, str) else own
-        if chat_template is not None:
-            return known.get(_checks.text(chat_template, "chat_template"), chat_template)
-        if (name := "tool_use" if tools is not None and "tool_use" in known else "default") not in known:
-            have = f"the chat templates {sorted(known)}, but no default" if known else "no chat template"
-            raise InvalidValueError(f"This tokenizer has {have}. Pass chat_template=, or set tokenizer.chat_template.")
-        return known[name]
+        from tomak.pretrained._chat import choose_template
+
+        return choose_template(self.chat_template, chat_template, has_tools=tools is not None)
 
     def apply_chat_template(
         self,
@@ -59,25 +65,28 @@ class ChatMethods(IdLists):
         """Render a list of messages, or a batch of such lists, and encode the text. `variables` go to the template.
 
         `return_assistant_tokens_mask` adds `assistant_masks`, which is 1 for what the assistant says and for
-        the token that ends its turn. With `sanitize_control_tokens`, only the template can write control tokens.
+        the token that ends its turn.
+
+        The tokens that open and close turns stay text when they come from a user, a tool or a document.
+        `sanitize_control_tokens=True` guards every control token in all that is given, and False guards none.
         """
         from tomak.pretrained import _chat
 
-        sanitize = (
-            self.sanitize_control_tokens and tokenize if sanitize_control_tokens is None else sanitize_control_tokens
-        )
+        sanitize = _checks.optional(_checks.flag)(sanitize_control_tokens, "sanitize_control_tokens")
         if sanitize and not tokenize:
             raise InvalidValueError("sanitize_control_tokens needs tokenize=True: a str cannot tell text from tokens.")
         if return_assistant_tokens_mask and not (tokenize and return_dict and self.is_fast):
             raise InvalidValueError("The assistant mask needs tokenize=True, return_dict=True and a fast tokenizer.")
         conversations, batched = _chat.read_conversations(conversation)
         renderer = _chat.Renderer(
-            self,
             self.get_chat_template(chat_template, tools),
             _chat.read_variables(tools, documents, variables),
+            added_tokens=self._added_for_chats() if tokenize else frozenset(),
+            named_tokens=self.special_tokens_map,
+            control_tokens=self.chat_control_tokens,
             add_generation_prompt=add_generation_prompt,
             continue_final_message=continue_final_message,
-            sanitize=sanitize,
+            sanitize=(self.sanitize_control_tokens if sanitize is None else sanitize) if tokenize else False,
             find_answers=return_assistant_tokens_mask,
         )
         chats = [renderer.render(messages) for messages in conversations]
@@ -85,15 +94,34 @@ class ChatMethods(IdLists):
             return [chat.text for chat in chats] if batched else chats[0].text
         request = {"add_special_tokens": False, "padding": padding, "truncation": truncation, "max_length": max_length}
         options = self._options(Request.of(request | {"return_tensors": return_tensors} | (tokenizer_kwargs or {})))
-        if sanitize:
-            result = self._encode_sanitized(chats, batched, options)
+        if renderer.guarded:
+            result = self._encode_guarded(chats, batched, options)
         else:
             result = self._encode([chat.text for chat in chats] if batched else chats[0].text, None, options)
         if return_assistant_tokens_mask:
-            _chat.add_assistant_masks(result, chats, batched, options)
+            result["assistant_masks"] = _assistant_masks(result, chats, batched, options)
         return result if return_dict else result["input_ids"]
 
-    def _encode_sanitized(self, chats: list[Chat], batched: bool, options: Options) -> BatchEncoding:
-        from tomak.pretrained._chat.encoding import encode_sanitized
+    def _added_for_chats(self) -> AddedTokens:
+        from tomak.pretrained._chat import added_tokens_of
 
-        return _results.gather(encode_sanitized(self.backend_tokenizer, chats, options), batched, options)
+        return added_tokens_of(self.backend_tokenizer)
+
+    def _encode_guarded(self, chats: list[Chat], batched: bool, options: Options) -> BatchEncoding:
+        from tomak.pretrained._chat import encode_chats
+
+        split = options.split_special_tokens
+        rows = encode_chats(self.backend_tokenizer, chats, options.shape, split_special_tokens=split)
+        result = _results.gather(_results.ListedRows(rows) if isinstance(rows, list) else rows, batched, options)
+        if options.warn_above is not None:
+            ids = result["input_ids"]
+            self._warn_if_too_long(ids if batched or options.tensors or options.overflow else [ids], options.warn_above)
+        return result
+
+
+def _assistant_masks(result: BatchEncoding, chats: list[Chat], batched: bool, options: Options) -> Any:
+    samples = result.get("overflow_to_sample_mapping", range(len(chats)))
+    masks = [chats[sample].answer_mask(row.offsets) for row, sample in zip(result._rows(), samples, strict=True)]
+    if options.tensors:
+        return to_tensor("assistant_masks", masks, options.tensors)
+    return masks if batched or options.overflow else masks[0]

@@ -20,7 +20,7 @@ from tomak.pretrained._inputs import InputError, as_list, is_pair, read_inputs
 from tomak.pretrained._options import Options, Request, warn_of_unknown
 
 if TYPE_CHECKING:
-    from tomak.pretrained._chat import Chat
+    from tomak.pretrained._chat import AddedTokens, Chat
 
 # For each `special_tokens_pattern`: the named tokens before the texts, between them and after them.
 _PATTERNS: dict[str | None, tuple[str, str, str]] = {
@@ -197,16 +197,34 @@ class PreTrainedTokenizer(PreTrainedTokenizerBase):
         columns = {name: [row[name] for row in rows] for name in (rows[0] if rows else options.columns)}
         return BatchEncoding(columns, None, options.tensors)
 
-    def _encode_sanitized(self, chats: list[Chat], batched: bool, options: Options) -> BatchEncoding:
-        ids: list[tuple[Ids, Ids | None]] = []
-        for chat in chats:
-            edges = [0, *(edge for span in chat.trusted for edge in span), len(chat.text)]
+    def _added_for_chats(self) -> AddedTokens:
+        added, known = self._added, vars(self).get("_cached_added")
+        if known is None or known[0] is not added:
+            tokens = frozenset((entry.content, entry.special) for entry in added.values())
+            known = vars(self)["_cached_added"] = added, tokens
+        return known[1]
+
+    def _encode_guarded(self, chats: list[Chat], batched: bool, options: Options) -> BatchEncoding:
+        rows = [self._chat_tokens(chat, options.split_special_tokens) for chat in chats]
+        return self._gather([(self._known_ids(tokens), None) for tokens in rows], batched, options)
+
+    def _chat_tokens(self, chat: Chat, split_special_tokens: bool) -> list[str]:
+        guarded = chat.guarded - {self.unk_token}  # `_tokenize` may give that one for any text
+        matches = self._matcher()[0].finditer(chat.text)
+        meant = [each for each in matches if each[0] not in chat.guarded or not chat.must_stay_text(*each.span())]
+        if split_special_tokens or chat.meant_tokens() is not None:
+            tokens = self.tokenize(chat.text, split_special_tokens=split_special_tokens)
+        else:
+            edges = [0, *(edge for each in meant for edge in each.span()), len(chat.text)]
             parts = [chat.text[start:end] for start, end in pairwise(edges)]
+            parts[::2] = [self.prepare_for_tokenization(part)[0] if part else part for part in parts[::2]]
             tokens = list(self._tokens_around(parts))
-            if sum(token in chat.controls for token in tokens if token != self.unk_token) > len(chat.trusted):
-                raise InvalidValueError(f"{type(self).__name__}._tokenize makes a control token of a message's text.")
-            ids.append((self._known_ids(tokens), None))
-        return self._gather(ids, batched, options)
+        if sum(token in guarded for token in tokens) > sum(each[0] in guarded for each in meant):
+            raise InvalidValueError(
+                f"{type(self).__name__}._tokenize makes a control token of a message's text. "
+                "Have it split such a text, or pass sanitize_control_tokens=False if you trust the messages."
+            )
+        return tokens
 
     def _decode_rows(self, rows: list[list[int]], skip_special_tokens: bool) -> list[str]:
         special = {entry.id for entry in self._added.values() if entry.special} | set(self.all_special_ids)

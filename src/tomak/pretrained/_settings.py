@@ -35,6 +35,7 @@ SETTINGS: dict[str, _checks.Check[Any]] = {
     "clean_up_tokenization_spaces": _checks.flag,
     "chat_template": _templates,
     "chat_control_tokens": _texts,
+    "trust_chat_content": _checks.flag,  # before the next, which a caller may give to overrule it
     "sanitize_control_tokens": _checks.flag,
     "response_template": lambda value, name: value,
 }

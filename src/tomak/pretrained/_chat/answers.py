@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_left
-from collections.abc import Callable
+from itertools import pairwise
 
 from tomak._runs import Span
 from tomak.errors import InvalidValueError
-from tomak.pretrained._chat.allowance import ChatTemplateError
-from tomak.pretrained._chat.messages import Message
+from tomak.pretrained._chat.messages import Message, sounds_like_an_answer
+from tomak.pretrained._chat.probing import ANSWER, Probe, Render, attempt, blank, new_mark
 
-Render = Callable[[list[Message], bool], str]  # the flag is `add_generation_prompt`
+_OPENING, _CLOSING = _MARKS = new_mark(), new_mark()
+_NEVER_ANSWERS = ("user", "system", "developer", "tool")
+_ANSWERS_PER_EXCERPT = 4
 
 
-def between_marks(marked: str, opening: str, closing: str) -> tuple[str, list[Span]]:
+def _between_marks(marked: str) -> tuple[str, list[Span]]:
     """The text without the marks, and the stretches that they enclosed."""
-    parts = re.split(f"([{opening}{closing}])", marked)
+    parts = re.split(f"({_OPENING}|{_CLOSING})", marked)
     spans, starts, at = [], [], len(parts[0])
     for mark, text in zip(parts[1::2], parts[2::2], strict=True):
-        if mark == opening:
+        if mark == _OPENING:
             starts.append(at)
         elif starts:
             spans.append((starts.pop(), at))
@@ -27,71 +28,103 @@ def between_marks(marked: str, opening: str, closing: str) -> tuple[str, list[Sp
     return "".join(parts[::2]), spans
 
 
-def _shared_length(one: str, other: str) -> int:
-    """The length of the longest common start."""
-    return bisect_left(range(1, len(one) + 1), True, key=lambda size: not other.startswith(one[:size]))
+def _role(message: Message) -> str:
+    return str(message.get("role"))
 
 
-class Prober:
-    """For templates that do not mark the answers: renders variants of a chat, and sees what changes.
+def _no_answer(messages: list[Message], problem: str) -> InvalidValueError:
+    roles = list(dict.fromkeys(map(_role, messages)))
+    return InvalidValueError(
+        f"Cannot make the assistant mask: {problem}. The chat has the roles {roles!r:.200}. "
+        "Give each answer the role 'assistant', and leave out chats that have none."
+    )
 
-    An answer runs from where the generation prompt ends through the control token that closes the turn.
-    """
 
-    def __init__(
-        self, render: Render, messages: list[Message], text: str, mark: str, controls: re.Pattern[str]
-    ) -> None:
-        self.render, self.messages, self.text, self.mark, self.controls = render, messages, text, mark, controls
+class Finder:
+    """`controls` finds the control tokens, and `prompt` says whether the chat ends with the generation prompt."""
 
-    def answers(self) -> list[Span]:
-        roles = [message.get("role") for message in self.messages]
-        return [self._answer(turn) for turn, role in enumerate(roles) if role in ("assistant", "model")]
+    def __init__(self, render: Render, controls: re.Pattern[str], eos: str | None, *, prompt: bool) -> None:
+        self.render, self.controls, self.eos, self.prompt = render, controls, eos, prompt
 
-    def _attempt(self, messages: list[Message], *, prompt: bool = False) -> str:
-        """Templates may refuse a variant; then it tells nothing."""
-        try:
-            return self.render(messages, prompt)
-        except ChatTemplateError:
-            return ""
-
-    def _answer(self, turn: int) -> Span:
-        before, message, after = self.messages[:turn], self.messages[turn], self.messages[turn + 1 :]
-        in_blocks = isinstance(message.get("content"), list)
-        blank: Message = {name: message[name] for name in ("role", "name") if name in message}
-        blank["content"] = [{"type": "text", "text": self.mark}] if in_blocks else self.mark
-        head, marked, tail = self._attempt([*before, blank, *after]).partition(self.mark)
-        start, end = self._start(before, head if marked else ""), None
+    def answers(self, messages: list[Message], text: str, *, marked: bool) -> list[Span]:
+        """`marked` says that the template has generation blocks."""
+        turns, spans = self._turns(messages, marked), None
         if marked:
-            ending = self._attempt([*before, blank]).partition(self.mark)[2] if after else tail
-            rest = tail[self._closing_length(ending, tail) :]
-            end = len(self.text) - len(rest) if self.text.endswith(rest) else None
-        if end is None or "tool_calls" in message:  # some templates write a tool's reply into the calling turn
-            through = self._attempt([*before, message])
-            if through and self.text.startswith(through):
-                end = min(len(through.rstrip()), end or len(through))
-        if start is None or end is None:
+            unmarked, enclosed = _between_marks(self.render(messages, self.prompt, _MARKS))
+            spans = enclosed if unmarked == text else None  # or else the marks got in the way of a filter
+        if spans is None:
+            spans = self._probed(messages, turns, text)
+        if not spans:
+            raise _no_answer(messages, "the chat template finds no answer")
+        return spans
+
+    def _turns(self, messages: list[Message], marked: bool) -> list[int]:
+        """The places of the answers among the messages."""
+        known = {"assistant": True} | dict.fromkeys(_NEVER_ANSWERS, False)
+        for at, message in enumerate(messages):
+            if (role := _role(message)) not in known:
+                known[role] = self._is_answer(messages[:at], message, marked)
+                if not known[role] and sounds_like_an_answer(message):
+                    raise _no_answer(messages, f"the chat template does not take the role {role!r} for the assistant")
+        return [at for at, message in enumerate(messages) if known[_role(message)]]
+
+    def _is_answer(self, before: list[Message], message: Message, marked: bool) -> bool:
+        """Whether the template writes this role as it does the assistant's, or right after its generation prompt."""
+        own, usual, unknown = (
+            attempt(self.render, [*before, blank(message) | {"role": role}], marks=_MARKS)
+            for role in (message.get("role"), "assistant", "nobody")
+        )
+        if ANSWER not in own or (own == unknown and not sounds_like_an_answer(message)):
+            return False
+        if marked:
+            return own.rfind(_OPENING, 0, own.index(ANSWER)) > own.rfind(_CLOSING, 0, own.index(ANSWER))
+        prompted = attempt(self.render, before, prompt=True)
+        return own == usual or (own.partition(ANSWER)[0].rstrip() == prompted.rstrip() != "" and own != unknown)
+
+    def _spans(self, messages: list[Message], turn: int, text: str) -> list[Span] | None:
+        return Probe(self.render, self.controls, self.eos, messages, turn, text, prompt=self.prompt).spans()
+
+    def _probed(self, messages: list[Message], turns: list[int], text: str) -> list[Span]:
+        """Probing the whole chat for each answer would take quadratic time, so a long chat is probed in excerpts."""
+        # A round is an answer with the messages that follow it. The first has those before any answer.
+        rounds = [range(start, end) for start, end in pairwise([0, *turns, len(messages)])]
+        asking = [at for at, each in enumerate(rounds) if any(_role(messages[turn]) == "user" for turn in each)]
+        always = {0, *asking[-1:], len(turns)}  # templates treat the last question and the last answer apart
+        spans: list[Span] = []
+        for first in range(0, len(turns), _ANSWERS_PER_EXCERPT):
+            wanted = turns[first : first + _ANSWERS_PER_EXCERPT]
+            kept = [at for each in sorted({*always, *range(first, first + len(wanted) + 1)}) for at in rounds[each]]
+            found = None
+            if len(kept) < len(messages):
+                previous = (turns[first - 1], spans[-1][1]) if spans else None
+                found = self._in_excerpt(messages, kept, wanted, previous, text)
+            spans += found or [span for turn in wanted for span in self._in_whole(messages, turn, text)]
+        return spans
+
+    def _in_excerpt(
+        self, messages: list[Message], kept: list[int], wanted: list[int], previous: tuple[int, int] | None, text: str
+    ) -> list[Span] | None:
+        """`previous` is the place of the answer before those wanted, and its end in `text`.
+
+        Returns None unless the excerpt and `text` agree in every character from there on through the wanted answers.
+        """
+        excerpt = [messages[at] for at in kept]
+        if not (short := attempt(self.render, excerpt, prompt=self.prompt)):
+            return None
+        turns = [previous[0], *wanted] if previous else wanted
+        found = [each for turn in turns if (each := self._spans(excerpt, kept.index(turn), short))]
+        if len(found) < len(turns):
+            return None
+        here, there = (found.pop(0)[-1][1], previous[1]) if previous else (0, 0)
+        spans = [span for each in found for span in each]
+        if not text.startswith(short[here : spans[-1][1]], there):
+            return None
+        return [(start + there - here, end + there - here) for start, end in spans]
+
+    def _in_whole(self, messages: list[Message], turn: int, text: str) -> list[Span]:
+        if (spans := self._spans(messages, turn, text)) is None:
             raise InvalidValueError(
                 f"Cannot tell where the chat template puts message {turn}. "
                 "Enclose the assistant's part of the template in {% generation %} and {% endgeneration %}."
             )
-        return start, max(start, end)
-
-    def _start(self, before: list[Message], head: str) -> int | None:
-        """`head` is what comes before a blank answer."""
-        starts = []
-        prompt = self._attempt(before, prompt=True)
-        if prompt and self.text.startswith(prompt) and (not head or prompt != self._attempt(before)):
-            starts.append(len(prompt))
-        # A tool call may part from a blank answer within the turn's header, but not in an earlier turn.
-        shared = _shared_length(head, self.text)
-        if head and (shared == len(head) or shared >= len(self._attempt(before).rstrip())):
-            starts.append(shared)
-        return min(starts, default=None)
-
-    def _closing_length(self, ending: str, tail: str) -> int:
-        """How much of the `tail` after an answer closes it. `ending` follows the answer when it is the last."""
-        shared = _shared_length(ending, tail)
-        first = self.controls.search(tail)
-        if first and (first.end() <= shared or self.controls.match(ending, first.start())):
-            return first.end()
-        return shared
+        return spans

@@ -1,83 +1,78 @@
-"""From rendered chats to ids and masks."""
+"""From rendered chats to ids."""
 
 from __future__ import annotations
 
 import secrets
-from bisect import bisect_right
-from typing import Any
+from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 from tomak._engine.added_tokens import Entry
 from tomak._engine.batch import Batch
 from tomak._engine.plan import TRACE, Program
-from tomak._engine.shape import arrange
+from tomak._engine.shape import Shape, arrange
 from tomak._runs import ListedTokens, Span
 from tomak.encoding import Encoding
-from tomak.pretrained._batch_encoding import BatchEncoding, to_tensor
-from tomak.pretrained._chat.renderer import Chat
-from tomak.pretrained._options import Options
-from tomak.pretrained._results import ListedRows
+from tomak.pretrained._chat.rendered import Chat
 from tomak.tokenizer import Tokenizer
 
 # Stands for the control token before a stretch of text, which must not be taken for the start of the chat.
 _GUARD = f"<{secrets.token_hex(16)}>"
-_harmless_twins: WeakKeyDictionary[Program, tuple[frozenset[str], Program]] = WeakKeyDictionary()
+_harmless_twins: WeakKeyDictionary[Program, dict[frozenset[str], Program]] = WeakKeyDictionary()
+_MOST_TWINS = 4
+_WHOLE = Shape(add_special_tokens=False)
 
 
-def add_assistant_masks(result: BatchEncoding, chats: list[Chat], batched: bool, options: Options) -> None:
-    masks: list[Any] = []
-    for row, sample in zip(result._rows(), result.get("overflow_to_sample_mapping", range(len(chats))), strict=True):
-        inside = bytearray(len(chats[sample].text) + 1)
-        for start, end in chats[sample].answers:
-            inside[start:end] = b"\1" * (end - start)
-        # A token of spaces may have had its offsets trimmed to nothing, at its end.
-        masks.append([int(1 in inside[min(start, max(end - 1, 0)) : end]) for start, end in row.offsets])
-    if options.tensors:
-        result["assistant_masks"] = to_tensor("assistant_masks", masks, options.tensors)
-    else:
-        result["assistant_masks"] = masks if batched or options.overflow else masks[0]
+def encode_chats(
+    tokenizer: Tokenizer, chats: Sequence[Chat], shape: Shape, *, split_special_tokens: bool = False
+) -> Batch | list[Encoding]:
+    """A row for each chat, with no guarded token in its `text_spans`. The chats guard the same tokens."""
+    program, guarded = tokenizer._program(split_special_tokens), chats[0].guarded
+    texts, tokens = tuple(chat.text for chat in chats), _by_id(program, tokenizer, guarded)
+    if program.repeatable:  # most chats forge nothing, and their ids show that without the cost of offsets
+        whole = Batch(program, _WHOLE, texts)
+        found = ([tokens[id] for id in filter(tokens.__contains__, ids)] for ids in whole.lists("ids"))
+        if all(each == chat.meant_tokens() for each, chat in zip(found, chats, strict=True)):
+            return whole if shape == _WHOLE else Batch(program, shape, texts)
 
-
-def encode_sanitized(tokenizer: Tokenizer, chats: list[Chat], options: Options) -> Batch | ListedRows:
-    program = tokenizer._program(options.split_special_tokens)
-    texts = tuple(chat.text for chat in chats)
-    control_ids, trace = set(map(tokenizer.token_to_id, chats[0].controls)), program.rows(texts, TRACE)
-    kept, forged = [], False
+    trace, meant, forged = program.rows(texts, TRACE), [], False
     for row, chat in enumerate(chats):
-        found = [(id, span) for id, span in zip(trace.ids(row), trace.offsets(row), strict=True) if id in control_ids]
-        kept.append(_genuine(tokenizer, chat, found))
-        forged |= len(kept[-1]) < len(found)
+        places = [(id, span) for id, span in zip(trace.ids(row), trace.offsets(row), strict=True) if id in tokens]
+        meant.append([(id, span) for id, span in places if _is_meant(chat, tokens[id], span)])
+        forged |= len(meant[-1]) < len(places)
     if not forged and program.repeatable:
-        return Batch(program, options.shape, texts)
+        return Batch(program, shape, texts)
 
-    twin = _harmless_twin(tokenizer, program, chats[0].controls)
-    tokens = (_around_controls(twin, text, controls) for text, controls in zip(texts, kept, strict=True))
-    rows = [arrange([Encoding._of(each)], program.processor, options.shape) for each in tokens]
-    if options.shape.padding:
-        options.shape.padding.apply_to_batch(rows)
-    return ListedRows(rows)
-
-
-def _genuine(tokenizer: Tokenizer, chat: Chat, found: list[tuple[int, Span]]) -> list[tuple[int, Span]]:
-    """The control tokens that stand where the template wrote them. Their spans may have absorbed spaces."""
-    ends, genuine = [end for _, end in chat.trusted], []
-    for id, (start, end) in found:
-        if (at := bisect_right(ends, start)) < len(ends):
-            first, last = chat.trusted[at]
-            if start <= first and last <= end and tokenizer.token_to_id(chat.text[first:last]) == id:
-                genuine.append((id, (start, end)))
-    return genuine
+    twin = _harmless_twin(tokenizer, program, guarded, split_special_tokens)
+    listed = (_around_controls(twin, text, controls) for text, controls in zip(texts, meant, strict=True))
+    rows = [arrange([Encoding._of(each)], program.processor, shape) for each in listed]
+    if shape.padding:
+        shape.padding.apply_to_batch(rows)
+    return rows
 
 
-def _harmless_twin(tokenizer: Tokenizer, program: Program, controls: frozenset[str]) -> Program:
-    """The same pipeline, except that no text can become a control token."""
-    if (known := _harmless_twins.get(program)) is None or known[0] != controls:
+def _by_id(program: Program, tokenizer: Tokenizer, guarded: frozenset[str]) -> dict[int | None, str]:
+    return program.remember(("guarded", guarded), lambda: {tokenizer.token_to_id(token): token for token in guarded})
+
+
+def _is_meant(chat: Chat, token: str, span: Span) -> bool:
+    start = chat.text.find(token, *span)  # the span may have absorbed spaces
+    return start >= 0 and not chat.must_stay_text(start, start + len(token))
+
+
+def _harmless_twin(tokenizer: Tokenizer, program: Program, guarded: frozenset[str], split_special: bool) -> Program:
+    """The same pipeline, except that no text can become a guarded token."""
+    known = _harmless_twins.setdefault(program, {})
+    if (twin := known.get(guarded)) is None:
         pipeline = tokenizer._pipeline()
-        added = [entry._replace(special=entry.content in controls) for entry in pipeline.added]
+        added = [
+            entry._replace(special=entry.content in guarded or (split_special and entry.special))
+            for entry in pipeline.added
+        ]
         added.append(Entry.of(_GUARD)._replace(normalized=False))
-        twin = Tokenizer._of(pipeline._replace(added=tuple(added)))
-        known = _harmless_twins[program] = controls, twin._program(encode_special_tokens=True)
-    return known[1]
+        if len(known) >= _MOST_TWINS:
+            known.clear()
+        twin = known[guarded] = Tokenizer._of(pipeline._replace(added=tuple(added)))._program(True)
+    return twin
 
 
 def _around_controls(twin: Program, text: str, controls: list[tuple[int, Span]]) -> ListedTokens:

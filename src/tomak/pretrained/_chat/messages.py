@@ -13,7 +13,13 @@ from tomak.pretrained._chat.tools import describe_function
 
 Message = dict[str, Any]
 REASONING_FIELDS = ("reasoning_content", "thinking", "reasoning")
+# What datasets call the assistant. Whether a template knows one of these is another matter.
+_ANSWER_ROLES = ("assistant", "model", "chatbot", "gpt", "bot", "ai")
 _DEEPEST = 100
+
+
+def sounds_like_an_answer(message: Message) -> bool:
+    return str(message.get("role")).lower() in _ANSWER_ROLES
 
 
 def _plain(value: Any, depth: int = 0) -> Any:

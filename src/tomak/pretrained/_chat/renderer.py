@@ -2,102 +2,133 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Collection, Mapping
+from functools import partial
+from typing import Any
 
+from tomak import _checks
 from tomak._runs import Span
 from tomak.errors import InvalidValueError
 from tomak.pretrained._chat import answers, sandbox
-from tomak.pretrained._chat.disguise import Disguise, any_of, unused_characters
+from tomak.pretrained._chat.controls import AddedTokens, controls_of
+from tomak.pretrained._chat.disguise import Disguise, could_forge
+from tomak.pretrained._chat.guard import FullGuard, TurnGuard, Variables
 from tomak.pretrained._chat.messages import REASONING_FIELDS, Message
+from tomak.pretrained._chat.probing import Render, new_mark
+from tomak.pretrained._chat.rendered import Chat, any_of
 
-if TYPE_CHECKING:
-    from tomak.pretrained._base import PreTrainedTokenizerBase
-
-
-class Chat(NamedTuple):
-    text: str
-    answers: list[Span]
-    controls: frozenset[str]
-    trusted: list[Span]  # the control tokens that the template wrote
+_END = new_mark()
 
 
-def _control_tokens(tokenizer: PreTrainedTokenizerBase, template: sandbox.Template) -> frozenset[str]:
-    """The special tokens, and the other added tokens that are listed as such or that the template writes."""
-    listed, named = tokenizer.chat_control_tokens, set(tokenizer.all_special_tokens)
-    return frozenset(
-        token.content
-        for token in tokenizer.added_tokens_decoder.values()
-        if token.special
-        or token.content in named
-        or (token.content.strip() and token.content in (template.literal_text if listed is None else listed))
-    )
+def choose_template(own: str | Mapping[str, str] | None, asked: str | None, *, has_tools: bool) -> str:
+    """The source of a template: the one asked for, the one of `own` that it names, or else the usual one."""
+    known = {"default": own} if own and isinstance(own, str) else dict(own or {})
+    if asked is None:
+        if (name := "tool_use" if has_tools and "tool_use" in known else "default") in known:
+            return known[name]
+        have = f"the chat templates {sorted(known)}, but no default" if known else "no chat template"
+        raise InvalidValueError(f"This tokenizer has {have}. Pass chat_template=, or set tokenizer.chat_template.")
+    if _checks.text(asked, "chat_template") not in known and "{{" not in asked and "{%" not in asked:
+        names = f"one of this tokenizer's names, {sorted(known)}, or " if known else ""
+        raise InvalidValueError(f"There is no chat template named {asked!r:.80}. Pass {names}the text of a template.")
+    return known.get(asked, asked)
 
 
 class Renderer:
+    """`sanitize` is None to guard the tokens of turns, True to guard every control token, and False to guard none."""
+
     def __init__(
         self,
-        tokenizer: PreTrainedTokenizerBase,
         source: str,
-        variables: dict[str, Any],
+        variables: Variables,
         *,
-        add_generation_prompt: bool,
-        continue_final_message: bool | str,
-        sanitize: bool,
-        find_answers: bool,
+        added_tokens: AddedTokens,
+        named_tokens: Mapping[str, str],
+        control_tokens: Collection[str] | None = None,
+        add_generation_prompt: bool = False,
+        continue_final_message: bool | str = False,
+        sanitize: bool | None = None,
+        find_answers: bool = False,
     ) -> None:
         if continue_final_message and (add_generation_prompt or find_answers):
             other = "add_generation_prompt" if add_generation_prompt else "return_assistant_tokens_mask"
             raise InvalidValueError(f"continue_final_message leaves the last message open, so it excludes {other}.")
-        self.template, self.variables, self.tokens = sandbox.compiled(source), variables, tokenizer.special_tokens_map
-        self.prompt, self.sanitize, self.find_answers = add_generation_prompt, sanitize, find_answers
+        if "{{" not in source and "{%" not in source:
+            raise InvalidValueError(
+                f"The chat template {source!r:.80} would leave out the messages. "
+                "Set tokenizer.chat_template to the text of a Jinja template, not to a name or a path."
+            )
+        self.template, self.variables, self.named = sandbox.compiled(source), variables, dict(named_tokens)
+        self.prompt, self.find_answers = add_generation_prompt, find_answers
         self.open_field = "content" if continue_final_message is True else continue_final_message or None
-        self.controls = _control_tokens(tokenizer, self.template) if sanitize or find_answers else frozenset()
+        listed = None if control_tokens is None else frozenset(control_tokens)
+        self.controls = controls_of(self.template, added_tokens, frozenset(self.named.items()), listed)
+        self.guard = None if sanitize is False else (FullGuard if sanitize else TurnGuard)(self.controls)
+        self.guarded = self.guard.tokens if self.guard else frozenset()
 
     def render(self, messages: list[Message]) -> Chat:
-        unused = unused_characters(messages, self.variables, self.template.source, self.controls)
-        disguise, variables = Disguise(self.controls if self.sanitize else frozenset(), unused), self.variables
-        if self.sanitize:
-            variables, parsed = disguise.put_on(variables), self.template.delimiters
-            messages = [disguise.put_on(each, parsed if each.get("role") == "assistant" else ()) for each in messages]
+        suspects: list[Any] = []
+        if self.guard:
+            self.guard.change(messages, self.variables, lambda data, _: suspects.append(data))
+        if not (self.guard and could_forge(self.guarded, suspects)):
+            return self._chat(messages, self.variables, None)
 
-        def run(messages: list[Message], prompt: bool, marks: tuple[str, str] = ("", "")) -> str:
-            given = self.tokens | variables | {"messages": messages, "add_generation_prompt": prompt}
-            return disguise.unescape(self.template.render(given, marks))
+        given = repr((messages, self.variables, self.named))
+        disguise = Disguise(self.guarded, given + self.template.source)
+        chat = self._chat(*self.guard.change(messages, self.variables, disguise.put_on), disguise)
+        if self._sees_through(repr(suspects)) and (meant := chat.meant_tokens()) is not None:
+            # The chat forges nothing, so it must come out just as it would with no guard.
+            plain = self._chat(messages, self.variables, None)
+            return plain if plain.meant_tokens() == meant else chat
+        return chat
 
-        if self.open_field:
-            text = self._left_open(run, messages, self.open_field, next(unused))
-        else:
-            text = run(messages, self.prompt)
-        spans = self._answers(run, messages, text, unused) if self.find_answers else []
-        trusted = [found.span() for found in any_of(self.controls).finditer(text)] if self.sanitize else []
-        return Chat(disguise.take_off(text), spans, self.controls, trusted)
+    def _sees_through(self, suspects: str) -> bool:
+        """Whether the template could treat a disguised chat otherwise than the real one, as by escaping its `<`."""
+        sought = (text for text in self.template.sought if could_forge(self.guarded, text))
+        return self.template.reads_characters or any(repr(text)[1:-1] in suspects for text in sought)
 
-    def _answers(self, run: Any, messages: list[Message], text: str, unused: Iterator[str]) -> list[Span]:
-        if self.template.has_generation_blocks:
-            marks = next(unused), next(unused)
-            unmarked, spans = answers.between_marks(run(messages, self.prompt, marks), *marks)
-            if unmarked == text:  # or else the marks got in the way of a filter
-                return spans
-        return answers.Prober(run, messages, text, next(unused), any_of(self.controls)).answers()
+    def _run(
+        self,
+        variables: Variables,
+        disguise: Disguise | None,
+        messages: list[Message],
+        prompt: bool,
+        marks: tuple[str, str] = ("", ""),
+    ) -> str:
+        given = self.named | variables | {"messages": messages, "add_generation_prompt": prompt}
+        text = self.template.render(given, marks)
+        return disguise.unescape(text) if disguise else text
 
-    def _left_open(self, run: answers.Render, messages: list[Message], field: str, mark: str) -> str:
-        """The chat up to the end of a field of the last message."""
-        last, ending = dict(messages[-1]), f"{mark} "  # the space shows whether the template trims
-        value = last.get(field)
-        if isinstance(value, str):
-            names = (
-                [name for name in REASONING_FIELDS if last.get(name) == value] if field in REASONING_FIELDS else [field]
-            )
-            last |= dict.fromkeys(names, value + ending)
-        elif isinstance(value, list | tuple) and (places := [at for at, block in enumerate(value) if "text" in block]):
-            blocks = last[field] = list(value)
-            blocks[places[-1]] = blocks[places[-1]] | {"text": blocks[places[-1]]["text"] + ending}
-        else:
-            raise InvalidValueError(f"continue_final_message needs text in the {field!r} of the last message.")
-        text, found, rest = run([*messages[:-1], last], False).rpartition(mark)
-        if not found:
-            raise InvalidValueError(
-                f"The chat template leaves out the {field!r} of the last message, so it cannot go on."
-            )
-        return (text if rest.startswith(" ") else text.rstrip()).replace(mark + " ", "").replace(mark, "")
+    def _chat(self, messages: list[Message], variables: Variables, disguise: Disguise | None) -> Chat:
+        run = partial(self._run, variables, disguise)
+        text = _left_open(run, messages, self.open_field) if self.open_field else run(messages, self.prompt)
+        spans: list[Span] = []
+        if self.find_answers:
+            controls, eos = any_of(self.controls.all), self.named.get("eos_token")
+            finder = answers.Finder(run, controls, eos, prompt=self.prompt)
+            spans = finder.answers(messages, text, marked=self.template.has_generation_blocks)
+        between = _between(self.guarded, text) if self.guarded else []
+        return Chat(disguise.take_off(text) if disguise else text, between, self.guarded, spans)
+
+
+def _between(tokens: frozenset[str], text: str) -> list[Span]:
+    edges = [0, *(edge for found in any_of(tokens).finditer(text) for edge in found.span()), len(text)]
+    return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
+
+
+def _left_open(run: Render, messages: list[Message], field: str) -> str:
+    """The chat up to the end of a field of the last message."""
+    last, ending = dict(messages[-1]), f"{_END} "  # the space shows whether the template trims
+    value = last.get(field)
+    if isinstance(value, str):
+        names = [name for name in REASONING_FIELDS if last.get(name) == value] if field in REASONING_FIELDS else [field]
+        last |= dict.fromkeys(names, value + ending)
+    elif isinstance(value, list | tuple) and (places := [at for at, block in enumerate(value) if "text" in block]):
+        blocks = last[field] = list(value)
+        blocks[places[-1]] = blocks[places[-1]] | {"text": blocks[places[-1]]["text"] + ending}
+    else:
+        raise InvalidValueError(f"continue_final_message needs text in the {field!r} of the last message.")
+    text, found, rest = run([*messages[:-1], last], False).rpartition(_END)
+    if not found:
+        raise InvalidValueError(f"The chat template leaves out the {field!r} of the last message, so it cannot go on.")
+    return (text if rest.startswith(" ") else text.rstrip()).replace(_END + " ", "").replace(_END, "")

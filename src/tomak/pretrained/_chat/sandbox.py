@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from datetime import datetime
 from functools import lru_cache
@@ -20,6 +20,12 @@ from tomak.pretrained._chat.allowance import ChatTemplateError
 from tomak.pretrained._chat.metering import MeteredEnvironment
 
 LONGEST_TEMPLATE = 250_000  # characters
+_SPLITTING = ("split", "rsplit", "partition", "rpartition")
+# Filters and methods that treat a sign otherwise than a letter.
+_READING_CHARACTERS = {
+    *("e", "escape", "forceescape", "striptags", "urlencode", "urlize", "xmlattr", "encode", "title", "wordcount"),
+    *("dictsort", "sort", "isalnum", "isalpha", "isascii"),
+}
 _generation_marks: ContextVar[tuple[str, str]] = ContextVar("generation_marks", default=("", ""))
 
 
@@ -55,6 +61,11 @@ _sandbox = MeteredEnvironment(
 _sandbox.globals |= {"raise_exception": _refuse, "strftime_now": lambda form: datetime.now().strftime(form)}
 
 
+def _texts(expressions: Iterable[nodes.Node]) -> frozenset[str]:
+    constants = (node for each in expressions for node in (each, *each.find_all(nodes.Const)))
+    return frozenset(node.value for node in constants if type(node) is nodes.Const and type(node.value) is str) - {""}
+
+
 class Template:
     def __init__(self, source: str) -> None:
         if len(source) > LONGEST_TEMPLATE:
@@ -73,13 +84,15 @@ class Template:
         constants = [node.value for node in tree.find_all(nodes.Const) if isinstance(node.value, str)]
         self.literal_text = "\0".join(constants + [node.data for node in tree.find_all(nodes.TemplateData)])
         self.has_generation_blocks = any(node.name == "enclose" for node in tree.find_all(nodes.ExtensionAttribute))
-        # The texts, such as </think>, at which the template takes a message apart.
-        self.delimiters = {
-            call.args[0].value
-            for call in tree.find_all(nodes.Call)
-            if isinstance(call.node, nodes.Getattr) and call.node.attr in ("split", "rsplit", "partition", "rpartition")
-            if call.args and isinstance(call.args[0], nodes.Const) and isinstance(call.args[0].value, str)
-        }
+        calls = [(node.node.attr, node.args) for node in tree.find_all(nodes.Call) if type(node.node) is nodes.Getattr]
+        filters = [(node.name, node.args) for node in tree.find_all(nodes.Filter)]
+        compared = [
+            side for node in tree.find_all(nodes.Compare) for side in (node.expr, *(each.expr for each in node.ops))
+        ]
+        # The texts, such as </think>, at which the template takes a message apart, and all that it looks for in one.
+        self.delimiters = _texts(part for name, args in calls if name in _SPLITTING for part in args[:1])
+        self.sought = _texts([*compared, *(part for _, args in calls + filters for part in args[:1])])
+        self.reads_characters = any(name in _READING_CHARACTERS for name, _ in calls + filters)
 
     def render(self, variables: Mapping[str, Any], generation_marks: tuple[str, str] = ("", "")) -> str:
         _generation_marks.set(generation_marks)
