@@ -7,7 +7,7 @@ KERNEL := $(shell find kernel -name '*.h' -o -name '*.cpp')
 FOR_TESTS := .venv/tomak.stamp .venv/test.stamp .venv/extras.stamp
 
 .PHONY: demo setup test test-all test-sanitized test-threads test-load test-neon test-arm64 test-install
-.PHONY: fuzz lint format clean
+.PHONY: test-lowest fuzz lint format clean
 
 demo: .venv/tomak.stamp
 	$(BIN)/python tools/demo.py
@@ -40,6 +40,9 @@ test-arm64: .venv/build.stamp
 
 test-install:
 	$(PYTHON) tools/check_install.py $(PYTHONS)
+
+test-lowest: .venv/lowest.stamp
+	PYTHON=$(PYTHON) tools/lowest.sh
 
 fuzz: $(FOR_TESTS) .venv/fuzz.stamp
 	$(BIN)/python tests/fuzz/fuzz.py $(TARGETS) --seconds $(SECONDS_EACH)

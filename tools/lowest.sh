@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# `make test-lowest`: the command line and a sample of the tests, on the lowest versions that pyproject.toml declares.
+# What those depend on in turn is at its newest, as it is for a user with one old pin. Arguments replace the sample.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+# Between them, these use every dependency but Ray.
+sample=(
+    tests/corpus
+    tests/engine/test_{encode_decode_commands,hub_access,regex_dialects,tutorial_values}.py
+    tests/formats/test_{convert_command,loading_any_format,sentencepiece_files}.py
+    tests/insight/test_{comparing,inspecting,token_display}.py
+    tests/limits/test_hostile_chat_templates.py
+    tests/playground/test_playground_routes.py
+    tests/recipes/test_{train_command,units}.py
+)
+folder=build/lowest
+uv() { "${UV:-.venv/bin/uv}" --quiet "$@"; }
+
+uv venv --allow-existing --python "${PYTHON:-python3}" $folder/venv
+export VIRTUAL_ENV=$PWD/$folder/venv
+uv pip compile pyproject.toml --all-extras --resolution lowest-direct --only-binary :all: --no-binary kiwipiepy-model \
+    > $folder/versions.txt
+# transformers asks for newer versions than we do, so it stays out. The tests get safetensors through it otherwise.
+grep -v '^transformers' requirements/test.txt | uv pip install safetensors -r - -r requirements/build.txt -r $folder/versions.txt
+PATH=$VIRTUAL_ENV/bin:$PATH uv pip install --no-deps --no-build-isolation -C build-dir=$folder/kernel -e .
+
+tomak=$VIRTUAL_ENV/bin/tomak
+$tomak --help > /dev/null
+for command in src/tomak/cli/[a-z]*.py; do
+    $tomak "$(basename "$command" .py)" --help > /dev/null
+done
+$VIRTUAL_ENV/bin/pytest -q -m heavy tests/insight/test_comparing.py # the chart
+$VIRTUAL_ENV/bin/pytest -q "${@:-${sample[@]}}"
