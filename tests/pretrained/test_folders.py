@@ -155,6 +155,15 @@ def test_the_files_of_an_older_folder(tmp_path):
     assert (again.image_token_id, again.chat_template) == (8, None)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_configuration_that_an_editor_saved(encoding, tmp_path):
+    shutil.copy(hub_file("bert"), tmp_path)
+    text = '{"tokenizer_class": "BertTokenizer ",\r\n"eos_token": "<fïn>", "model_max_length": Infinity}'
+    (tmp_path / "tokenizer_config.json").write_bytes(text.encode(encoding))
+    tokenizer = AutoTokenizer.from_pretrained(tmp_path)
+    assert (type(tokenizer), tokenizer.eos_token) == (tomak.BertTokenizer, "<fïn>")
+
+
 def test_named_templates_need_no_default(tmp_path):
     (tmp_path / "vocab.txt").write_text("[UNK]\n[CLS]\n[SEP]\n")
     (tmp_path / "additional_chat_templates").mkdir()

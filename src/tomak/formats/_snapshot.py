@@ -12,8 +12,14 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 import huggingface_hub as hub
-from huggingface_hub import constants, errors, utils
+from huggingface_hub import constants, errors
 from huggingface_hub.file_download import repo_folder_name
+from huggingface_hub.utils import (  # type: ignore[attr-defined]
+    build_hf_headers,
+    hf_raise_for_status,
+    http_backoff,
+    validate_repo_id,
+)
 
 from tomak._files import write_file
 from tomak.errors import FileError, HubError, MissingFileError
@@ -37,7 +43,7 @@ class Snapshot:
         self._fault: Exception | None = None  # why the Hub gave no list
         self.is_online = not (place.local_files_only or constants.HF_HUB_OFFLINE)
         try:
-            utils.validate_repo_id(self._name)
+            validate_repo_id(self._name)
         except errors.HFValidationError as error:
             raise self._error(error) from error
 
@@ -119,16 +125,16 @@ class Snapshot:
 
     def _ask(self, retries: int) -> tuple[str, list[str]]:
         """The commit and its files. `model_info` makes the same request, but never tries again."""
-        response = utils.http_backoff(
+        response = http_backoff(
             "GET",
             f"{constants.ENDPOINT}/api/models/{self._name}/revision/{quote(self._revision, safe='')}",
-            headers=utils.build_hf_headers(token=self._place.token),
+            headers=build_hf_headers(token=self._place.token),
             timeout=constants.HF_HUB_ETAG_TIMEOUT,
             max_retries=retries,
             base_wait_time=0.5,
             retry_on_status_codes=(500, 502, 503, 504),
         )
-        utils.hf_raise_for_status(response)
+        hf_raise_for_status(response)
         info = response.json()
         if not re.fullmatch("[0-9a-f]{40}", info["sha"]):
             raise ValueError(f"{info['sha']!r:.80} is not a commit")

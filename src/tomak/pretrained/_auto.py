@@ -55,7 +55,7 @@ class AutoTokenizer:
         asked = options.pop("tokenizer_type", None)
         folder = Folder(pretrained_model_name_or_path, options)
         declared = asked or folder.declared_kind()
-        kind = re.sub(r"tokenizer(fast)?$|[^a-z0-9]", "", (declared or "").lower())
+        kind = re.sub(r"tokenizer(fast)?\W*$|[^a-z0-9]", "", (declared or "").lower())
         # Like transformers, take a known class in place of the repository's unless its code is asked for.
         if (own := folder.own_class()) and not asked and (options.get("trust_remote_code") or kind not in _FAMILY_OF):
             raise InvalidValueError(

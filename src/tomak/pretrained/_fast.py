@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import inspect
 import warnings
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, TypeVar
 
 from tomak import _checks, pre_tokenizers
@@ -60,7 +60,7 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
         vocab_file: PathLike | None = None,
         merges_file: PathLike | None = None,
         post_processor: Any = None,
-        _saved: Collection[str] = (),  # the keywords that come from a configuration, not from the caller
+        _saved: Any = (),  # the keywords that come from a configuration, not from the caller
         **given: Any,
     ) -> None:
         settings = {**self._defaults, **given}
