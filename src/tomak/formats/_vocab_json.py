@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 from tomak import processors
 from tomak._engine.pipeline import Pipeline
@@ -13,6 +14,7 @@ from tomak.formats._vocab_files import CANNOT_HOLD as CANNOT_HOLD
 from tomak.formats._vocab_files import Config, notes_for, read_config, with_tokens
 from tomak.models import BPE
 from tomak.models._base import read_vocab_json
+from tomak.processors._template import Slot
 
 _END_OF_TEXT = "<|endoftext|>"
 _ROBERTA_TOKENS = ("<s>", "<pad>", "</s>", "<unk>", "<mask>")
@@ -62,8 +64,8 @@ def _as_its_family(model: BPE, config: Config) -> Pipeline:
         return pipeline
     if not (bos := [(entry.content, entry.id) for entry in pipeline.added if entry.content == named[0]]):
         raise InvalidValueError(f"add_bos_token is set, but the vocabulary lacks the bos_token {named[0]!r:.80}")
-    first, second = ({"SpecialToken": {"id": named[0], "type_id": type_id}} for type_id in (0, 1))
-    template = processors.TemplateProcessing([first, "$A"], [first, "$A", second, "$B:1"], bos)
+    single: list[Any] = [Slot("SpecialToken", named[0], 0), "$A"]
+    template = processors.TemplateProcessing(single, [*single, Slot("SpecialToken", named[0], 1), "$B:1"], bos)
     return pipeline._replace(post_processor=template)
 
 
