@@ -65,8 +65,8 @@ def _as_its_family(model: BPE, config: Config) -> Pipeline:
     if not (bos := [(entry.content, entry.id) for entry in pipeline.added if entry.content == named[0]]):
         raise InvalidValueError(f"add_bos_token is set, but the vocabulary lacks the bos_token {named[0]!r:.80}")
     single: list[Any] = [Slot("SpecialToken", named[0], 0), "$A"]
-    template = processors.TemplateProcessing(single, [*single, Slot("SpecialToken", named[0], 1), "$B:1"], bos)
-    return pipeline._replace(post_processor=template)
+    pair: list[Any] = [*single, Slot("SpecialToken", named[0], 1), "$B:1"]
+    return pipeline._replace(post_processor=processors.TemplateProcessing(single, pair, bos))
 
 
 def convert(pipeline: Pipeline, path: Path) -> Converted:
