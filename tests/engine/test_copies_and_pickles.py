@@ -113,7 +113,7 @@ def test_the_saved_extras_load_here_and_in_the_reference():
 
 def test_later_formats_are_refused(monkeypatch):
     with pytest.raises(tomak.errors.FormatError, match="newer tomak"):
-        Tokenizer.from_str(sample_tokenizer().to_str().replace('"version":1', '"version":2'))
+        Tokenizer.from_str(sample_tokenizer().to_str().replace('"version":1', '"version":3'))
     with monkeypatch.context() as patch:
         patch.setattr("tomak._engine.state.PICKLE_VERSION", 2)
         later = pickle.dumps(sample_tokenizer())

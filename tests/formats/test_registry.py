@@ -9,7 +9,8 @@ from format_samples import trained
 
 import tomak
 from tomak import formats
-from tomak.errors import InvalidValueError
+from tomak._engine.pipeline import Pipeline
+from tomak.errors import FormatError, InvalidValueError
 from tomak.formats import File, Format, format_of, format_to_write
 from tomak.formats._hub import Repository
 
@@ -42,12 +43,20 @@ def test_contents_count_before_names(data, name, expected, tmp_path):
     assert format_of(file_with(data, tmp_path / name)).name == expected
 
 
+def test_a_bad_id_is_a_fault_of_the_vocab_json(tmp_path):
+    (tmp_path / "vocab.json").write_text('{"a": "0"}')
+    with pytest.raises(FormatError, match=r"not a vocab\.json, which maps each token to an id"):
+        tomak.load(tmp_path)
+
+
 def test_a_format_that_reads_only_a_head_and_cannot_be_written(monkeypatch, tmp_path):
     module = types.SimpleNamespace(recognizes=lambda head: head.startswith(b"HUGE"))
+    module.load = lambda file: Pipeline(tomak.models.WordLevel({file.head()[:4].decode(): 7}))
     monkeypatch.setitem(sys.modules, "tomak.formats._huge", module)
     monkeypatch.setattr(formats, "FORMATS", (*formats.FORMATS, huge := Format("huge", "_huge", (".huge",), ())))
     monkeypatch.setattr("tomak._files.LARGEST_FILE", 10_000)
     assert format_of(file_with(b"HUGE" * 10_000, tmp_path / "weights")) == huge
+    assert tomak.load(tmp_path / "weights").get_vocab() == {"HUGE": 7}
     for name, problem in ((None, "does not tell a format that tomak writes"), ("huge", "--to must be one of")):
         with pytest.raises(InvalidValueError, match=problem):
             format_to_write(Path("x.huge"), name)

@@ -6,15 +6,20 @@ import gzip
 import json
 import lzma
 import os
+import sys
 
 import pytest
-import zstandard
 from capped import MEGABYTE, capped
 
 import tomak
 from tomak import PreTrainedTokenizerFast, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 from tomak._reader import read_documents
 from tomak._text import pattern
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 # Some limits can only be passed with gigabytes of input.
 FULL = bool(os.environ.get("TOMAK_FULL_LIMITS"))
@@ -190,7 +195,7 @@ def test_a_text_with_no_safe_cut():
         Tokenizer(models.WordLevel({"a": 0}, unk_token="a")).encode("a" * 2**31)
 
 
-@pytest.mark.parametrize("compress", [gzip.compress, zstandard.compress, *[lzma.compress, bz2.compress] * FULL])
+@pytest.mark.parametrize("compress", [gzip.compress, zstd.compress, *[lzma.compress, bz2.compress] * FULL])
 @capped(megabytes=800)
 def test_decompression_bombs(compress, tmp_path):
     """Each unpacks to 4 GB."""

@@ -2,9 +2,11 @@
 
 from typing import Any
 
-from tomak import _checks, decoders, models, normalizers, pre_tokenizers, processors, trainers
+from tomak import _checks, decoders, models, normalizers, pre_tokenizers, trainers
+from tomak._engine.pipeline import Pipeline
 from tomak._recipes._recipe import Recipe, Request
 from tomak._text.pattern import Regex
+from tomak.formats import _families
 from tomak.tokenizer import Tokenizer
 
 UNKNOWN, PAD = "<unk>", "<pad>"
@@ -29,6 +31,13 @@ def _assemble(
     return tokenizer
 
 
+def _of_family(family: Pipeline, first_cuts: list[pre_tokenizers.PreTokenizer]) -> Tokenizer:
+    tokenizer = Tokenizer._of(family)
+    if first_cuts and family.pre_tokenizer:
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence([*first_cuts, family.pre_tokenizer])
+    return tokenizer
+
+
 def _first_cuts(morphemes: bool, *, keep_spaces: bool) -> list[pre_tokenizers.PreTokenizer]:
     return [pre_tokenizers.Morphemes(keep_spaces)] if _checks.flag(morphemes, "morphemes") else []
 
@@ -45,13 +54,12 @@ def byte_bpe(
     split_digits: bool = False,
     morphemes: bool = False,
 ) -> Recipe:
-    to_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False)
-    cutting = [*_first_cuts(morphemes, keep_spaces=True), *_digit_cuts(split_digits), to_bytes]
-    tokenizer = _assemble(models.BPE(), [], cutting, decoders.ByteLevel(), lowercase=lowercase)
-    tokenizer.post_processor = processors.ByteLevel(trim_offsets=False)
-    end = "<|endoftext|>"
+    cutting = [*_first_cuts(morphemes, keep_spaces=True), *_digit_cuts(split_digits)]
+    tokenizer = _of_family(_families.gpt2(models.BPE()), cutting)
+    tokenizer.normalizer = normalizers.Lowercase() if _checks.flag(lowercase, "lowercase") else None
+    end, alphabet = "<|endoftext|>", pre_tokenizers.ByteLevel.alphabet()
     options = request.for_trainer(end)
-    trainer = trainers.BpeTrainer(min_frequency=min_frequency, initial_alphabet=to_bytes.alphabet(), **options)
+    trainer = trainers.BpeTrainer(min_frequency=min_frequency, initial_alphabet=alphabet, **options)
     return Recipe(tokenizer, trainer, {"bos_token": end, "eos_token": end})
 
 
@@ -111,11 +119,10 @@ def wordpiece(
     lowercase: bool = False,
     morphemes: bool = False,
 ) -> Recipe:
-    roles = {f"{role}_token": f"[{role.upper()}]" for role in ("pad", "unk", "cls", "sep", "mask")}
+    roles = _families.BERT_TOKENS
     # Stripping accents, as uncased BERT does, would also take Hangul and kana apart.
-    cleaning = normalizers.BertNormalizer(lowercase=lowercase, strip_accents=False)
-    cutting = [*_first_cuts(morphemes, keep_spaces=False), pre_tokenizers.BertPreTokenizer()]
-    tokenizer = _assemble(models.WordPiece(), [cleaning], cutting, decoders.WordPiece())
+    family = _families.bert(models.WordPiece(), lowercase=lowercase, strip_accents=False)
+    tokenizer = _of_family(family, _first_cuts(morphemes, keep_spaces=False))
     options = request.for_trainer(*roles.values())
     trainer = trainers.WordPieceTrainer(min_frequency=min_frequency, score=score, **options)
     inputs = {"model_input_names": ["input_ids", "token_type_ids", "attention_mask"]}
@@ -124,13 +131,7 @@ def wordpiece(
 
 def xlnet(request: Request, *, character_coverage: float = 1.0, lowercase: bool = False) -> Recipe:
     roles = {f"{role}_token": f"<{role}>" for role in ("cls", "sep", "unk", "pad", "mask")} | _SEQUENCE_ROLES
-    cleaning = [
-        normalizers.Replace("``", '"'),
-        normalizers.Replace("''", '"'),
-        normalizers.NFKD(),
-        normalizers.StripAccents(),
-        normalizers.Replace(Regex(" {2,}"), " "),
-    ]
+    cleaning = [*_families.xlnet_cleaning(), normalizers.Replace(Regex(" {2,}"), " ")]
     cutting: list[pre_tokenizers.PreTokenizer] = [pre_tokenizers.Metaspace()]
     tokenizer = _assemble(models.Unigram(), cleaning, cutting, decoders.Metaspace(), lowercase=lowercase)
     options = request.for_trainer(*roles.values())

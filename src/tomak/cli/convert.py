@@ -17,6 +17,22 @@ if TYPE_CHECKING:
     from tomak.tokenizer import Tokenizer
 
 _EXAMPLES, _BATCH = 3, 256
+_SAMPLES = (
+    "The quick brown fox jumps over the lazy dog.",
+    "It's 3:45 p.m.; they'll pay $1,234,567.89 by 2024-01-31. DON'T wait!",
+    "  two spaces before, three   inside, one after ",
+    "lines\nand\r\nmore lines\n\n\tand a tab",
+    "def scale(values, by=2):\n    return [x * by for x in values]  # doubled\n",
+    "------------------------------- ======= ....... 0000000",
+    "https://example.org/path?query=a_b&page=10#top",
+    "Größere Äpfel, crème brûlée, años, İstanbul, ΟΔΥΣΣΕΥΣ, Привет, мир!",
+    "토막은 잘라 낸 조각이라는 뜻입니다.",
+    "東京は日本の首都です。北京是中国的首都。",
+    "مرحبا بالعالم नमस्ते दुनिया สวัสดีชาวโลก",
+    "Ｆｕｌｌ ｗｉｄｔｈ ｶﾞｷﾞ ﬁne ① x² vie\u0323\u0302t cafe\u0301 \u1100\u1161",
+    "no\u00a0break zero\u200bwidth soft\u00adhyphen bell\x07 👩\u200d💻 🇰🇷 🙂",
+    "",
+)
 
 
 @reads_corpus
@@ -40,17 +56,16 @@ def command(
 ) -> None:
     """Write a tokenizer in another format, and check that it gives the same ids."""
     from tomak._outputs import check_output, write_output
-    from tomak.formats import _conversion
+    from tomak.formats import format_to_write
 
     if output.is_dir() or not output.name:
         raise InvalidValueError(f"{output} is a folder. Name the file to write, such as {output / 'tokenizer.json'}.")
-    if (to := to or _conversion.format_for(output)) not in _conversion.FORMATS:
-        raise InvalidValueError(f"--to must be one of {', '.join(_conversion.FORMATS)}, not {to!r}")
+    target = format_to_write(output, to)
     tokenizer = _load(source, pattern, special or [])
-    converted = _conversion.FORMATS[to](tokenizer._pipeline(), output)
+    converted = target.convert(tokenizer._pipeline(), output)
     stale = _stale(source, tokenizer, list(converted.files))
     check_output([*converted.files, *stale], overwrite=overwrite, inputs=input_files(check or [], reading, source))
-    batches = _documents(check, reading) if check else [list(_conversion.SAMPLES)]
+    batches = _documents(check, reading) if check else [list(_SAMPLES)]
     total, differing, examples = _compare(tokenizer, tomak.Tokenizer._of(converted.read_back), batches)
     if not total:
         raise InvalidValueError(f"There is no text to check with in {', '.join(check or [])}.")
@@ -70,11 +85,11 @@ def command(
 
 def _stale(source: str, tokenizer: Tokenizer, written: list[Path]) -> list[Path]:
     """A file with a name such as tokenizer.json speaks for its folder, so another tokenizer there must give way."""
-    from tomak.formats._hub import VOCABULARIES
+    from tomak.formats import FILE_NAMES
     from tomak.pretrained._saving import holds_another_vocabulary, tokenizer_files
 
     folder = written[0].parent
-    if any(path.name in VOCABULARIES for path in written) and holds_another_vocabulary(folder, tokenizer):
+    if any(path.name in FILE_NAMES for path in written) and holds_another_vocabulary(folder, tokenizer):
         return [path for path in tokenizer_files(folder) if not any(map(path.samefile, tokenizer_files(source)))]
     return []
 
@@ -93,7 +108,7 @@ def _load(source: str, pattern: str | None, special: list[str]) -> Tokenizer:
         if not (token and id.isdecimal() and len(id) < 10):
             raise InvalidValueError(f"--special must be TOKEN=ID, not {entry!r:.80}")
         ids[token] = int(id)
-    return tomak.Tokenizer.from_tiktoken(locate(Repository(source)), pattern, ids)
+    return tomak.Tokenizer.from_tiktoken(locate(Repository(source)), pattern, ids or None)
 
 
 def _documents(corpora: list[str], reading: Reading) -> Iterator[list[str]]:

@@ -47,3 +47,9 @@ def qwen2(model: BPE, *, add_prefix_space: bool = False) -> Pipeline:
     words = pre_tokenizers.Split(Regex(PATTERNS["qwen"]), "isolated")
     to_bytes = pre_tokenizers.ByteLevel(add_prefix_space=add_prefix_space, use_regex=False)
     return gpt2(model)._replace(normalizer=normalizers.NFC(), pre_tokenizer=pre_tokenizers.Sequence([words, to_bytes]))
+
+
+def xlnet_cleaning(*, keep_accents: bool = False) -> list[normalizers.Normalizer]:
+    """What XLNet does to a text before SentencePiece sees it."""
+    accents = [] if keep_accents else [normalizers.NFKD(), normalizers.StripAccents()]
+    return [normalizers.Replace("``", '"'), normalizers.Replace("''", '"'), *accents]

@@ -6,15 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tomak._files import PathLike, as_path
 from tomak.errors import MissingFileError
+from tomak.formats import FILE_NAMES
 
 if TYPE_CHECKING:
     from tomak.formats._snapshot import Snapshot
 
-# In order of preference.
-VOCABULARIES = (
-    "tokenizer.json", "tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "sentencepiece.model", "spm.model",
-    "vocab.json", "vocab.txt", "qwen.tiktoken",
-)  # fmt: skip
 CONFIG, TEMPLATE, MORE_TEMPLATES = "tokenizer_config.json", "chat_template.jinja", "additional_chat_templates"
 _COMPANIONS = (CONFIG, "config.json", "special_tokens_map.json", "added_tokens.json", TEMPLATE)
 
@@ -57,10 +53,10 @@ class Repository(_Place):
             raise MissingFileError(f"{self.source} is not a folder, nor the name of a model on the Hub.")
         from tomak.formats._snapshot import Snapshot
 
-        snapshot = Snapshot(self, (*_COMPANIONS, *VOCABULARIES))
+        snapshot = Snapshot(self, (*_COMPANIONS, *FILE_NAMES))
         if snapshot.is_online:
             # All that any way of loading reads, so that each of them works offline afterwards.
-            vocabularies = ["tokenizer.json"] if snapshot.find("tokenizer.json") else [*VOCABULARIES, "merges.txt"]
+            vocabularies = ["tokenizer.json"] if snapshot.find("tokenizer.json") else [*FILE_NAMES, "merges.txt"]
             templates = [f"{MORE_TEMPLATES}/{name}" for name in _templates_of(snapshot)]
             snapshot.keep([*_COMPANIONS, *vocabularies, *templates])
         return snapshot

@@ -1,7 +1,6 @@
 """What vocab.txt and vocab.json share. They hold only a model; the rest is in the files beside them, or is usual."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from tomak import _checks
@@ -9,7 +8,7 @@ from tomak._engine.added_tokens import Entry
 from tomak._engine.pipeline import Pipeline
 from tomak._files import read_json
 from tomak.errors import FormatError, InvalidValueError
-from tomak.formats._hub import Repository
+from tomak.formats._hub import CONFIG, Repository
 from tomak.formats._tokenizer_json import added_token
 
 CANNOT_HOLD = ("truncation", "padding", "control_tokens", "role_to_token")
@@ -31,7 +30,7 @@ def read_config(folder: Repository) -> Config:
             raise FormatError(f"{path} is not a JSON object.")
         return found
 
-    if "added_tokens_decoder" not in (config := Config(read("tokenizer_config.json"))):
+    if "added_tokens_decoder" not in (config := Config(read(CONFIG))):
         config |= read("special_tokens_map.json")
         named = [token for key, token in config.items() if key.endswith("_token")]
         if isinstance(others := config.get("additional_special_tokens"), list):
@@ -65,15 +64,3 @@ def notes_for(pipeline: Pipeline, family: str) -> list[str]:
     if any(pipeline.model.token_to_id(entry.content) is None for entry in pipeline.added):
         notes.append("Added tokens that are not in the model's own vocabulary are left out.")
     return notes
-
-
-def read_vocab_txt(path: Path, config: Path | None) -> Pipeline:
-    from tomak.formats import File, _vocab_txt
-
-    return _vocab_txt.load(File(path, Repository(path.parent)))
-
-
-def read_vocab_json(vocab: Path, merges: Path, config: Path | None) -> Pipeline:
-    from tomak.formats import File, _vocab_json
-
-    return _vocab_json.load(File(vocab, Repository(vocab.parent)))

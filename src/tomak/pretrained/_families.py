@@ -8,11 +8,12 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from tomak import _checks, decoders, normalizers, pre_tokenizers, processors
+from tomak import _checks, normalizers, processors
 from tomak._engine.added_tokens import AddedToken
-from tomak._text.pattern import Regex
+from tomak._engine.pipeline import Pipeline
 from tomak.errors import InvalidValueError
-from tomak.models import BPE, WordPiece
+from tomak.formats import _families
+from tomak.models import BPE, Model, WordPiece
 from tomak.pretrained import _edges, _keywords, _pieces
 from tomak.pretrained._fast import PreTrainedTokenizerFast
 from tomak.tokenizer import Tokenizer
@@ -46,31 +47,30 @@ def _with_template(tokenizer: Tokenizer, settings: Settings, *templates: str) ->
     return tokenizer
 
 
-def _special(tokenizer: Tokenizer, settings: Settings, role: str) -> tuple[str, int]:
+def _special(tokenizer: Tokenizer | Model, settings: Settings, role: str) -> tuple[str, int]:
     token = str(settings[f"{role}_token"])
     if (id := tokenizer.token_to_id(token)) is None:
         raise InvalidValueError(f"The vocabulary lacks {token!r}. Pass a {role}_token that it has.")
     return token, id
 
 
+def _sep_and_cls(model: Model, settings: Settings) -> tuple[tuple[str, int], tuple[str, int]]:
+    return _special(model, settings, "sep"), _special(model, settings, "cls")
+
+
 class BertTokenizer(PreTrainedTokenizerFast):
     vocab_files_names = {"vocab_file": "vocab.txt"}
-    _defaults = WITH_TYPE_IDS | {f"{role}_token": f"[{role.upper()}]" for role in ("unk", "sep", "pad", "cls", "mask")}
-    _heeded = _keywords.FOR_ALL | _keywords.NORMALIZING.keys()
+    _defaults = WITH_TYPE_IDS | _families.BERT_TOKENS
+    _heeded = _keywords.FOR_ALL | _families.BERT_CLEANING.keys()
     _pipeline_tokens = ("cls_token", "sep_token", "unk_token")
 
     def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
-        tokenizer = Tokenizer(WordPiece(vocab, unk_token=str(settings["unk_token"])))
-        tokenizer.normalizer = normalizers.BertNormalizer()
-        tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-        sep, cls = (_special(tokenizer, settings, role) for role in ("sep", "cls"))
-        tokenizer.post_processor = processors.BertProcessing(sep, cls)
-        tokenizer.decoder = decoders.WordPiece()
-        return tokenizer
+        model = WordPiece(vocab, unk_token=str(settings["unk_token"]))
+        return Tokenizer._of(_families.bert(model, *_sep_and_cls(model, settings)))
 
     def _adapt(self, settings: Settings) -> None:
         if isinstance(normalizer := self._tokenizer.normalizer, normalizers.BertNormalizer):
-            for keyword, name in _keywords.NORMALIZING.items():
+            for keyword, name in _families.BERT_CLEANING.items():
                 if settings.get(keyword) is not None:
                     setattr(normalizer, name, settings[keyword])
                 settings[keyword] = getattr(normalizer, name)
@@ -85,22 +85,18 @@ class GPT2Tokenizer(PreTrainedTokenizerFast):
     def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
         if merges is None:
             raise InvalidValueError(f"{type(self).__name__} needs merges as well as a vocabulary.")
-        tokenizer = Tokenizer(BPE(vocab, merges))
-        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-        tokenizer.post_processor = processors.ByteLevel(trim_offsets=False)
-        tokenizer.decoder = decoders.ByteLevel()
-        return tokenizer
+        return Tokenizer._of(self._pipeline_of(BPE(vocab, merges), settings))
+
+    def _pipeline_of(self, model: BPE, settings: Settings) -> Pipeline:
+        return _families.gpt2(model)
 
 
 class RobertaTokenizer(GPT2Tokenizer):
     _defaults = _ROBERTA_TOKENS
     _pipeline_tokens = ("cls_token", "sep_token")
 
-    def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
-        tokenizer = super()._build(vocab, merges, settings)
-        sep, cls = (_special(tokenizer, settings, role) for role in ("sep", "cls"))
-        tokenizer.post_processor = processors.RobertaProcessing(sep, cls, add_prefix_space=False)
-        return tokenizer
+    def _pipeline_of(self, model: BPE, settings: Settings) -> Pipeline:
+        return _families.roberta(model, *_sep_and_cls(model, settings))
 
     def _adapt(self, settings: Settings) -> None:
         for block in _edges.blocks_of(self._tokenizer.post_processor, processors.RobertaProcessing):
@@ -129,16 +125,8 @@ class CodeGenTokenizer(GPT2Tokenizer):
 class Qwen2Tokenizer(GPT2Tokenizer):
     _defaults = dict.fromkeys(("eos_token", "unk_token", "pad_token"), _END_OF_TEXT)
 
-    def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
-        from tomak.formats._encodings import PATTERNS
-
-        tokenizer = super()._build(vocab, merges, settings)
-        tokenizer.normalizer = normalizers.NFC()
-        to_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
-        tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
-            [pre_tokenizers.Split(Regex(PATTERNS["qwen"]), "isolated"), to_bytes]
-        )
-        return tokenizer
+    def _pipeline_of(self, model: BPE, settings: Settings) -> Pipeline:
+        return _families.qwen2(model)
 
 
 class T5Tokenizer(PreTrainedTokenizerFast):
@@ -204,9 +192,7 @@ class XLNetTokenizer(PreTrainedTokenizerFast):
 
     def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
         tokenizer = _pieces.tokenizer_of(_pieces.read(vocab), settings)
-        steps: list[Any] = [normalizers.Replace(quotes, '"') for quotes in ("``", "''")]
-        if not settings.get("keep_accents"):
-            steps += [normalizers.NFKD(), normalizers.StripAccents()]
+        steps = _families.xlnet_cleaning(keep_accents=bool(settings.get("keep_accents")))
         if settings.get("do_lower_case"):
             steps.append(normalizers.Lowercase())
         tokenizer.normalizer = normalizers.Sequence(

@@ -8,15 +8,11 @@ from typing import Any
 
 from tomak import _checks, normalizers, pre_tokenizers
 from tomak.errors import InvalidValueError
+from tomak.formats._families import BERT_CLEANING
 from tomak.pretrained import _edges
 from tomak.tokenizer import Tokenizer
 
 # Each keyword, with BertNormalizer's name for it.
-NORMALIZING = {
-    "do_lower_case": "lowercase",
-    "strip_accents": "strip_accents",
-    "tokenize_chinese_chars": "handle_chinese_chars",
-}
 LANGUAGES = ("language", "task", "predict_timestamps", "src_lang", "tgt_lang")
 _IN_A_CALL = (
     *("src_lang", "tgt_lang", "suffix", "suffix_first", "boxes", "word_labels", "xpaths", "node_labels"),
@@ -68,8 +64,8 @@ def obey(tokenizer: Tokenizer, name: str, value: Any) -> None:
     """Apply a caller's keyword, or raise unless the pipeline agrees with it as it is."""
     if name == "legacy":
         _edges.set_legacy(tokenizer, _checks.flag(value, name))
-    elif name in (*NORMALIZING, "clean_text") and isinstance(tokenizer.normalizer, normalizers.BertNormalizer):
-        setattr(tokenizer.normalizer, NORMALIZING.get(name, name), value)
+    elif name in (*BERT_CLEANING, "clean_text") and isinstance(tokenizer.normalizer, normalizers.BertNormalizer):
+        setattr(tokenizer.normalizer, BERT_CLEANING.get(name, name), value)
     elif name == "fix_mistral_regex" and not value:
         pass  # it asks for the file as it is
     elif value != _IN_EFFECT[name](tokenizer) if name in _IN_EFFECT else value:

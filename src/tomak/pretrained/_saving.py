@@ -10,7 +10,7 @@ from tomak._engine.added_tokens import AddedToken
 from tomak._files import PathLike, as_path, read_json
 from tomak._outputs import write_output
 from tomak.errors import InvalidValueError, TomakError
-from tomak.formats._hub import VOCABULARIES
+from tomak.formats import FILE_NAMES
 from tomak.pretrained._folder import CONFIG, MORE_TEMPLATES, TEMPLATE
 from tomak.pretrained._named_tokens import is_token
 from tomak.tokenizer import Tokenizer
@@ -31,12 +31,12 @@ def tokenizer_files(source: PathLike, start: str = "") -> list[Path]:
     """The file that `source` is, or the files of the tokenizer in that folder whose names begin with `start`."""
     if os.path.isfile(path := as_path(source)):
         return [path]
-    return [*_existing(path, start, *VOCABULARIES, *_COMPANIONS), *_templates(path, start)]
+    return [*_existing(path, start, *FILE_NAMES, *_COMPANIONS), *_templates(path, start)]
 
 
 def holds_another_vocabulary(folder: Path, tokenizer: Tokenizer, start: str = "") -> bool:
     """Added tokens play no part, because each format keeps them in a way of its own."""
-    if not (found := _existing(folder, start, *VOCABULARIES)):
+    if not (found := _existing(folder, start, *FILE_NAMES)):
         return False
     try:
         both = tokenizer, Tokenizer.from_pretrained(found[0])
