@@ -85,6 +85,8 @@ class Embeddings:
         tensor = _checks.optional(_checks.text)(tensor, "tensor")
         given = None if tokenizer is None else as_tokenizer(tokenizer)
         home = path.parent if (path := as_path(source)).is_file() else source
+        if not path.is_file() and repository.snapshot:  # so that the tokenizer and the weights share a commit
+            revision = repository.snapshot.commit
         options: dict[str, Any] = {"revision": revision, "token": token, "subfolder": subfolder, "cache_dir": cache_dir}
         try:
             own = load(home, local_files_only=local_files_only, **options)

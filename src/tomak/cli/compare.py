@@ -1,6 +1,7 @@
 import os
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,6 +10,7 @@ from tomak import _checks
 from tomak.cli import _display
 from tomak.cli._reading import Reading, reads_corpus
 from tomak.cli._shared import AsJson, print_json
+from tomak.cli._writing import Overwrite, input_files
 
 
 @reads_corpus
@@ -27,6 +29,7 @@ def command(
         int | None, typer.Option(min=1, metavar="N", help="Read only the first N documents of each input.")
     ] = None,
     chart: Annotated[str | None, typer.Option(metavar="PATH", help="Also draw a .png, .svg or .pdf chart.")] = None,
+    overwrite: Overwrite = False,
     as_json: AsJson = False,
     *,
     reading: Reading,
@@ -36,12 +39,15 @@ def command(
     unknown: the share of tokens that are the unknown one. split: the share of characters that are spread over
     several tokens. loss: the share of characters that encoding and then decoding loses or changes.
     """
+    from tomak._outputs import check_output
     from tomak.analysis._chart import chart_format
     from tomak.analysis._measuring import main_script, measure
 
     by = _checks.one_of("input", "file", "script")(by, "--by")
     if chart is not None:
         chart_format(chart)
+        read = input_files([_named(each)[1] for each in inputs], reading, *(_named(each)[1] for each in sources))
+        check_output([Path(chart)], overwrite=overwrite, inputs=read)
     corpora = [corpus for given in inputs for corpus in _corpora(given, by == "file", reading)]
     documents = (
         (main_script(text) if by == "script" else name, text) for name, own in corpora for text in islice(own, limit)

@@ -7,7 +7,7 @@ import tomak
 from tomak.cli import _marking
 from tomak.cli._reading import Reading, reads_corpus
 from tomak.cli._shared import AsJson, Source, printable
-from tomak.errors import InvalidValueError
+from tomak.errors import InvalidValueError, MissingFileError
 
 _COUNTS = ("tokens", "documents", "control_documents")
 
@@ -43,7 +43,12 @@ def command(
     if text is not None and (files or reading):
         raise InvalidValueError("Give either --text, or files and the options for reading them.")
     options, tally = ReadOptions.checked(**reading), Tally()
-    inputs = [] if text is not None else [(name, find_sources(name, options)) for name in files or ["-"]]
+    try:
+        inputs = [] if text is not None else [(name, find_sources(name, options)) for name in files or ["-"]]
+    except MissingFileError as error:
+        raise MissingFileError(
+            f"{str(error).removesuffix('.')}. To count a text itself, pass it with --text."
+        ) from None
     tokenizer = tomak.load(source)
     first = marker_id("bos", bos if bos_token is None else bos_token, source, tokenizer)
     last = marker_id("eos", eos if eos_token is None else eos_token, source, tokenizer)

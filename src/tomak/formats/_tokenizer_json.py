@@ -133,7 +133,7 @@ def _object(value: Any) -> Spec:
 def added_token(spec: Any) -> Entry:
     # A file may list a hundred thousand, and nearly all are complete and well typed.
     fields: tuple[Any, ...] = tuple(map(spec.get, Entry._fields)) if isinstance(spec, dict) else ()
-    if tuple(map(type, fields)) == _ENTRY_TYPES and fields[0] >= 0:
+    if tuple(map(type, fields)) == _ENTRY_TYPES and 0 <= fields[0] < 2**32:
         return Entry._make(fields)
     try:
         special = _checks.flag(_object(spec).get("special", False), "special")

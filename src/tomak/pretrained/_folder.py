@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -10,15 +9,13 @@ from typing import Any
 
 from tomak import _checks
 from tomak._engine.added_tokens import FLAGS, AddedToken
-from tomak._files import PathLike, _decode, as_path, read_bytes, reading
+from tomak._files import PathLike, _decode, as_path, read_bytes, read_json, reading
 from tomak.errors import FormatError
-from tomak.formats._hub import CONFIG, MORE_TEMPLATES, TEMPLATE, Repository
+from tomak.formats._hub import CONFIG, TEMPLATE, Repository
 from tomak.pretrained._keywords import refusal
 from tomak.pretrained._named_tokens import EXTRA_NAMES, NamedTokens
 from tomak.pretrained._options import warn_of_unknown
 from tomak.pretrained._settings import SETTINGS
-
-__all__ = ["CONFIG", "MORE_TEMPLATES", "TEMPLATE", "Folder"]
 
 _PLACES = Repository._fields[1:]
 # Keywords for transformers' own ways of loading.
@@ -60,11 +57,7 @@ class Folder:
     def read(self, name: str) -> dict[str, Any]:
         if (path := self.find(name)) is None:
             return {}
-        data = read_bytes(path)
-        try:
-            content = json.loads(data)  # unlike orjson, it reads the Infinity and the huge ints that these files have
-        except (ValueError, RecursionError) as error:
-            raise FormatError(f"{path} is not valid JSON ({error}). Is it cut short, or not UTF-8?") from None
+        content = read_json(path)
         if not isinstance(content, dict):
             raise FormatError(f"{path} must hold a JSON object, not {content!r:.40}")
         return content
@@ -89,6 +82,8 @@ class Folder:
     def settings(self) -> dict[str, Any]:
         """What the files say, as keywords for a constructor."""
         stated = dict(self.config)
+        if stated.get("sanitize_control_tokens") is False:  # once saved as the default; a choice is trust_chat_content
+            del stated["sanitize_control_tokens"]
         if "added_tokens_decoder" not in stated:  # older folders keep their tokens in two more files
             stated |= self.read("special_tokens_map.json")
         with reading(f"{self.source}: {CONFIG}"):

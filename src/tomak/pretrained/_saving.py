@@ -11,7 +11,7 @@ from tomak._files import PathLike, as_path, read_json
 from tomak._outputs import write_output
 from tomak.errors import InvalidValueError, TomakError
 from tomak.formats import FILE_NAMES
-from tomak.pretrained._folder import CONFIG, MORE_TEMPLATES, TEMPLATE
+from tomak.formats._hub import CONFIG, MORE_TEMPLATES, TEMPLATE
 from tomak.pretrained._named_tokens import is_token
 from tomak.tokenizer import Tokenizer
 
