@@ -13,8 +13,8 @@ import time
 from pathlib import Path
 
 import tomak
+from tomak._formats.encodings import PATTERNS
 from tomak.corpus import read_documents
-from tomak.formats._encodings import PATTERNS
 
 
 def reference(path, pattern):

@@ -5,7 +5,7 @@ from functools import cache
 import tokenizers
 
 import tomak
-from tomak.formats._hub import Repository
+from tomak._formats.hub import Repository
 
 HUB = {
     "gpt2": "openai-community/gpt2",

@@ -8,7 +8,7 @@ from published import hub_file
 
 import tomak
 from tomak import AddedToken, Regex, decoders, models, normalizers, pre_tokenizers, processors
-from tomak._pretokenized import PreTokenizedString
+from tomak.encoding.pretokenized import PreTokenizedString
 
 FRAGMENTS = [
     *"aabbcAB  \n\t\r'.,-_<>#1278", "  ", "   ", "\r\n", "\n\n", "'s", "'re", "'LL", "ab", "abc", " a",

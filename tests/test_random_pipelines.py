@@ -42,7 +42,7 @@ def test_kernel_equals_eager_run(seed, instruction_set):
     texts = [random_text(rng) for _ in range(12)]
     texts += ["x" * rng.choice([rng.randrange(70), rng.randrange(1000, 1030)]) + text for text in texts[:2]]
     for text, encoding in zip(texts, tokenizer.encode_batch(texts), strict=True):
-        expected = eager.run(tokenizer._pipeline(), text)
+        expected = eager.run(tokenizer.to_pipeline(), text)
         assert tokenizer.encode(text).ids == encoding.ids == expected.ids, text
         assert columns(encoding) == columns(copy(encoding)) == expected[:4], text
         for skip in (False, True):
@@ -57,7 +57,7 @@ def test_every_short_string_survives_the_cuts(seed):
     tokenizer = random_tokenizer(rng)
     tokenizer.post_processor = None
     texts = list(map("".join, product([" ", "a", *rng.sample(FRAGMENTS, 3)], repeat=4)))
-    pipeline = tokenizer._pipeline()
+    pipeline = tokenizer.to_pipeline()
     assert tokenizer.encode_ids(texts).tolist() == [eager.run(pipeline, text).ids for text in texts]
 
 
@@ -152,7 +152,7 @@ def test_the_kernel_trims_offsets_as_python_does(seed):
     tokenizer.post_processor = tomak.processors.ByteLevel(rng.random() < 0.5, trim_offsets=True)
     tokenizer.enable_truncation(7, direction=rng.choice(["left", "right"]))
     for text in (random_text(rng) for _ in range(12)):
-        expected = tokenizer.post_process(tomak.Encoding._of(eager.run(tokenizer._pipeline(), text)))
+        expected = tokenizer.post_process(tomak.Encoding.from_tokens(eager.run(tokenizer.to_pipeline(), text)))
         assert tokenizer.encode(text).offsets == expected.offsets, text
 
 

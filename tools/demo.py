@@ -7,7 +7,7 @@ from pathlib import Path
 from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
 import tomak
-from tomak._engine.resources import thread_count
+from tomak._support.resources import thread_count
 from tomak.cli._shared import printable
 
 MODELS = {

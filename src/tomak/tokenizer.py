@@ -10,18 +10,19 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from tomak import _checks, _kernel
-from tomak._aliases import EncodeInput, InputSequence
-from tomak._block import clock
-from tomak._engine.batch import Batch, encode_inputs, short_texts
+from tomak import _kernel
+from tomak._blocks.block import clock
+from tomak._engine.encode.native_batch import Batch, encode_inputs, short_texts
+from tomak._engine.options import Shape, Truncation, arrange
 from tomak._engine.pipeline import Pipeline
-from tomak._engine.ragged import Ragged
-from tomak._engine.shape import Shape, Truncation, arrange
 from tomak._engine.state import TokenizerState
-from tomak._files import PathLike, read_bytes, reading, write_file
+from tomak._formats import tokenizer_json
+from tomak._support import checks
+from tomak._support.aliases import EncodeInput, InputSequence
+from tomak._support.files import PathLike, read_bytes, reading, write_file
 from tomak.encoding import Encoding
-from tomak.formats import _tokenizer_json
-from tomak.processors._base import checked_sides
+from tomak.encoding.ragged import Ragged
+from tomak.processors.base import checked_sides
 
 if TYPE_CHECKING:
     from tomak._explain import Explanation
@@ -54,70 +55,70 @@ class Tokenizer(TokenizerState):
     @staticmethod
     def from_file(path: PathLike) -> Tokenizer:
         """Read a tokenizer.json."""
-        return Tokenizer._of(_tokenizer_json.read(read_bytes(path), path), path)
+        return Tokenizer.from_pipeline(tokenizer_json.read(read_bytes(path), path), path)
 
     @staticmethod
     def from_str(json: str) -> Tokenizer:
-        return Tokenizer._of(_tokenizer_json.read(_checks.text(json, "json"), "the string"))
+        return Tokenizer.from_pipeline(tokenizer_json.read(checks.text(json, "json"), "the string"))
 
     @staticmethod
     def from_buffer(buffer: bytes) -> Tokenizer:
         if not isinstance(buffer, bytes | bytearray | memoryview):
-            raise _checks.wrong_type(buffer, "buffer", "bytes")
-        return Tokenizer._of(_tokenizer_json.read(bytes(buffer), "the buffer"))
+            raise checks.wrong_type(buffer, "buffer", "bytes")
+        return Tokenizer.from_pipeline(tokenizer_json.read(bytes(buffer), "the buffer"))
 
     @staticmethod
     def from_pretrained(
         identifier: PathLike, revision: str | None = "main", token: str | bool | None = None, **options: Any
     ) -> Tokenizer:
         """Load from the Hub or a folder, with the file's truncation and padding. `options` are those of `load`."""
-        from tomak.formats._hub import Repository
-        from tomak.formats._sources import read_source
+        from tomak._formats.hub import Repository
+        from tomak._formats.sources import read_source
 
-        return Tokenizer._of(read_source(Repository(identifier, revision, token, **options)), identifier)
+        return Tokenizer.from_pipeline(read_source(Repository(identifier, revision, token, **options)), identifier)
 
     @staticmethod
     def from_sentencepiece(path: PathLike) -> Tokenizer:
         """Read a SentencePiece `.model`, with that library's exact ids."""
-        from tomak.formats import _sentencepiece
+        from tomak._formats import sentencepiece
 
-        return Tokenizer._of(_sentencepiece.read(read_bytes(path), path), path)
+        return Tokenizer.from_pipeline(sentencepiece.read(read_bytes(path), path), path)
 
     @staticmethod
     def from_tiktoken(path: PathLike, pattern: str, special_tokens: Mapping[str, int] | None = None) -> Tokenizer:
         """Read a tiktoken rank file. `pattern` is a regex in tiktoken's dialect, or a name such as "cl100k"."""
-        from tomak.formats import _tiktoken
+        from tomak._formats import tiktoken
 
-        return Tokenizer._of(_tiktoken.read(read_bytes(path), path, pattern, special_tokens), path)
+        return Tokenizer.from_pipeline(tiktoken.read(read_bytes(path), path, pattern, special_tokens), path)
 
     def to_str(self, pretty: bool = False) -> str:
-        return _tokenizer_json.write(self._pipeline(), pretty=pretty).decode()
+        return tokenizer_json.write(self.to_pipeline(), pretty=pretty).decode()
 
     def save(self, path: PathLike, pretty: bool = True) -> None:
         """Write a tokenizer.json."""
-        write_file(path, _tokenizer_json.write(self._pipeline(), pretty=pretty))
+        write_file(path, tokenizer_json.write(self.to_pipeline(), pretty=pretty))
 
     def save_sentencepiece(self, path: PathLike) -> None:
         """Write a SentencePiece `.model`, if that format can hold this tokenizer."""
-        from tomak.formats import _sentencepiece
+        from tomak._formats import sentencepiece
 
-        write_file(path, _sentencepiece.write(self._pipeline()))
+        write_file(path, sentencepiece.write(self.to_pipeline()))
 
     def save_tiktoken(self, path: PathLike) -> None:
         """Write the rank file of a byte-level BPE tokenizer."""
-        from tomak.formats import _tiktoken
+        from tomak._formats import tiktoken
 
-        write_file(path, _tiktoken.write(self._pipeline()))
+        write_file(path, tiktoken.write(self.to_pipeline()))
 
     def __getstate__(self) -> bytes:
         """The tokenizer.json, as in `tokenizers`. Pickles hold more, and do not use it."""
-        return _tokenizer_json.write(self._pipeline(), pretty=False)
+        return tokenizer_json.write(self.to_pipeline(), pretty=False)
 
     def __setstate__(self, state: bytes | dict[str, Any]) -> None:
         if isinstance(state, dict):
             self._unpickle(state)
         else:
-            self._become(_tokenizer_json.read(state, "the state"))
+            self._become(tokenizer_json.read(state, "the state"))
 
     # Encoding
 
@@ -182,7 +183,7 @@ class Tokenizer(TokenizerState):
         """The `n` best encodings under a Unigram model, best first, each with its sum of scores."""
         from tomak._engine.nbest import best_encodings
 
-        found = best_encodings(self._pipeline(), sequence, n)
+        found = best_encodings(self.to_pipeline(), sequence, n)
         return [(self.post_process(encoding, None, add_special_tokens), score) for encoding, score in found]
 
     def post_process(
@@ -199,23 +200,23 @@ class Tokenizer(TokenizerState):
         """Each stage's output for a text, down to the model's own steps."""
         from tomak._explain import explain
 
-        return explain(self._pipeline(), text, add_special_tokens=add_special_tokens)
+        return explain(self.to_pipeline(), text, add_special_tokens=add_special_tokens)
 
     # Training
 
     def train(self, files: Iterable[PathLike], trainer: Trainer | None = None, **reading: Any) -> None:
         """Learn a new vocabulary from files, by default line by line. `reading` goes to the corpus reader."""
-        from tomak.trainers._training import train_on_files
+        from tomak.trainers.training import train_on_files
 
-        self._become(train_on_files(self._pipeline(), files, trainer, **reading))
+        self._become(train_on_files(self.to_pipeline(), files, trainer, **reading))
 
     def train_from_iterator(
         self, iterator: Iterable[str | Iterable[str]], trainer: Trainer | None = None, length: int | None = None
     ) -> None:
         """Learn a new vocabulary from texts or batches of texts. `length` is for the progress bar."""
-        from tomak.trainers._training import train_on_texts
+        from tomak.trainers.training import train_on_texts
 
-        self._become(train_on_texts(self._pipeline(), iterator, trainer, length))
+        self._become(train_on_texts(self.to_pipeline(), iterator, trainer, length))
 
     # Decoding
 
@@ -224,7 +225,7 @@ class Tokenizer(TokenizerState):
         return self._decoding().text(ids, bool(skip_special_tokens))
 
     def decode_batch(self, sequences: Iterable[Iterable[int]], skip_special_tokens: bool = True) -> list[str]:
-        return self._decoding().texts(tuple(_checks.items(sequences, "sequences")), bool(skip_special_tokens))
+        return self._decoding().texts(tuple(checks.items(sequences, "sequences")), bool(skip_special_tokens))
 
     def decode_bytes(self, ids: Iterable[int], skip_special_tokens: bool = True) -> bytes:
         """Like `decode`, but incomplete characters stay as their bytes."""
@@ -261,7 +262,7 @@ class Tokenizer(TokenizerState):
 
 
 def _as_texts(texts: str | Iterable[str]) -> tuple[str, ...]:
-    return (texts,) if isinstance(texts, str) else tuple(_checks.items(texts, "texts"))
+    return (texts,) if isinstance(texts, str) else tuple(checks.items(texts, "texts"))
 
 
 def load(

@@ -1,7 +1,7 @@
 import json
 import random
 
-from tomak._reader import compression, plain, stream, units
+from tomak._documents import compression, plain, stream, units
 from tomak.corpus import _batches
 
 WORDS = [

@@ -9,12 +9,12 @@ from corpus_helpers import contents, documents, save_records
 from published import hub_file
 
 from tomak import corpus
-from tomak._reader import units
+from tomak._documents import units
 from tomak.cli import main
 from tomak.corpus import _sharder
 from tomak.corpus._training import count_on_cluster
 from tomak.errors import FileError, FormatError, InvalidValueError
-from tomak.trainers._counting import count_words
+from tomak.trainers.counting import count_words
 
 pytestmark = pytest.mark.heavy
 
@@ -61,7 +61,7 @@ def inputs(tmp_path, monkeypatch):
 
 
 def test_word_counts_are_those_of_a_local_run(cluster, shared, inputs):
-    here = count_words(shared("gpt2")._pipeline(), corpus.read_documents(inputs))
+    here = count_words(shared("gpt2").to_pipeline(), corpus.read_documents(inputs))
     there = count_on_cluster(shared("gpt2"), inputs, None, cluster.address)
     assert len(here) > 10 and there.most_common() == here.most_common()
 

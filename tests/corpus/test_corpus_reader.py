@@ -14,10 +14,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tomak._reader import ReadOptions, compression, find_sources, plain, stream
-from tomak._reader.documents import whole_documents
-from tomak._reader.tally import Tally
-from tomak._reader.units import plan_units
+from tomak._documents import ReadOptions, compression, find_sources, plain, stream
+from tomak._documents.documents import whole_documents
+from tomak._documents.tally import Tally
+from tomak._documents.units import plan_units
 from tomak.corpus import read_documents
 from tomak.errors import FormatError, InvalidTypeError, InvalidValueError, MissingFileError
 

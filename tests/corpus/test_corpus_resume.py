@@ -15,7 +15,7 @@ from corpus_helpers import contents, divide_finely, documents, save_records
 
 import tomak
 from tomak import corpus
-from tomak._outputs import LOCK, locked
+from tomak._support.outputs import LOCK, locked
 from tomak.corpus import _batches
 from tomak.errors import FileError, FormatError, InvalidValueError
 

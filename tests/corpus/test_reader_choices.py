@@ -14,7 +14,7 @@ import pytest
 from published import hub_file
 
 from tomak import cli
-from tomak._reader.tally import Tally
+from tomak._documents.tally import Tally
 from tomak.corpus import read_documents
 from tomak.errors import FormatError, MissingFileError
 

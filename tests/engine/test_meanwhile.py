@@ -6,7 +6,7 @@ import threading
 import pytest
 
 import tomak
-from tomak._engine.meanwhile import meanwhile
+from tomak._engine.compile.meanwhile import meanwhile
 
 
 @pytest.fixture(autouse=True)

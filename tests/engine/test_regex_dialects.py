@@ -8,8 +8,8 @@ import tokenizers
 
 import tomak
 from tomak import Regex, _kernel, normalizers
-from tomak._text import pattern as patterns
-from tomak._text.automaton import NotRegularError
+from tomak._text.regex import pattern as patterns
+from tomak._text.regex.automaton import NotRegularError
 
 TEXTS = [
     "abc ABC aab ß ss SS ſ K k \u212a İ i ı",
@@ -37,7 +37,7 @@ def test_oniguruma(pattern):
     block = normalizers.Replace(Regex(pattern), "§")
     assert list(map(block.normalize_str, TEXTS)) == expected
     try:
-        steps = [step.native() for step in block._steps()]
+        steps = [step.native() for step in block.kernel_steps()]
     except NotRegularError:
         return
     assert _kernel.normalize(steps, TEXTS) == expected

@@ -47,7 +47,9 @@ def reference_for(block, role):
 
 def check_normalizer(block, given):
     theirs = reference_for(block, "normalizer")[1].normalizer
-    for text, result in zip(given, _kernel.normalize([step.native() for step in block._steps()], given), strict=True):
+    for text, result in zip(
+        given, _kernel.normalize([step.native() for step in block.kernel_steps()], given), strict=True
+    ):
         assert result == theirs.normalize_str(text)
 
 

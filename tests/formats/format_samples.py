@@ -78,5 +78,5 @@ def reloaded(tokenizer):
 
 def assert_kernel_follows_definition(tokenizer, texts):
     for text, encoding in zip(texts, tokenizer.encode_batch(texts), strict=True):
-        expected = eager.run(tokenizer._pipeline(), text)
+        expected = eager.run(tokenizer.to_pipeline(), text)
         assert (encoding.ids, encoding.tokens, encoding.offsets, encoding.word_ids) == expected[:4], text

@@ -56,7 +56,7 @@ def test_version_2_keeps_control_tokens_and_roles():
 def test_saved_roles_and_denormalizer_rules_still_load():
     tokenizer = tomak.load(SAMPLES / "extras-v2.json")
     assert tokenizer.decode([2, 3, 2, 4]) == "▁A▁b"
-    pipeline = tokenizer._pipeline()
+    pipeline = tokenizer.to_pipeline()
     assert (pipeline.control_tokens, pipeline.role_to_token) == (("<s>",), (("bos_token", "<s>"),))
 
 

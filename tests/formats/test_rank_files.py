@@ -8,9 +8,9 @@ from format_samples import assert_kernel_follows_definition, ids_of, odd_texts, 
 from tiktoken_ext import openai_public
 
 import tomak
+from tomak._formats.encodings import _PUBLISHED, PATTERNS
 from tomak._text.byte_alphabet import from_alphabet
 from tomak.errors import FormatError, InvalidValueError
-from tomak.formats._encodings import _PUBLISHED, PATTERNS
 
 
 @pytest.fixture(scope="module")

@@ -8,11 +8,11 @@ import pytest
 from format_samples import trained
 
 import tomak
-from tomak import formats
+from tomak import _formats
 from tomak._engine.pipeline import Pipeline
+from tomak._formats import File, Format, format_of, format_to_write
+from tomak._formats.hub import Repository
 from tomak.errors import FormatError, InvalidValueError
-from tomak.formats import File, Format, format_of, format_to_write
-from tomak.formats._hub import Repository
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "extras-v1.json"
 
@@ -52,9 +52,9 @@ def test_a_bad_id_is_a_fault_of_the_vocab_json(tmp_path):
 def test_a_format_that_reads_only_a_head_and_cannot_be_written(monkeypatch, tmp_path):
     module = types.SimpleNamespace(recognizes=lambda head: head.startswith(b"HUGE"))
     module.load = lambda file: Pipeline(tomak.models.WordLevel({file.head()[:4].decode(): 7}))
-    monkeypatch.setitem(sys.modules, "tomak.formats._huge", module)
-    monkeypatch.setattr(formats, "FORMATS", (*formats.FORMATS, huge := Format("huge", "_huge", (".huge",), ())))
-    monkeypatch.setattr("tomak._files.LARGEST_FILE", 10_000)
+    monkeypatch.setitem(sys.modules, "tomak._formats._huge", module)
+    monkeypatch.setattr(_formats, "FORMATS", (*_formats.FORMATS, huge := Format("huge", "_huge", (".huge",), ())))
+    monkeypatch.setattr("tomak._support.files.LARGEST_FILE", 10_000)
     assert format_of(file_with(b"HUGE" * 10_000, tmp_path / "weights")) == huge
     assert tomak.load(tmp_path / "weights").get_vocab() == {"HUGE": 7}
     for name, problem in ((None, "does not tell a format that tomak writes"), ("huge", "--to must be one of")):
@@ -65,7 +65,7 @@ def test_a_format_that_reads_only_a_head_and_cannot_be_written(monkeypatch, tmp_
 @pytest.mark.parametrize("name", ["vocab.json", "x.tiktoken"])
 def test_what_a_format_cannot_hold_is_named(name, fresh):
     (tokenizer := fresh("gpt2")).enable_truncation(8)
-    first, *_ = format_to_write(Path(name), None).convert(tokenizer._pipeline(), Path(name)).notes
+    first, *_ = format_to_write(Path(name), None).convert(tokenizer.to_pipeline(), Path(name)).notes
     assert first.startswith("The format has no place") and "truncation" in first and "padding" not in first
 
 
@@ -81,5 +81,5 @@ def test_a_pipe_is_read_once():
 def test_a_tokenizer_json_needs_no_other_format():
     code = "import sys, tomak; tomak.load(sys.argv[1]); print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", code, SAMPLE], check=True, capture_output=True, text=True).stdout
-    found = [each.name for each in formats.FORMATS if f"tomak.formats.{each.module_name}" in imported.split()]
+    found = [each.name for each in _formats.FORMATS if f"tomak._formats.{each.module_name}" in imported.split()]
     assert found == ["tokenizer.json"]

@@ -19,10 +19,10 @@ from format_samples import (
 from published import hub_file
 
 import tomak
+from tomak._formats.model_proto import _message_class
+from tomak._formats.sentencepiece import Description, to_pipeline
 from tomak.errors import FormatError, InvalidValueError
-from tomak.formats._model_proto import _message_class
-from tomak.formats._sentencepiece import Description, to_pipeline
-from tomak.models._base import BYTE_TOKENS
+from tomak.models.base import BYTE_TOKENS
 
 TYPES = ["unigram", "bpe", "word", "char"]
 SCALE = int(os.environ.get("TOMAK_TEST_SCALE", "1"))
@@ -134,7 +134,7 @@ def test_streaming_strips_the_first_visible_piece(t5):
 @pytest.mark.parametrize("scheme", ["always", "first"])
 def test_special_tokens_on_top(scheme):
     description = Description.from_bytes(trained(model_type="unigram"))
-    tokenizer = tomak.Tokenizer._of(to_pipeline(description, shown=["</s>"], prepend_scheme=scheme))
+    tokenizer = tomak.Tokenizer.from_pipeline(to_pipeline(description, shown=["</s>"], prepend_scheme=scheme))
     tokenizer.add_special_tokens(["</s>"])
     tokenizer.add_tokens(["band"])
     ids = tokenizer.encode("the</s>the").ids
@@ -159,7 +159,7 @@ def test_a_chain_of_unused_pieces_falls_apart():
     chain = ["a" + "b" * size for size in range(1, 150)]
     kinds = {"<unk>": "unknown"} | dict.fromkeys(chain, "unused")
     model = Description(["<unk>", "▁", "a", "b", *chain], [0.0] * (len(chain) + 4), kinds, "bpe")
-    assert tomak.Tokenizer._of(to_pipeline(model)).encode(chain[-1]).tokens == ["▁", *chain[-1]]
+    assert tomak.Tokenizer.from_pipeline(to_pipeline(model)).encode(chain[-1]).tokens == ["▁", *chain[-1]]
 
 
 def test_denormalizer(tmp_path):

@@ -6,8 +6,8 @@ import pickle
 import tomak
 from tomak import decoders, normalizers
 from tomak._engine import eager
+from tomak._formats import sentencepiece, tiktoken
 from tomak.errors import TimeLimitError, TomakError
-from tomak.formats import _sentencepiece, _tiktoken
 
 REFUSED = None
 
@@ -57,9 +57,9 @@ def ids_of(tokenizer, text, **options):
 def check_encoding(tokenizer, text):
     """For a `bare` tokenizer the kernel gives what the definition does, from its cache as well. Returns the ids."""
     ids, found = ids_of(tokenizer, text), attempt(lambda: columns(tokenizer.encode(text)))
-    if not tokenizer.model._is_random():
-        expected = attempt(lambda: eager.run(tokenizer._pipeline(), text)[:4])
-        if found and expected and not tokenizer.model._vocabulary.ids_are_unique:
+    if not tokenizer.model.is_random():
+        expected = attempt(lambda: eager.run(tokenizer.to_pipeline(), text)[:4])
+        if found and expected and not tokenizer.model.kernel_vocabulary.ids_are_unique:
             found = (found[0], expected[1], *found[2:])  # an id that two tokens share may show as either
         same(found, expected, text)
         same([ids, ids_of(tokenizer, text)], [expected and expected[0]] * 2, text)
@@ -99,10 +99,10 @@ def check_saving(tokenizer, text):
     saved = tokenizer.to_str()
     twin = tomak.Tokenizer.from_str(saved)
     same(pickle.loads(pickle.dumps(tokenizer)).to_str(), saved, "a pickle")
-    if not tokenizer.model._is_random():
-        same(attempt(lambda: eager.run(twin._pipeline(), text).ids), ids_of(tokenizer, text), text)
-    for format in (_sentencepiece, _tiktoken):
-        attempt(format.write, tokenizer._pipeline())
+    if not tokenizer.model.is_random():
+        same(attempt(lambda: eager.run(twin.to_pipeline(), text).ids), ids_of(tokenizer, text), text)
+    for format in (sentencepiece, tiktoken):
+        attempt(format.write, tokenizer.to_pipeline())
 
 
 def check_use(tokenizer, texts):

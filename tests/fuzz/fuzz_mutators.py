@@ -10,7 +10,7 @@ from collections import defaultdict
 
 from random_pipelines import FRAGMENTS
 
-from tomak.formats._model_proto import _message_class
+from tomak._formats.model_proto import _message_class
 
 NUMBERS = [0, 1, 2, 3, 7, -1, 255, 256, 2**16, 2**21 - 2, 2**21, 2**24 - 1, 2**24, 2**31, 2**32 - 1, 2**63, 2**64 - 1]
 SCORES = [0.0, -0.0, -1.0, 1.5, 1e-320, -1e5, 1e30, -3e38, 1e99, -1e308]

@@ -75,7 +75,7 @@ def main(build, name, seconds, guides, *inputs):
     with atheris.instrument_imports(include=["tomak"], exclude=modules_outside(tuple(guides.split()))):
         from fuzz_targets import TARGETS
 
-        from tomak._text import pattern
+        from tomak._text.regex import pattern
 
         warnings.simplefilter("ignore")
         pattern.BACKTRACKING_SECONDS = 0.2

@@ -14,9 +14,9 @@ from random_pipelines import CL100K, EMPTY_MATCHES, FRAGMENTS, O200K, REGEXES, r
 
 import tomak
 from tomak import AddedToken, Regex, decoders, models, normalizers, pre_tokenizers, trainers
+from tomak._formats import sentencepiece as _sentencepiece
+from tomak._formats.model_proto import Description
 from tomak._text.charsmap import to_base64
-from tomak.formats import _sentencepiece
-from tomak.formats._model_proto import Description
 
 SAMPLES = Path(__file__).parent.parent / "samples"
 PROSE = "the other band's in the inn, and THAT is 1200 ==\n    if a:\n\treturn 한국어 국어 中文 文字 été мир 🧭"
@@ -80,7 +80,7 @@ def charsmaps():
 
 
 def from_model_file(data):
-    return tomak.Tokenizer._of(_sentencepiece.read(data, "the input"))
+    return tomak.Tokenizer.from_pipeline(_sentencepiece.read(data, "the input"))
 
 
 def _trained(model, trainer, normalizer, splitters, decoder, **options):

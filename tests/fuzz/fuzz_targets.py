@@ -32,11 +32,11 @@ from random_pipelines import BEHAVIORS, FRAGMENTS, random_decoder, random_text
 
 import tomak
 from tomak import Regex, _kernel, decoders, models, normalizers, pre_tokenizers
+from tomak._formats import tiktoken
+from tomak._formats.portable import _in_oniguruma
 from tomak._text.charsmap import Charsmap
-from tomak._text.pattern import compiled
+from tomak._text.regex.pattern import compiled
 from tomak.errors import TimeLimitError
-from tomak.formats import _tiktoken
-from tomak.formats._portable import _in_oniguruma
 
 LONGEST_EAGER_TEXT = 300  # the definition is slow, so longer texts are held to the kernel without its cache
 
@@ -59,7 +59,7 @@ def sentencepiece(data):
 
 def ranks(data):
     pattern = ("gpt2", "cl100k", r"(?s).+")[len(data) % 3]
-    _use(attempt(lambda: tomak.Tokenizer._of(_tiktoken.read(data, "the input", pattern, {"<s>": 5000}))))
+    _use(attempt(lambda: tomak.Tokenizer.from_pipeline(tiktoken.read(data, "the input", pattern, {"<s>": 5000}))))
 
 
 @cache
@@ -247,7 +247,7 @@ TARGETS = {
         (*_READING, "_block", "_checks", "_engine", "normalizers", "pre_tokenizers", "processors", "decoders"),
     ),
     "sentencepiece": Target(sentencepiece, seeds.model_files, mutators.model_file, 1 << 14, _READING),
-    "charsmap": Target(charsmap, seeds.charsmaps, mutators.charsmap, 1 << 13, ("_text.charsmap", "_steps")),
+    "charsmap": Target(charsmap, seeds.charsmaps, mutators.charsmap, 1 << 13, ("_text.charsmap", "kernel_steps")),
     "ranks": Target(ranks, seeds.rank_files, mutators.rank_file, 1 << 13, _READING),
     "shards": Target(
         shards,

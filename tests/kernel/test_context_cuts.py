@@ -47,7 +47,7 @@ def test_pieces_are_those_of_the_eager_run(seed, instruction_set):
     alphabet = [*"ab \n=" * 2, *rng.sample([*"A1('s/\t\r", "é", "\u0301", "\u0338", "\u3000"], 5)]
     for length in (3, 5, 8, 400):
         text = "".join(rng.choices(alphabet, k=length))
-        expected, encoding = eager.run(tokenizer._pipeline(), text), tokenizer.encode(text)
+        expected, encoding = eager.run(tokenizer.to_pipeline(), text), tokenizer.encode(text)
         assert (encoding.ids, encoding.offsets, encoding.word_ids) == (expected.ids, expected.offsets, expected.words)
 
 
@@ -56,7 +56,7 @@ def test_pieces_are_those_of_the_eager_run(seed, instruction_set):
     ("window", "cut"), [("\n\t\tif", True), ('("abc', True), ("\n\t\t\t\t", False), ("a(abc", False)]
 )
 def test_the_usual_regexes_part_an_indent_and_a_quote_from_their_word(regex, window, cut):
-    kinds, around = context_cuts(pre_tokenizers.Split(Regex(regex), "isolated")._steps())
+    kinds, around = context_cuts(pre_tokenizers.Split(Regex(regex), "isolated").kernel_steps())
     rules = 0xFF
     for place, char in enumerate(window):
         rules &= around[16 * place + kinds[ord(char)]]

@@ -63,7 +63,7 @@ def test_a_text_may_be_parted_at_any_break(seed):
     rng = random.Random(seed)
     tokenizer = random_tokenizer(rng)
     program, text = tokenizer._program(), random_text(rng, 80)
-    expected = eager.run(tokenizer._pipeline(), text).ids
+    expected = eager.run(tokenizer.to_pipeline(), text).ids
     for at in {program.encoder.next_break(text, start) for start in range(len(text))}:
         assert program.rows((text[:at],)).ids(0) + program.rows((text[at:],), continued=True).ids(0) == expected, at
 

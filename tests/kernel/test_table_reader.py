@@ -8,7 +8,7 @@ import pytest
 
 import tomak
 from tomak import _kernel
-from tomak.formats import _tokenizer_json
+from tomak._formats import tokenizer_json
 
 TOKENS = ["a", "b", "ab", '"', "\\", '"\\', "\n/", "é", "한", "🧭", "🧭é", "", " ", "a ", "#version", "#versiona"]
 MERGES = [["a", "b"], ['"', "\\"], ["🧭", "é"]]
@@ -44,7 +44,7 @@ ORDINARY = [file(), file(ensure_ascii=False, indent=2), file(list(map(" ".join, 
 
 def test_ordinary_files_are_read_in_the_kernel(monkeypatch):
     for data in ORDINARY[:-1] if sys.platform == "darwin" else ORDINARY:  # its C++ library may not read floats
-        assert not isinstance(_tokenizer_json.parse(data, "a file")["model"]["vocab"], dict | list)
+        assert not isinstance(tokenizer_json.parse(data, "a file")["model"]["vocab"], dict | list)
     assert_both_ways_agree(ORDINARY, monkeypatch)
 
 

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 MEGABYTE = 1 << 20
-_PRELOADED = ["psutil", "pytest", "regex", "tomak.trainers", "tomak.pretrained._chat", "tomak._reader"]
+_PRELOADED = ["psutil", "pytest", "regex", "tomak.trainers", "tomak.chat", "tomak._documents"]
 
 
 @contextmanager

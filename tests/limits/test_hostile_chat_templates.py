@@ -6,8 +6,8 @@ import pytest
 from capped import capped
 
 from tomak import PreTrainedTokenizerFast, Tokenizer, TomakError, models
+from tomak.chat import allowance
 from tomak.errors import TimeLimitError
-from tomak.pretrained._chat import allowance
 
 # The suite shrinks the limits, to be quick. TOMAK_FULL_LIMITS=1 tries the real ones.
 FULL = bool(os.environ.get("TOMAK_FULL_LIMITS"))

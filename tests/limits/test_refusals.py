@@ -13,8 +13,8 @@ from capped import MEGABYTE, capped
 
 import tomak
 from tomak import PreTrainedTokenizerFast, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
-from tomak._reader import read_documents
-from tomak._text import pattern
+from tomak._documents import read_documents
+from tomak._text.regex import pattern
 
 if sys.version_info >= (3, 14):
     from compression import zstd

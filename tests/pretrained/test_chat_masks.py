@@ -5,7 +5,7 @@ import re
 import pytest
 from trl_templates import answers, as_taken, calling, renderings, reply, say, templates, tokenizer_for
 
-from tomak.pretrained._chat import answers as finder
+from tomak.chat import answers as finder
 
 Q1, A1, Q2, A2 = say("user", "Q1"), say("assistant", "A1"), say("user", "Q2"), say("assistant", "A2")
 CHATS = [

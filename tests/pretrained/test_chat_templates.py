@@ -11,8 +11,8 @@ from both_libraries import changeable, columns, ours, theirs_as_written
 from trl_templates import answers
 
 import tomak
+from tomak.chat import allowance
 from tomak.errors import TimeLimitError
-from tomak.pretrained._chat import allowance
 
 
 def chat(*contents):

@@ -15,7 +15,7 @@ from pathlib import Path
 import jinja2
 
 import tomak
-from tomak.pretrained._chat.sandbox import Template
+from tomak.chat.sandbox import Template
 
 VERSION = "1.16.0"
 FOLDER = Path(sys.prefix) / "share" / f"trl-{VERSION}"

@@ -9,8 +9,8 @@ import pytest
 from sample_corpus import sentences, write_lines
 
 import tomak
-from tomak import _files
-from tomak._outputs import write_output
+from tomak._support import files as _files
+from tomak._support.outputs import write_output
 from tomak.cli import main
 from tomak.errors import FileError, FormatError
 

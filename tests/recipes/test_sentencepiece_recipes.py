@@ -6,7 +6,7 @@ import sentencepiece
 from sample_corpus import WORDS, sentences
 
 import tomak
-from tomak._recipes._charsmaps import RULE_SETS, rules
+from tomak._training.recipes.charsmaps import RULE_SETS, rules
 
 pytestmark = pytest.mark.filterwarnings("ignore::tomak.trainers.TrainingWarning")
 KINDS = ["unigram", "bpe", "word", "char"]

@@ -8,9 +8,9 @@ from published import HUB, hub_file
 from sample_corpus import sentences, write_lines
 
 import tomak
-from tomak._recipes import RECIPES
-from tomak._recipes._folders import id_table
-from tomak._recipes._held_out import HeldOut
+from tomak._training.recipes import RECIPES
+from tomak._training.recipes.folders import id_table
+from tomak._training.recipes.held_out import HeldOut
 from tomak.cli import main
 
 ROOT = Path(__file__).parents[2]

@@ -52,7 +52,7 @@ def test_the_kernel_gives_what_the_definition_gives(block):
     assert tokenizer.plan.native == (getattr(block, "n", 1) == 1)
     for _ in range(200):
         text = "".join(chance.choices([*"aab  ',\n\rﬁ한\u0301\u200d🇰👩", "<s>"], k=chance.randrange(14)))
-        found, wanted = tokenizer.encode(text), eager.run(tokenizer._pipeline(), text)
+        found, wanted = tokenizer.encode(text), eager.run(tokenizer.to_pipeline(), text)
         assert (found.ids, found.offsets, found.word_ids) == (wanted.ids, wanted.offsets, wanted.words), text
 
 

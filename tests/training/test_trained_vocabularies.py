@@ -13,8 +13,8 @@ from training_texts import KINDS, ids, texts, trained, untrained
 import tomak
 from tomak import models, pre_tokenizers, trainers
 from tomak.errors import InvalidValueError
-from tomak.trainers._counting import WordCounts
-from tomak.trainers._training import train_on_counts
+from tomak.trainers.counting import WordCounts
+from tomak.trainers.training import train_on_counts
 
 pytestmark = pytest.mark.filterwarnings("ignore::tomak.trainers.TrainingWarning")
 MIXED = texts("latin") + texts("hangul", 200)
@@ -114,7 +114,7 @@ def test_word_piece_follows_its_definition(score, letters):
     words = ["".join(dice.sample(letters, 4) if len(letters) > 3 else dice.choices(letters, k=6)) for _ in range(60)]
     counts = {word: dice.randint(1, 30) for word in words}
     tokenizer = tomak.Tokenizer(models.WordPiece())
-    pipeline = train_on_counts(tokenizer._pipeline(), WordCounts(counts), trainers.WordPieceTrainer(40, score=score))
+    pipeline = train_on_counts(tokenizer.to_pipeline(), WordCounts(counts), trainers.WordPieceTrainer(40, score=score))
     spelled = Counter({(word[0], *(f"##{char}" for char in word[1:])): count for word, count in counts.items()})
     alphabet = sorted(letters) + sorted(f"##{char}" for char in letters)
     assert list(pipeline.model.get_vocab()) == slow_word_pieces(spelled, alphabet, 40, score)
@@ -122,7 +122,7 @@ def test_word_piece_follows_its_definition(score, letters):
 
 def test_counts_have_64_bits():
     counts = WordCounts({"ab": 2**40, "cd": 2**32 + 1, "ef": 2**31 + 5, "gh": 7})
-    pipeline = train_on_counts(tomak.Tokenizer(models.BPE())._pipeline(), counts, trainers.BpeTrainer())
+    pipeline = train_on_counts(tomak.Tokenizer(models.BPE()).to_pipeline(), counts, trainers.BpeTrainer())
     assert list(pipeline.model.get_vocab())[8:] == ["ab", "cd", "ef", "gh"]
 
 

@@ -16,7 +16,7 @@ from training_texts import KINDS, texts, trained, untrained
 from tomak import Tokenizer, models, pre_tokenizers, trainers
 from tomak.errors import InvalidTypeError, InvalidValueError, TomakError
 from tomak.trainers import TrainingWarning
-from tomak.trainers._counting import WordCounts, count_words
+from tomak.trainers.counting import WordCounts, count_words
 
 pytestmark = pytest.mark.filterwarnings("ignore::tomak.trainers.TrainingWarning")
 
@@ -42,11 +42,11 @@ def test_the_counted_words_are_those_of_the_pre_tokenizer(splitter):
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = splitter
     expected = Counter(word for text in corpus for word, _ in splitter.pre_tokenize_str(text))
-    assert dict(count_words(tokenizer._pipeline(), corpus).most_common()) == expected
+    assert dict(count_words(tokenizer.to_pipeline(), corpus).most_common()) == expected
 
 
 def test_counts_can_be_pickled_and_added_up():
-    pipeline, corpus = untrained("bpe")[0]._pipeline(), texts("latin")
+    pipeline, corpus = untrained("bpe")[0].to_pipeline(), texts("latin")
     total = WordCounts()
     for part in (corpus[:100], corpus[100:]):
         total.update(pickle.loads(pickle.dumps(count_words(pipeline, part))))
@@ -77,7 +77,7 @@ def test_the_model_object_and_the_added_tokens_live_on():
     tokenizer.train_from_iterator(texts("latin"), trainer)
     assert tokenizer.model is model and len(model.get_vocab()) == 500
     assert tokenizer.encode("<s><old>").ids == [1, 500]
-    assert trainer.get_word_count() == len(count_words(tokenizer._pipeline(), texts("latin")))
+    assert trainer.get_word_count() == len(count_words(tokenizer.to_pipeline(), texts("latin")))
 
 
 @pytest.mark.parametrize("model", [models.BPE, models.WordPiece, models.Unigram, models.WordLevel])

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from tomak import _checks, _kernel
-from tomak._block import clock
+from tomak import _kernel
+from tomak._blocks.block import clock
+from tomak._support import checks
 from tomak.errors import InvalidValueError
 
 FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
@@ -33,11 +34,11 @@ class AddedToken:
         special: bool = False,
         **unknown: Any,
     ) -> None:
-        _checks.ignore(unknown, "AddedToken")
-        self.content = _checks.text("" if content is None else content, "content")
-        self.single_word, self.special = _checks.flag(single_word, "single_word"), _checks.flag(special, "special")
-        self.lstrip, self.rstrip = _checks.flag(lstrip, "lstrip"), _checks.flag(rstrip, "rstrip")
-        self._normalized = _checks.optional(_checks.flag)(normalized, "normalized")
+        checks.ignore(unknown, "AddedToken")
+        self.content = checks.text("" if content is None else content, "content")
+        self.single_word, self.special = checks.flag(single_word, "single_word"), checks.flag(special, "special")
+        self.lstrip, self.rstrip = checks.flag(lstrip, "lstrip"), checks.flag(rstrip, "rstrip")
+        self._normalized = checks.optional(checks.flag)(normalized, "normalized")
 
     @property
     def normalized(self) -> bool:
@@ -45,7 +46,7 @@ class AddedToken:
 
     @normalized.setter
     def normalized(self, value: bool) -> None:
-        self._normalized = _checks.flag(value, "normalized")
+        self._normalized = checks.flag(value, "normalized")
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("content", *FLAGS)}
@@ -88,13 +89,13 @@ class Entry(NamedTuple):
     def of(token: Any, *, special: bool = False) -> Entry:
         """From a string, or from an AddedToken of ours or of `tokenizers`. The id is yet to be set."""
         if isinstance(token, str):
-            return Entry(-1, _checks.text(token, "a token"), False, False, False, not special, special)
+            return Entry(-1, checks.text(token, "a token"), False, False, False, not special, special)
         if not all(hasattr(token, name) for name in ("content", *FLAGS)):
-            raise _checks.wrong_type(token, "each token", "a str or an AddedToken")
+            raise checks.wrong_type(token, "each token", "a str or an AddedToken")
         flags = {name: bool(getattr(token, name)) for name in FLAGS}
         if special:
             flags |= {"special": True, "normalized": bool(getattr(token, "_normalized", token.normalized))}
-        return Entry(-1, _checks.text(token.content, "content"), **flags)
+        return Entry(-1, checks.text(token.content, "content"), **flags)
 
     @property
     def minds_neighbours(self) -> bool:

@@ -3,12 +3,12 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from tomak._engine.compiler import Compiler
+from tomak._engine.compile.lowering import Compiler
 from tomak._engine.pipeline import Pipeline
-from tomak._engine.plan import Program
+from tomak._engine.program import Program
 
 if TYPE_CHECKING:
-    from tomak._engine.decoding import Decoding
+    from tomak._engine.decode.decoding import Decoding
 
 
 class Compiled:
@@ -29,6 +29,6 @@ class Compiled:
 
     @cached_property
     def decoding(self) -> Decoding:
-        from tomak._engine.decoding import Decoding
+        from tomak._engine.decode.decoding import Decoding
 
         return Decoding(self.compiler)

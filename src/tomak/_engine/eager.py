@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from tomak._engine.added_tokens import Entry
 from tomak._engine.pipeline import Pipeline
-from tomak._pretokenized import Piece, PreTokenizedString
-from tomak._runs import ListedTokens
 from tomak._text import unicode
 from tomak._text.token import CharToken
+from tomak.encoding.pretokenized import Piece, PreTokenizedString
+from tomak.encoding.runs import ListedTokens
 
 
 def run(pipeline: Pipeline, text: str) -> ListedTokens:
     pieces = words(pipeline, text)
-    pieces._tokenize(lambda word: pipeline.model._run(word, pipeline.banned))
-    return pieces._tokens()
+    pieces.tokenize_pieces(lambda word: pipeline.model.tokenize_chars(word, pipeline.banned))
+    return pieces.listed_tokens()
 
 
 def words(pipeline: Pipeline, text: str) -> PreTokenizedString:
@@ -33,17 +33,17 @@ def cut_out_added_tokens(pipeline: Pipeline, pieces: PreTokenizedString, *, norm
     spell = pipeline.normalizer.normalize_str if normalized and pipeline.normalizer is not None else str
     tokens = {spell(entry.content): entry for entry in reversed(pipeline.added) if entry.normalized == normalized}
     result = []
-    for piece in pieces._pieces:
+    for piece in pieces.pieces:
         if piece.tokens is not None:
             result.append(piece)
             continue
         text, done = piece.text, 0
         for start, end, id in _matches(text.normalized, tokens, pipeline.banned):
-            result += [Piece(text._part(done, start))] * (done < start)
-            result.append(Piece(text._part(start, end), [CharToken(id, text.normalized[start:end], 0, end - start)]))
+            result += [Piece(text.part(done, start))] * (done < start)
+            result.append(Piece(text.part(start, end), [CharToken(id, text.normalized[start:end], 0, end - start)]))
             done = end
-        result += [Piece(text._part(done, len(text.normalized)))] * (done < len(text.normalized))
-    pieces._pieces = result
+        result += [Piece(text.part(done, len(text.normalized)))] * (done < len(text.normalized))
+    pieces.pieces = result
 
 
 def _matches(text: str, tokens: dict[str, Entry], refused: frozenset[int]) -> Iterator[tuple[int, int, int]]:

@@ -3,14 +3,14 @@
 import heapq
 from typing import Any
 
-from tomak import _checks
 from tomak._engine import eager
 from tomak._engine.pipeline import Pipeline
-from tomak._pretokenized import Piece
+from tomak._support import checks
 from tomak.encoding import Encoding
+from tomak.encoding.pretokenized import Piece
 from tomak.errors import InvalidValueError
 from tomak.models import Unigram
-from tomak.models._unigram import check_path_count
+from tomak.models.unigram import check_path_count
 
 
 def best_encodings(pipeline: Pipeline, text: str, n: int) -> list[tuple[Encoding, float]]:
@@ -18,12 +18,12 @@ def best_encodings(pipeline: Pipeline, text: str, n: int) -> list[tuple[Encoding
     if not isinstance(model := pipeline.model, Unigram):
         raise InvalidValueError(f"Only a Unigram model scores its encodings, and this one is {type(model).__name__}.")
     if pipeline.surrogates == "replace" and isinstance(text, str):
-        text = _checks.replace_surrogates(text)
+        text = checks.replace_surrogates(text)
     n, pieces = check_path_count(n, "n"), eager.words(pipeline, text)
-    words = [word for word in pieces._pieces if word.text.normalized]
+    words = [word for word in pieces.pieces if word.text.normalized]
     best: list[tuple[float, Any]] = [(0.0, None)]  # a sum, and a chain of its words from the last to the first
     for word, tokens in words:
-        ways = model._ranked(word.normalized, n, pipeline.banned) if tokens is None else [(tokens, 0.0)]
+        ways = model.ranked_paths(word.normalized, n, pipeline.banned) if tokens is None else [(tokens, 0.0)]
         longer = (
             (total + score, (Piece(word, way), chain))
             for rank, (total, chain) in enumerate(best, 1)
@@ -33,10 +33,10 @@ def best_encodings(pipeline: Pipeline, text: str, n: int) -> list[tuple[Encoding
 
     results = []
     for total, chain in best:
-        pieces._pieces = []
+        pieces.pieces = []
         while chain:
             piece, chain = chain
-            pieces._pieces.append(piece)
-        pieces._pieces.reverse()
+            pieces.pieces.append(piece)
+        pieces.pieces.reverse()
         results.append((pieces.to_encoding(), total))
     return results

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tomak import normalizers, pre_tokenizers
 from tomak._engine.added_tokens import Entry
-from tomak._engine.shape import Padding, Truncation
+from tomak._engine.options import Padding, Truncation
 from tomak.decoders import Decoder
 from tomak.models import Model
 from tomak.normalizers import Normalizer
@@ -35,7 +35,7 @@ class Pipeline(NamedTuple):
     @property
     def is_byte_level(self) -> bool:
         blocks = (self.normalizer, self.pre_tokenizer)
-        return any(writes_bytes(leaf) for block in blocks if block is not None for leaf in block._leaves())
+        return any(writes_bytes(leaf) for block in blocks if block is not None for leaf in block.leaf_blocks())
 
     @property
     def banned(self) -> frozenset[int]:

@@ -8,13 +8,14 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from tomak import _checks, _kernel
-from tomak._block import PICKLE_VERSION, Setting, check_pickle_version, clock
+from tomak import _kernel
+from tomak._blocks.block import PICKLE_VERSION, Setting, check_pickle_version, clock
 from tomak._engine.added_tokens import AddedToken, AddedVocabulary, Entry
 from tomak._engine.compiled import Compiled
+from tomak._engine.options import Padding, Truncation
 from tomak._engine.pipeline import Pipeline
-from tomak._engine.plan import Plan, Program
-from tomak._engine.shape import Padding, Truncation
+from tomak._engine.program import Plan, Program
+from tomak._support import checks
 from tomak.decoders import Decoder
 from tomak.encoding import Encoding
 from tomak.errors import InvalidValueError
@@ -24,7 +25,7 @@ from tomak.pre_tokenizers import PreTokenizer
 from tomak.processors import PostProcessor
 
 if TYPE_CHECKING:
-    from tomak._engine.decoding import Decoding
+    from tomak._engine.decode.decoding import Decoding
 
 S = TypeVar("S", bound="TokenizerState")
 
@@ -35,12 +36,12 @@ if hasattr(os, "register_at_fork"):
 
 
 class TokenizerState:
-    model = Setting(Model._adopt)
-    normalizer = Setting(_checks.optional(Normalizer._adopt))
-    pre_tokenizer = Setting(_checks.optional(PreTokenizer._adopt))
-    post_processor = Setting(_checks.optional(PostProcessor._adopt))
-    decoder = Setting(_checks.optional(Decoder._adopt))
-    surrogates = Setting(_checks.one_of("error", "replace"))
+    model = Setting(Model.adopt)
+    normalizer = Setting(checks.optional(Normalizer.adopt))
+    pre_tokenizer = Setting(checks.optional(PreTokenizer.adopt))
+    post_processor = Setting(checks.optional(PostProcessor.adopt))
+    decoder = Setting(checks.optional(Decoder.adopt))
+    surrogates = Setting(checks.one_of("error", "replace"))
     """Whether a lone surrogate in a text is an "error", or is read as U+FFFD ("replace")."""
     _changed_at = 0
 
@@ -49,9 +50,9 @@ class TokenizerState:
 
     def _become(self, pipeline: Pipeline) -> None:
         """Take over all of a pipeline, or nothing of it."""
-        model, added = Model._adopt(pipeline.model, "model"), AddedVocabulary()
+        model, added = Model.adopt(pipeline.model, "model"), AddedVocabulary()
         if pipeline.added:
-            added.add(pipeline.added, model._vocabulary)
+            added.add(pipeline.added, model.kernel_vocabulary)
         self._compiled: Compiled | None = None
         self._quick: tuple[int, _kernel.ShortTexts[Encoding] | None] = (-1, None)
         self._added, self._truncation, self._padding = added, pipeline.truncation, pipeline.padding
@@ -60,7 +61,7 @@ class TokenizerState:
         self.post_processor, self.decoder = pipeline.post_processor, pipeline.decoder
         self._labels = pipeline.control_tokens, pipeline.role_to_token
 
-    def _pipeline(self) -> Pipeline:
+    def to_pipeline(self) -> Pipeline:
         blocks = (self.model, self.normalizer, self.pre_tokenizer, self.post_processor, self.decoder)
         added = tuple(self._added.entries())
         defaults = (self._truncation, self._padding, self._encode_special_tokens, self.surrogates)
@@ -76,7 +77,7 @@ class TokenizerState:
                 *(block._stamp() for block in blocks if block is not None),
             )
             if compiled is None or compiled.stamp != stamp:
-                compiled = self._compiled = Compiled(self._pipeline(), stamp)
+                compiled = self._compiled = Compiled(self.to_pipeline(), stamp)
             compiled.seen_at = now
         return compiled
 
@@ -101,15 +102,15 @@ class TokenizerState:
 
     def __copy__(self: S) -> S:
         """An independent tokenizer. Only what never changes, and blocks of the user's own classes, are shared."""
-        twin, pipeline = object.__new__(type(self)), self._pipeline()
-        blocks = {name: block._twin() for name in _BLOCKS if (block := getattr(pipeline, name)) is not None}
+        twin, pipeline = object.__new__(type(self)), self.to_pipeline()
+        blocks = {name: block.duplicate() for name in _BLOCKS if (block := getattr(pipeline, name)) is not None}
         twin._become(pipeline._replace(added=(), **blocks))
         twin._added = AddedVocabulary(pipeline.added)
         vars(twin).update(self._users_attributes())
         return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
-        state: dict[str, Any] = {"version": PICKLE_VERSION} | self._pipeline()._asdict()
+        state: dict[str, Any] = {"version": PICKLE_VERSION} | self.to_pipeline()._asdict()
         state |= {name: tuple(state[name]) for name in ("truncation", "padding") if state[name]}
         state |= {"added": list(map(tuple, state["added"])), "attributes": self._users_attributes()}
         return copyreg.__newobj__, (type(self),), state  # type: ignore[attr-defined]
@@ -134,14 +135,14 @@ class TokenizerState:
 
     def add_tokens(self, tokens: Iterable[str | AddedToken]) -> int:
         """Add tokens that are matched whole in the text. Returns how many were new or changed."""
-        return self._add([Entry.of(token) for token in _checks.items(tokens, "tokens")])
+        return self._add([Entry.of(token) for token in checks.items(tokens, "tokens")])
 
     def add_special_tokens(self, tokens: Iterable[str | AddedToken]) -> int:
         """Add tokens that are matched before normalizing, and that decoding can skip."""
-        return self._add([Entry.of(token, special=True) for token in _checks.items(tokens, "tokens")])
+        return self._add([Entry.of(token, special=True) for token in checks.items(tokens, "tokens")])
 
     def _add(self, entries: list[Entry]) -> int:
-        vocabulary = self.model._vocabulary  # outside the lock, since it may run a user's code
+        vocabulary = self.model.kernel_vocabulary  # outside the lock, since it may run a user's code
         with _adding[0]:
             return self._added.add(entries, vocabulary)
 
@@ -153,22 +154,22 @@ class TokenizerState:
         return self.model.get_vocab() | {entry.content: entry.id for entry in added}
 
     def get_vocab_size(self, with_added_tokens: bool = True) -> int:
-        vocabulary = self.model._vocabulary
+        vocabulary = self.model.kernel_vocabulary
         with _adding[0]:
             return len(vocabulary) + (self._added.count_beyond(vocabulary) if with_added_tokens else 0)
 
     def token_to_id(self, token: str) -> int | None:
-        is_plain = type(token) is str and self.model._name and token not in self._added.by_content
+        is_plain = type(token) is str and self.model.spec_type and token not in self._added.by_content
         if is_plain and (id := self.model._cached_vocabulary.id(token)) is not None:
             return id
-        entry = self._added.by_content.get(_checks.text(token, "token"))
+        entry = self._added.by_content.get(checks.text(token, "token"))
         return entry.id if entry else self.model.token_to_id(token)
 
     def id_to_token(self, id: int) -> str | None:
         if type(id) is not int or not 0 <= id < _kernel.ID_LIMIT:
             (id,) = _kernel.read_ids((id,))
         if (entry := self._added.by_id.get(id)) is None:
-            return model._cached_vocabulary.token(id) if (model := self.model)._name else model.id_to_token(id)
+            return model._cached_vocabulary.token(id) if (model := self.model).spec_type else model.id_to_token(id)
         if not entry.normalized or self.normalizer is None:
             return entry.content
         if (compiled := self._compiled) is not None and compiled.seen_at == clock.now:
@@ -188,7 +189,7 @@ class TokenizerState:
 
     @encode_special_tokens.setter
     def encode_special_tokens(self, value: bool) -> None:
-        self._encode_special_tokens = _checks.flag(value, "encode_special_tokens")
+        self._encode_special_tokens = checks.flag(value, "encode_special_tokens")
         clock.tick()
 
     @property
@@ -204,7 +205,7 @@ class TokenizerState:
         **unknown: Any,
     ) -> None:
         """Cut results to `max_length`, special tokens included. The rest is in `Encoding.overflowing`."""
-        _checks.ignore(unknown, "enable_truncation")
+        checks.ignore(unknown, "enable_truncation")
         truncation = Truncation.checked(max_length, stride, strategy, direction)
         if stride and stride >= (room := truncation.max_length - self.num_special_tokens_to_add(False)):
             raise InvalidValueError(
@@ -234,7 +235,7 @@ class TokenizerState:
     ) -> None:
         """Pad results to `length`, or else to the longest in their batch."""
         length = unknown.pop("max_length", length)  # its older name
-        _checks.ignore(unknown, "enable_padding")
+        checks.ignore(unknown, "enable_padding")
         self._padding = Padding(length, pad_to_multiple_of, pad_id, pad_token, pad_type_id, direction).checked()
         clock.tick()
 

@@ -1,6 +1,6 @@
 """Shows what a tokenizer does with a text, and why."""
 
-from tomak._explain.explanation import Explanation
-from tomak._explain.tracing import explain
+from tomak._explain.observing import explain
+from tomak._explain.results import Explanation
 
 __all__ = ["Explanation", "explain"]

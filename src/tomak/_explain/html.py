@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from html import escape
 from itertools import cycle
 
-from tomak._explain.explanation import Explanation
-from tomak._explain.groups import group_tokens
 from tomak._explain.layout import Row, face, sections
-from tomak._explain.spelling import visible
+from tomak._explain.results import Explanation
 from tomak.encoding import Encoding
+from tomak.encoding.groups import group_tokens
+from tomak.encoding.spelling import visible
 
 MOST_BOXES = 5000  # more would make the notebook slow to open and large to save
 _COLORS = ("#cfe2ff", "#ffe3b3", "#cdeccf", "#f8d0dc", "#e0d4f7")  # pale, for dark text on any background

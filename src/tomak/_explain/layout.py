@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tomak._explain.explanation import Explanation, Step, Word
-from tomak._explain.groups import TokenGroup
-from tomak._explain.spelling import visible
+from tomak._explain.results import Explanation, Move, Word
+from tomak.encoding.groups import TokenGroup
+from tomak.encoding.spelling import visible
 
 
 class Row(NamedTuple):
@@ -53,7 +53,7 @@ def _word(word: Word, model: str) -> Section:
     return Section(f"{model}: {visible(text)}", list(map(_row, word.steps)))
 
 
-def _row(step: Step) -> Row:
+def _row(step: Move) -> Row:
     return Row(step.note, list(map(visible, step.readable)), step.focus, omitted=step.omitted)
 
 

@@ -6,9 +6,9 @@ from itertools import cycle
 from rich.cells import cell_len
 from rich.text import Text
 
-from tomak._explain.explanation import Explanation
-from tomak._explain.groups import TokenGroup
 from tomak._explain.layout import Row, face, sections
+from tomak._explain.results import Explanation
+from tomak.encoding.groups import TokenGroup
 
 # Of the basic sixteen: a terminal that has no others would turn all pale colours into one white.
 _STYLES = [f"black on bright_{color}" for color in ("cyan", "yellow", "green", "magenta")]

@@ -10,7 +10,7 @@ import numpy as np
 from tomak._text.charset import NOTHING, CharSet, Codes, codes_of
 
 Rule = tuple[CharSet, CharSet]
-Side = Callable[[CharSet], CharSet]
+RuleSide = Callable[[CharSet], CharSet]
 
 MOST_RULES = 8  # one bit each in the kernel
 _KEPT_WHILE_PLANNING = 16
@@ -54,7 +54,7 @@ class Cuts:
     def __and__(self, other: Cuts) -> Cuts:
         return Cuts((left & left2, right & right2) for left, right in self.rules for left2, right2 in other.rules)
 
-    def mapped(self, left_side: Side, right_side: Side) -> Cuts:
+    def mapped(self, left_side: RuleSide, right_side: RuleSide) -> Cuts:
         left_side, right_side = cache(left_side), cache(right_side)
         return Cuts((left_side(left), right_side(right)) for left, right in self.rules)
 

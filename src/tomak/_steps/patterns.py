@@ -5,10 +5,10 @@ import numpy as np
 from tomak import _kernel
 from tomak._steps.base import ASCII, Step
 from tomak._steps.cuts import Cuts
-from tomak._text.automaton import DEAD, Automaton
 from tomak._text.charset import NOTHING, CharSet, Codes, Flags
 from tomak._text.normalized import BEHAVIORS
-from tomak._text.pattern import Pattern
+from tomak._text.regex.automaton import DEAD, Automaton
+from tomak._text.regex.pattern import Pattern
 
 
 def native_automaton(automaton: Automaton) -> _kernel.Automaton:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tomak import _checks
+from tomak._support import checks
 from tomak._text.charset import Codes
 from tomak.errors import InvalidValueError
 
@@ -65,7 +65,7 @@ class Charsmap:
         parts, at, length = [], 0, 0
         while at < len(text):
             size, replacement = self.longest(text, at) or (1, text[at])
-            _checks.growth(length := length + len(replacement), len(text))
+            checks.growth(length := length + len(replacement), len(text))
             parts.append(replacement)
             at += size
         return "".join(parts)

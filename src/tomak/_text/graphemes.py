@@ -4,8 +4,8 @@ from functools import cache
 
 from tomak._text import unicode
 from tomak._text.charset import CharSet
-from tomak._text.pattern import Pattern
-from tomak._text.regex_tree import Repeat, any_number, choice, concat, literal, one_or_more
+from tomak._text.regex.pattern import Pattern
+from tomak._text.regex.tree import Repeat, any_number, choice, concat, literal, one_or_more
 
 CR, LF, JOINER = CharSet([0x0D, 0x0E]), CharSet([0x0A, 0x0B]), CharSet([0x200D, 0x200E])
 FLAG_HALVES = CharSet([0x1F1E6, 0x1F200])

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable
 from enum import Enum
 from typing import SupportsIndex
 
-from tomak import _checks
+from tomak._support import checks
 from tomak._text import unicode
 from tomak._text.normal_forms import Span, normal_form
-from tomak._text.pattern import Pattern, Regex, compiled
+from tomak._text.regex.pattern import Pattern, Regex, compiled
 from tomak.errors import InvalidValueError
 
 
@@ -22,7 +22,7 @@ class SplitDelimiterBehavior(Enum):
 
 
 BEHAVIORS = [behavior.value for behavior in SplitDelimiterBehavior]
-check_behavior = _checks.one_of(*BEHAVIORS)
+check_behavior = checks.one_of(*BEHAVIORS)
 
 
 class NormalizedString:
@@ -35,15 +35,15 @@ class NormalizedString:
     """
 
     def __init__(self, sequence: str) -> None:
-        self._source = self._text = _checks.text(sequence, "sequence")
-        self._spans: list[Span] = [(at, at + 1) for at in range(len(sequence))]
-        self._extent: Span = (0, len(sequence))  # the part of the source that this text stands for
+        self.source = self._text = checks.text(sequence, "sequence")
+        self.spans: list[Span] = [(at, at + 1) for at in range(len(sequence))]
+        self.extent: Span = (0, len(sequence))  # the part of the source that this text stands for
 
     @staticmethod
-    def _within(source: str, text: str, spans: list[Span]) -> NormalizedString:
+    def within(source: str, text: str, spans: list[Span]) -> NormalizedString:
         piece = object.__new__(NormalizedString)
-        piece._source, piece._text, piece._spans = source, text, spans
-        piece._extent = (spans[0][0], spans[-1][1]) if spans else (0, 0)
+        piece.source, piece._text, piece.spans = source, text, spans
+        piece.extent = (spans[0][0], spans[-1][1]) if spans else (0, 0)
         return piece
 
     @property
@@ -52,56 +52,56 @@ class NormalizedString:
 
     @property
     def original(self) -> str:
-        return self._source[slice(*self._extent)]
+        return self.source[slice(*self.extent)]
 
-    def _part(self, start: int, end: int) -> NormalizedString:
-        return self._within(self._source, self._text[start:end], self._spans[start:end])
+    def part(self, start: int, end: int) -> NormalizedString:
+        return self.within(self.source, self._text[start:end], self.spans[start:end])
 
-    def _rewrite(self, parts: Iterable[tuple[str, Span]]) -> None:
+    def rewrite(self, parts: Iterable[tuple[str, Span]]) -> None:
         """Every character of a part gets that part's span."""
         texts: list[str] = []
         spans: list[Span] = []
         for text, span in parts:
-            self._allow_size(len(spans) + len(text))
+            self.allow_size(len(spans) + len(text))
             texts.append(text)
             spans += [span] * len(text)
-        self._text, self._spans = "".join(texts), spans
+        self._text, self.spans = "".join(texts), spans
 
-    def _allow_size(self, size: int) -> None:
+    def allow_size(self, size: int) -> None:
         if size > len(self._text):
-            _checks.growth(size, len(self._source))
+            checks.growth(size, len(self.source))
 
-    def _substitute(self, change: Callable[[str], str]) -> None:
-        self._rewrite(zip(map(change, self._text), self._spans, strict=True))
+    def substitute(self, change: Callable[[str], str]) -> None:
+        self.rewrite(zip(map(change, self._text), self.spans, strict=True))
 
-    def _normal_form(self, *, compatible: bool, compose: bool) -> None:
-        self._text, self._spans = normal_form(self._text, self._spans, compatible=compatible, compose=compose)
+    def to_normal_form(self, *, compatible: bool, compose: bool) -> None:
+        self._text, self.spans = normal_form(self._text, self.spans, compatible=compatible, compose=compose)
 
     def nfc(self) -> None:
-        self._normal_form(compatible=False, compose=True)
+        self.to_normal_form(compatible=False, compose=True)
 
     def nfd(self) -> None:
-        self._normal_form(compatible=False, compose=False)
+        self.to_normal_form(compatible=False, compose=False)
 
     def nfkc(self) -> None:
-        self._normal_form(compatible=True, compose=True)
+        self.to_normal_form(compatible=True, compose=True)
 
     def nfkd(self) -> None:
-        self._normal_form(compatible=True, compose=False)
+        self.to_normal_form(compatible=True, compose=False)
 
     def lowercase(self) -> None:
-        self._substitute(unicode.char_map("lowercase"))
+        self.substitute(unicode.char_map("lowercase"))
 
     def uppercase(self) -> None:
-        self._substitute(unicode.char_map("uppercase"))
+        self.substitute(unicode.char_map("uppercase"))
 
     def map(self, func: Callable[[str], str]) -> None:
         """Replace each character by the one that `func` returns."""
-        self._substitute(lambda char: _checks.character(func(char), "the result of func"))
+        self.substitute(lambda char: checks.character(func(char), "the result of func"))
 
     def filter(self, func: Callable[[str], bool]) -> None:
         """Keep the characters for which `func` is true."""
-        self._substitute(lambda char: char if func(char) else "")
+        self.substitute(lambda char: char if func(char) else "")
 
     def for_each(self, func: Callable[[str], object]) -> None:
         for char in self._text:
@@ -109,23 +109,23 @@ class NormalizedString:
 
     def prepend(self, s: str) -> None:
         """Put `s` in front, with the first character's span. Empty text stays empty."""
-        if _checks.text(s, "s") and self._text:
-            self._text, self._spans = s + self._text, self._spans[:1] * len(s) + self._spans
+        if checks.text(s, "s") and self._text:
+            self._text, self.spans = s + self._text, self.spans[:1] * len(s) + self.spans
 
     def append(self, s: str) -> None:
-        self._spans = self._spans + (self._spans[-1:] or [self._extent]) * len(_checks.text(s, "s"))
+        self.spans = self.spans + (self.spans[-1:] or [self.extent]) * len(checks.text(s, "s"))
         self._text += s
 
     def clear(self) -> None:
-        self._text, self._spans = "", []
+        self._text, self.spans = "", []
 
     def lstrip(self) -> None:
         start = len(self._text) - len(self._text.lstrip(unicode.char_set("white_space").chars()))
-        self._text, self._spans = self._text[start:], self._spans[start:]
+        self._text, self.spans = self._text[start:], self.spans[start:]
 
     def rstrip(self) -> None:
         self._text = self._text.rstrip(unicode.char_set("white_space").chars())
-        self._spans = self._spans[: len(self._text)]
+        self.spans = self.spans[: len(self._text)]
 
     def strip(self) -> None:
         self.lstrip()
@@ -133,20 +133,20 @@ class NormalizedString:
 
     def replace(self, pattern: str | Regex, content: str) -> None:
         """Replace every match by the literal `content`, which gets the span of the last character matched."""
-        _checks.text(content, "content")
+        checks.text(content, "content")
         parts: list[tuple[str, Span]] = []
         done = 0
         for start, end in compiled(pattern).matches(self._text):
-            parts += zip(self._text[done:start], self._spans[done:start], strict=True)
-            parts.append((content, self._spans[end - 1] if end else (self._extent[0], self._extent[0])))
+            parts += zip(self._text[done:start], self.spans[done:start], strict=True)
+            parts.append((content, self.spans[end - 1] if end else (self.extent[0], self.extent[0])))
             done = end
-        self._rewrite([*parts, *zip(self._text[done:], self._spans[done:], strict=True)])
+        self.rewrite([*parts, *zip(self._text[done:], self.spans[done:], strict=True)])
 
     def split(self, pattern: str | Regex, behavior: str | SplitDelimiterBehavior) -> list[NormalizedString]:
         """Cut at each match. `behavior` says what becomes of the match itself."""
-        return self._split(compiled(pattern), check_behavior(behavior, "behavior"))
+        return self.split_by(compiled(pattern), check_behavior(behavior, "behavior"))
 
-    def _split(self, pattern: Pattern, behavior: str, invert: bool = False) -> list[NormalizedString]:
+    def split_by(self, pattern: Pattern, behavior: str, invert: bool = False) -> list[NormalizedString]:
         stretches, done = [], 0
         for start, end in pattern.matches(self._text):
             stretches += [(done, start, invert)] * (start > done) + [(start, end, not invert)]
@@ -166,18 +166,18 @@ class NormalizedString:
             elif not (delimiter and behavior == "removed"):
                 pieces.append((start, end))
             after_delimiter = delimiter
-        return [self._part(start, end) for start, end in pieces if start < end]
+        return [self.part(start, end) for start, end in pieces if start < end]
 
     def __getitem__(self, key: SupportsIndex | slice | tuple[int, int]) -> NormalizedString:
         if isinstance(key, SupportsIndex):
             start = range(len(self._text))[key]
-            return self._part(start, start + 1)
+            return self.part(start, start + 1)
         if not isinstance(key, slice) and not (isinstance(key, tuple) and len(key) == 2):
-            raise _checks.wrong_type(key, "a position", "an int, a slice or a (start, end) pair")
+            raise checks.wrong_type(key, "a position", "an int, a slice or a (start, end) pair")
         start, end, step = (slice(*key) if isinstance(key, tuple) else key).indices(len(self._text))
         if step != 1:
             raise InvalidValueError(f"A NormalizedString is sliced with a step of 1, not {step}")
-        return self._part(start, end)
+        return self.part(start, end)
 
     def __repr__(self) -> str:
         return f"NormalizedString(original={self.original!r}, normalized={self.normalized!r})"

@@ -5,15 +5,15 @@ from collections.abc import Iterable
 from itertools import accumulate
 from typing import NamedTuple
 
-from tomak import _checks
+from tomak._support import checks
 
 
 class Token:
     """One token of a piece. Its offsets count the piece's UTF-8 bytes."""
 
     def __init__(self, id: int, value: str, offsets: tuple[int, int]) -> None:
-        self.id, self.value = _checks.count(id, "id"), _checks.text(value, "value")
-        self.offsets = (_checks.count(offsets[0], "offsets"), _checks.count(offsets[1], "offsets"))
+        self.id, self.value = checks.count(id, "id"), checks.text(value, "value")
+        self.offsets = (checks.count(offsets[0], "offsets"), checks.count(offsets[1], "offsets"))
 
     def as_tuple(self) -> tuple[int, str, tuple[int, int]]:
         return self.id, self.value, self.offsets
@@ -43,9 +43,9 @@ def in_bytes(text: str, tokens: Iterable[CharToken]) -> list[Token]:
 def in_chars(text: str, tokens: Iterable[Token]) -> list[CharToken]:
     """Offsets are widened to whole characters, and to at least one."""
     positions, result = byte_positions(text), []
-    for token in _checks.items(tokens, "a model's result"):
+    for token in checks.items(tokens, "a model's result"):
         if not hasattr(token, "as_tuple"):
-            raise _checks.wrong_type(token, "each item of a model's result", "a Token")
+            raise checks.wrong_type(token, "each item of a model's result", "a Token")
         start = min(bisect_right(positions, token.offsets[0]), len(text)) - 1
         end = min(max(bisect_left(positions, token.offsets[1]), start + 1), len(text))
         result.append(CharToken(token.id, token.value, start, end))

@@ -2,8 +2,8 @@
 
 import io
 
-from tomak import _checks
-from tomak._files import PathLike, as_path, write_file
+from tomak._support import checks
+from tomak._support.files import PathLike, as_path, write_file
 from tomak.analysis._comparison import FLATTERED, METRICS, Measurement, is_flattered
 from tomak.analysis._table import one_line
 from tomak.errors import InvalidValueError
@@ -25,7 +25,7 @@ def chart_format(path: PathLike) -> str:
     """Raises if the chart cannot be drawn, so that a command can find out before it measures."""
     if (format := as_path(path).suffix[1:].lower()) not in _FORMATS:
         raise InvalidValueError(f"A chart's file name ends in .png, .svg or .pdf, but {path} does not.")
-    _checks.extra("matplotlib", "charts")
+    checks.extra("matplotlib", "charts")
     return format
 
 

@@ -7,7 +7,7 @@ from html import escape
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from tomak._files import PathLike
+from tomak._support.files import PathLike
 from tomak.analysis._table import one_line, table
 
 

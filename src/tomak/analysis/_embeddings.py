@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tomak import _checks
-from tomak._as_tokenizer import as_tokenizer
-from tomak._explain.spelling import visible
-from tomak._files import PathLike, as_path
-from tomak._outputs import write_output
+from tomak._formats.hub import Repository
+from tomak._support import checks
+from tomak._support.files import PathLike, as_path
+from tomak._support.outputs import write_output
 from tomak.analysis._search import entry
 from tomak.analysis._weights import read_matrix
 from tomak.encoding import Encoding
+from tomak.encoding.spelling import visible
 from tomak.errors import InvalidValueError, MissingFileError
-from tomak.formats._hub import Repository
+from tomak.pretrained.as_tokenizer import as_tokenizer
 from tomak.tokenizer import Tokenizer, load
 
 Vectors = NDArray[np.float32]
@@ -53,7 +53,7 @@ class Embeddings:
         try:
             self.matrix: Vectors = np.asarray(matrix, np.float32).view()
         except (TypeError, ValueError):
-            raise _checks.wrong_type(matrix, "matrix", "an array of numbers") from None
+            raise checks.wrong_type(matrix, "matrix", "an array of numbers") from None
         if self.matrix.ndim != 2 or not self.matrix.size:
             raise InvalidValueError(f"matrix needs a row for each token, but has the shape {self.matrix.shape}")
         self.matrix.flags.writeable = False
@@ -82,7 +82,7 @@ class Embeddings:
         `tokenizer` is by default the model's own. `tensor` names the matrix, if its name is an unusual one.
         """
         repository = Repository(source, revision, token, subfolder, cache_dir, local_files_only)
-        tensor = _checks.optional(_checks.text)(tensor, "tensor")
+        tensor = checks.optional(checks.text)(tensor, "tensor")
         given = None if tokenizer is None else as_tokenizer(tokenizer)
         home = path.parent if (path := as_path(source)).is_file() else source
         if not path.is_file() and repository.snapshot:  # so that the tokenizer and the weights share a commit
@@ -120,7 +120,7 @@ class Embeddings:
         except ValueError:
             raise InvalidValueError("The rows of ids differ in length. Pad them, or pass one at a time.") from None
         if rows.size and rows.dtype.kind not in "iu":
-            raise _checks.wrong_type(ids, "ids", "whole numbers (for a text, call embed)")
+            raise checks.wrong_type(ids, "ids", "whole numbers (for a text, call embed)")
         if (outside := (rows < 0) | (rows >= len(self))).any():
             raise InvalidValueError(f"There is no row for the id {rows[outside][0]}: ids end at {len(self) - 1}.")
         return rows.astype(np.int64)
@@ -148,14 +148,14 @@ class Embeddings:
 
         A text of several tokens stands for their mean. A token as the vocabulary spells it ("Ġcat") is that token.
         """
-        count = _checks.count(count, "count")
+        count = checks.count(count, "count")
         if isinstance(token, str):
             own = self.tokenizer.encode_ids([token], add_special_tokens=False).ids.tolist()
             if len(own) != 1 and (id := self.tokenizer.token_to_id(token)) is not None:
                 return self.neighbors(id, count)
             vector = self._mean(token)
         else:
-            own = [_checks.count(token, "token")]
+            own = [checks.count(token, "token")]
             vector = self[own[0]]
         ids = self._ids[~np.isin(self._ids, own)]
         cosines = (self.matrix @ _unit(vector) / self._lengths)[ids]
@@ -167,7 +167,7 @@ class Embeddings:
 
     def project(self, ids: Iterable[int]) -> Vectors:
         """A point in the plane for each id: the first two principal components of their directions."""
-        vectors = self[_checks.items(ids, "ids")].reshape(-1, self.shape[1])
+        vectors = self[checks.items(ids, "ids")].reshape(-1, self.shape[1])
         points = np.zeros((len(vectors), 2), np.float32)
         if len(vectors) > 1:
             vectors = _unit(vectors)
@@ -178,7 +178,7 @@ class Embeddings:
 
     def save_projector(self, folder: PathLike, ids: Iterable[int] | None = None) -> list[Path]:
         """Write vectors.tsv and metadata.tsv for the TensorFlow Embedding Projector, of all tokens or of `ids`."""
-        rows = (self._ids if ids is None else self._rows(_checks.items(ids, "ids")).ravel()).tolist()
+        rows = (self._ids if ids is None else self._rows(checks.items(ids, "ids")).ravel()).tolist()
         line = b"\t".join([b"%.9g"] * self.shape[1]) + b"\n"  # nine digits give every float32 back
         labels = "".join(f"{_label(self.tokenizer.id_to_token(id) or '')}\t{id}\n" for id in rows)
         vectors = b"".join(line % tuple(self.matrix[id].tolist()) for id in rows)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from tomak._text.byte_alphabet import ALPHABET
-from tomak._tokenizer_facts import bare, unknown_id
+from tomak.analysis.tokenizer_facts import bare, unknown_id
 from tomak.errors import InvalidValueError
 from tomak.models import BPE, Unigram
-from tomak.models._base import BYTE_TOKENS
+from tomak.models.base import BYTE_TOKENS
 from tomak.tokenizer import Tokenizer
 
 _UTF8_BYTES = [byte for byte in range(0xF5) if byte not in (0xC0, 0xC1)]  # the others occur in no text
@@ -53,14 +53,14 @@ def _unknown_token(tokenizer: Tokenizer) -> Iterator[Finding]:
     if token is not None or isinstance(model, Unigram):
         message = "The vocabulary lacks the unknown token, so a text that needs it is an error."
         yield Finding("no_unknown_token", message, [] if token is None else [repr(token)])
-    elif isinstance(model, BPE) and not model.byte_fallback and not tokenizer._pipeline().is_byte_level:
+    elif isinstance(model, BPE) and not model.byte_fallback and not tokenizer.to_pipeline().is_byte_level:
         message = "There is no unknown token and no byte fallback, so unknown characters vanish without a trace."
         yield Finding("no_unknown_token", message, [])
 
 
 def _missing_bytes(tokenizer: Tokenizer) -> Iterator[Finding]:
     model = tokenizer.model
-    if tokenizer._pipeline().is_byte_level:
+    if tokenizer.to_pipeline().is_byte_level:
         spellings = [[ALPHABET[byte]] for byte in range(256)]
     elif getattr(model, "byte_fallback", False):
         spellings = [[BYTE_TOKENS[byte], *[chr(byte)] * (byte < 0x80)] for byte in range(256)]
@@ -78,13 +78,13 @@ def _unreachable_tokens(tokenizer: Tokenizer) -> Iterator[Finding]:
         return
     prefix, suffix = model.continuing_subword_prefix or "", model.end_of_word_suffix or ""
     exempt = {model.unk_token, *tokenizer._added.by_content, *(BYTE_TOKENS if model.byte_fallback else ())}
-    exempt.update(getattr(model, "_piece_kinds", ()))  # SentencePiece's control, user-defined and unused pieces
+    exempt.update(getattr(model, "piece_kinds", ()))  # SentencePiece's control, user-defined and unused pieces
     tokens = {
         token: id
         for token, id in model.get_vocab().items()
         if token not in exempt and len(token.removeprefix(prefix).removesuffix(suffix)) > 1
     }
-    made = set(model._merges[:, 2].tolist())
+    made = set(model.merge_ids[:, 2].tolist())
     if not (prefix or suffix or model.dropout):  # otherwise a token's characters alone do not tell
         merged = {token: id for token, id in tokens.items() if id in made}
         try:

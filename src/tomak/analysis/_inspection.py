@@ -6,15 +6,15 @@ import textwrap
 from dataclasses import dataclass
 from typing import Any
 
-from tomak._as_tokenizer import as_tokenizer
-from tomak._block import Block
+from tomak._blocks.block import Block
 from tomak._engine.added_tokens import FLAGS, AddedToken
-from tomak._engine.plan import Plan
+from tomak._engine.program import Plan
 from tomak.analysis._faults import Finding, find_faults
 from tomak.analysis._table import one_line, table
 from tomak.models import BPE
-from tomak.models._sentencepiece import Pieces
-from tomak.processors._template import Slot
+from tomak.models.sentencepiece import SentencePieceModel
+from tomak.pretrained.as_tokenizer import as_tokenizer
+from tomak.processors.template import Slot
 from tomak.tokenizer import Tokenizer
 
 _ROLES = ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder")
@@ -89,7 +89,7 @@ def _warning(finding: Finding) -> str:
 
 def _described(block: Block) -> str:
     """Like its repr, with templates as they are written and without the settings that are not set."""
-    values = {each.name: getattr(block, each.name, None) for each in block._settings}
+    values = {each.name: getattr(block, each.name, None) for each in block.block_settings}
     settings = (f"{name}={_setting(value)}" for name, value in values.items() if value is not None)
     return f"{type(block).__name__}({', '.join(settings)})"
 
@@ -111,11 +111,11 @@ def inspect_tokenizer(tokenizer: Tokenizer) -> Inspection:
     tokenizer = as_tokenizer(tokenizer)
     blocks = [(role, getattr(tokenizer, role)) for role in _ROLES]
     model = tokenizer.model
-    controls = model._pieces_of("control", "unknown") if isinstance(model, Pieces) else []
+    controls = model.pieces_of("control", "unknown") if isinstance(model, SentencePieceModel) else []
     return Inspection(
         tokenizer.get_vocab_size(),
-        len(model._merges) if isinstance(model, BPE) else None,
-        [(role, _described(leaf)) for role, block in blocks if block is not None for leaf in block._leaves()],
+        len(model.merge_ids) if isinstance(model, BPE) else None,
+        [(role, _described(leaf)) for role, block in blocks if block is not None for leaf in block.leaf_blocks()],
         tokenizer.plan,
         tokenizer.get_added_tokens_decoder(),
         dict(sorted((model.token_to_id(piece) or 0, piece) for piece in controls)),

@@ -8,13 +8,13 @@ from itertools import chain
 
 import numpy as np
 
-from tomak import _checks
-from tomak._as_tokenizer import as_tokenizer
-from tomak._explain.groups import SPACE_SIGNS
-from tomak._files import PathLike
-from tomak._tokenizer_facts import bare, unknown_id
+from tomak._support import checks
+from tomak._support.files import PathLike
 from tomak.analysis._comparison import Comparison, Measurement
+from tomak.analysis.tokenizer_facts import bare, unknown_id
+from tomak.encoding.groups import SPACE_SIGNS
 from tomak.errors import InvalidValueError
+from tomak.pretrained.as_tokenizer import as_tokenizer
 from tomak.tokenizer import Tokenizer
 
 Texts = str | Iterable[str]
@@ -32,7 +32,7 @@ def compare_tokenizers(tokenizers: Tokenizers, texts: Mapping[str, Texts] | Text
     corpora = texts if isinstance(texts, Mapping) else {"text": texts}
     for documents in corpora.values():
         if not isinstance(documents, Iterable):
-            raise _checks.wrong_type(documents, "texts", "a str or an iterable of str")
+            raise checks.wrong_type(documents, "texts", "a str or an iterable of str")
     pairs = ((str(name), text) for name, own in corpora.items() for text in ([own] if isinstance(own, str) else own))
     return measure(tokenizers, pairs, map(str, corpora))
 
@@ -57,7 +57,7 @@ def measure(tokenizers: Tokenizers, documents: Iterable[tuple[str, str]], corpor
 
     held = 0
     for corpus, text in documents:
-        waiting[corpus].append(_checks.text(text, f"each text of {corpus!r:.80}"))
+        waiting[corpus].append(checks.text(text, f"each text of {corpus!r:.80}"))
         if (held := held + len(text) + 1) > _BATCH:
             flush()
             held = 0
@@ -84,7 +84,7 @@ def _named(tokenizers: Tokenizers) -> dict[str, Tokenizer]:
     if not isinstance(tokenizers, Mapping):
         tokenizers = {
             os.fspath(each) if isinstance(each, str | os.PathLike) else f"tokenizer {number}": each
-            for number, each in enumerate(_checks.items(tokenizers, "tokenizers"), 1)
+            for number, each in enumerate(checks.items(tokenizers, "tokenizers"), 1)
         }
     if not tokenizers:
         raise InvalidValueError("tokenizers is empty; give one or more.")

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from tomak._files import write_file
+from tomak._formats.hub import Repository
+from tomak._support.files import write_file
 from tomak.analysis._safetensors import TensorFile
 from tomak.errors import TomakError
-from tomak.formats._hub import Repository
 
 Matrix = NDArray[np.float32]
 

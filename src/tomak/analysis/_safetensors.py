@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tomak._files import _file_error, parse_json, refuse_lfs_pointer
+from tomak._support.files import file_error, parse_json, refuse_lfs_pointer
 from tomak.errors import FormatError
 
 Read = Callable[[int, int], bytes]  # from a start and a count
@@ -39,7 +39,7 @@ class TensorFile:
         try:
             return TensorFile(path, path.stat().st_size, read)
         except OSError as error:
-            raise _file_error("read", path, error) from error
+            raise file_error("read", path, error) from error
 
     def matrix(self, name: str) -> NDArray[np.float32]:
         match self.header.get(name):

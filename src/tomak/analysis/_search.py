@@ -4,9 +4,9 @@ import heapq
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from tomak import _checks
-from tomak._as_tokenizer import as_tokenizer
-from tomak._explain.spelling import bytes_as_text
+from tomak._support import checks
+from tomak.encoding.spelling import bytes_as_text
+from tomak.pretrained.as_tokenizer import as_tokenizer
 from tomak.tokenizer import Tokenizer
 
 
@@ -37,7 +37,7 @@ def search_vocabulary(tokenizer: Tokenizer, query: str, *, limit: int = 50) -> l
 
     A number also finds the token with that id.
     """
-    query, limit = _checks.text(query, "query"), _checks.count(limit, "limit")
+    query, limit = checks.text(query, "query"), checks.count(limit, "limit")
     wanted = query.casefold()
     id = int(query) if query.isascii() and query.isdigit() and len(query) <= 10 else None
 

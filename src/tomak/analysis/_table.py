@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tomak._explain.spelling import visible
+from tomak.encoding.spelling import visible
 
 
 def table(rows: Sequence[Sequence[str]], alignments: str = "") -> str:

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from tomak._files import as_path, read_json
+from tomak._formats.hub import Repository
+from tomak._support.files import as_path, read_json
 from tomak.analysis._ranges import fetch_matrix
 from tomak.analysis._safetensors import TensorFile
 from tomak.errors import FormatError, InvalidValueError, MissingFileError
-from tomak.formats._hub import Repository
 
 _WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
 # What architectures call the layer. Of tied weights a file keeps only one name.

@@ -77,7 +77,7 @@ def _parts(source: str, chunks: Iterator[str], by_line: bool) -> Iterator[Part]:
 
 def _chunks(file: str, source: str, encoding: str, way_out: str) -> Iterator[str]:
     """Whatever has arrived, so that a pipe's reader need not wait for its end."""
-    from tomak._reader.stream import without_mark
+    from tomak._documents.stream import without_mark
 
     try:
         "".encode(encoding)  # refuses codecs that are not for text

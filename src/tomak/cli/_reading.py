@@ -60,7 +60,7 @@ class _SayOnce(logging.Handler):
 
 @contextmanager
 def _saying_choices() -> Iterator[None]:
-    from tomak._reader.tally import CHOICES
+    from tomak._documents.tally import CHOICES
 
     handler, level = _SayOnce(), CHOICES.level
     CHOICES.addHandler(handler)

@@ -13,7 +13,7 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier ou
 
 def input_files(corpora: list[str], reading: Reading, *tokenizers: str) -> Iterator[str | Path]:
     """The files that a command reads."""
-    from tomak._reader import ReadOptions, find_sources
+    from tomak._documents import ReadOptions, find_sources
     from tomak.pretrained._saving import tokenizer_files
 
     for source in tokenizers:

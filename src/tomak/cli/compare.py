@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tomak import _checks
+from tomak._support import checks
 from tomak.cli import _display
 from tomak.cli._reading import Reading, reads_corpus
 from tomak.cli._shared import AsJson, print_json
@@ -39,11 +39,11 @@ def command(
     unknown: the share of tokens that are the unknown one. split: the share of characters that are spread over
     several tokens. loss: the share of characters that encoding and then decoding loses or changes.
     """
-    from tomak._outputs import check_output
+    from tomak._support.outputs import check_output
     from tomak.analysis._chart import chart_format
     from tomak.analysis._measuring import main_script, measure
 
-    by = _checks.one_of("input", "file", "script")(by, "--by")
+    by = checks.one_of("input", "file", "script")(by, "--by")
     if chart is not None:
         chart_format(chart)
         read = input_files([_named(each)[1] for each in inputs], reading, *(_named(each)[1] for each in sources))
@@ -68,7 +68,7 @@ def _named(given: str) -> tuple[str, str]:
 
 
 def _corpora(given: str, by_file: bool, reading: Reading) -> list[tuple[str, Iterator[str]]]:
-    from tomak._reader import ReadOptions, find_sources, read_documents
+    from tomak._documents import ReadOptions, find_sources, read_documents
 
     name, path = _named(given)
     if by_file:

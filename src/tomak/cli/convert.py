@@ -55,18 +55,18 @@ def command(
     reading: Reading,
 ) -> None:
     """Write a tokenizer in another format, and check that it gives the same ids."""
-    from tomak._outputs import check_output, write_output
-    from tomak.formats import format_to_write
+    from tomak._formats import format_to_write
+    from tomak._support.outputs import check_output, write_output
 
     if output.is_dir() or not output.name:
         raise InvalidValueError(f"{output} is a folder. Name the file to write, such as {output / 'tokenizer.json'}.")
     target = format_to_write(output, to)
     tokenizer = _load(source, pattern, special or [])
-    converted = target.convert(tokenizer._pipeline(), output)
+    converted = target.convert(tokenizer.to_pipeline(), output)
     stale = _stale(source, tokenizer, list(converted.files))
     check_output([*converted.files, *stale], overwrite=overwrite, inputs=input_files(check or [], reading, source))
     batches = _documents(check, reading) if check else [list(_SAMPLES)]
-    total, differing, examples = _compare(tokenizer, tomak.Tokenizer._of(converted.read_back), batches)
+    total, differing, examples = _compare(tokenizer, tomak.Tokenizer.from_pipeline(converted.read_back), batches)
     if not total:
         raise InvalidValueError(f"There is no text to check with in {', '.join(check or [])}.")
 
@@ -85,7 +85,7 @@ def command(
 
 def _stale(source: str, tokenizer: Tokenizer, written: list[Path]) -> list[Path]:
     """A file with a name such as tokenizer.json speaks for its folder, so another tokenizer there must give way."""
-    from tomak.formats import FILE_NAMES
+    from tomak._formats import FILE_NAMES
     from tomak.pretrained._saving import holds_another_vocabulary, tokenizer_files
 
     folder = written[0].parent
@@ -95,8 +95,8 @@ def _stale(source: str, tokenizer: Tokenizer, written: list[Path]) -> list[Path]
 
 
 def _load(source: str, pattern: str | None, special: list[str]) -> Tokenizer:
-    from tomak.formats._hub import Repository
-    from tomak.formats._sources import locate
+    from tomak._formats.hub import Repository
+    from tomak._formats.sources import locate
 
     if pattern is None:
         if special:
@@ -112,7 +112,7 @@ def _load(source: str, pattern: str | None, special: list[str]) -> Tokenizer:
 
 
 def _documents(corpora: list[str], reading: Reading) -> Iterator[list[str]]:
-    from tomak._reader import read_documents
+    from tomak._documents import read_documents
 
     documents = read_documents(corpora, **reading)
     while batch := list(islice(documents, _BATCH)):

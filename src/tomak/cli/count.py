@@ -33,9 +33,9 @@ def command(
     """Print the number of tokens that `tomak corpus` would write. Several inputs get a line each, and a total."""
     import orjson
 
-    from tomak._reader import ReadOptions, find_sources
-    from tomak._reader.tally import Tally
-    from tomak._reader.units import plan_units
+    from tomak._documents import ReadOptions, find_sources
+    from tomak._documents.tally import Tally
+    from tomak._documents.units import plan_units
     from tomak.corpus._batches import Job, Place, encode_here
     from tomak.corpus._control_text import warn_of_control_text
     from tomak.corpus._tokenizers import ids_around, marker_id

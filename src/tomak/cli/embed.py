@@ -41,7 +41,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Print a model's input vector for each token of a text, or the text's neighbours or similarity."""
-    from tomak._outputs import check_output
+    from tomak._support.outputs import check_output
     from tomak.analysis._embeddings import projector_files
 
     if sum(task is not None for task in (neighbors, similarity, output, projector)) > 1:
@@ -78,8 +78,8 @@ def _inputs(model: str, source: str | None, file: str | None) -> Iterator[str | 
 
 
 def _neighbors(embeddings: tomak.Embeddings, text: str, count: int) -> Report:
-    from tomak._explain.spelling import visible
     from tomak.analysis._table import table
+    from tomak.encoding.spelling import visible
 
     found = embeddings.neighbors(text, count)
     rows = [[str(each.id), visible(each.text), f"{each.similarity:.3f}"] for each in found]
@@ -87,8 +87,8 @@ def _neighbors(embeddings: tomak.Embeddings, text: str, count: int) -> Report:
 
 
 def _vectors(embeddings: tomak.Embeddings, ids: list[int]) -> Report:
-    from tomak._explain.spelling import visible
     from tomak.analysis._table import table
+    from tomak.encoding.spelling import visible
 
     vectors, tokens = embeddings[ids], [embeddings.tokenizer.id_to_token(id) or "" for id in ids]
     more = ["…"] * (vectors.shape[1] > _SHOWN_NUMBERS)
@@ -105,7 +105,7 @@ def _save(vectors: Any, path: str) -> Report:
 
     import numpy as np
 
-    from tomak._files import write_file
+    from tomak._support.files import write_file
 
     np.save(content := io.BytesIO(), vectors)
     write_file(path, content.getvalue())

@@ -26,9 +26,9 @@ def command(
     reading: Reading,
 ) -> None:
     """Add tokens learned from text. Old ids keep their meaning; sources.json has those that spell each new token."""
-    from tomak._reader import read_documents
-    from tomak._recipes._folders import OutputFolder, id_table, load_with_config
-    from tomak._recipes._held_out import Fit, HeldOut
+    from tomak._documents import read_documents
+    from tomak._training.recipes.folders import OutputFolder, id_table, load_with_config
+    from tomak._training.recipes.held_out import Fit, HeldOut
 
     folder = OutputFolder(output, overwrite, input_files(inputs, reading, source))
     documents, kept = read_documents(inputs, **by_line(reading)), HeldOut()

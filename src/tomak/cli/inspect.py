@@ -16,9 +16,9 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Describe a tokenizer and warn of its faults, or search its vocabulary."""
-    from tomak._explain.spelling import visible
     from tomak.analysis import inspect_tokenizer, search_vocabulary
     from tomak.analysis._table import table
+    from tomak.encoding.spelling import visible
 
     tokenizer = tomak.load(source)
     if search is None:

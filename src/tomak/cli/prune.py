@@ -22,8 +22,8 @@ def command(
     reading: Reading,
 ) -> None:
     """Shrink a vocabulary to what some text needs. id_map.json leads from the old ids to the new."""
-    from tomak._reader import read_documents
-    from tomak._recipes._folders import OutputFolder, id_table, load_with_config
+    from tomak._documents import read_documents
+    from tomak._training.recipes.folders import OutputFolder, id_table, load_with_config
 
     folder = OutputFolder(output, overwrite, input_files(inputs, reading, source))
     documents = read_documents(inputs, **reading)

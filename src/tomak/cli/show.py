@@ -16,9 +16,9 @@ def command(
     encoding: _input.TextEncoding = "utf-8",
 ) -> None:
     """Show a text as coloured tokens, with their ids."""
-    from tomak._explain.groups import group_tokens
     from tomak._explain.terminal import token_lines
-    from tomak._tokenizer_facts import unknown_id
+    from tomak.analysis.tokenizer_facts import unknown_id
+    from tomak.encoding.groups import group_tokens
 
     tokenizers, console = list(map(tomak.load, sources)), _display.console()
     text = _display.one_text(text, file, encoding)

@@ -9,7 +9,7 @@ from tomak.cli._writing import Overwrite, input_files
 from tomak.errors import InvalidValueError
 
 if TYPE_CHECKING:
-    from tomak._recipes._held_out import Fit
+    from tomak._training.recipes.held_out import Fit
 
 _RECIPES = (
     "byte-bpe, bpe, wordpiece, unigram, xlnet, word, char, ngram, sentencepiece-unigram, sentencepiece-bpe, "
@@ -72,11 +72,11 @@ def command(
     """Train a tokenizer, and write a folder that AutoTokenizer loads."""
     import orjson
 
-    from tomak._reader import read_documents
-    from tomak._recipes import prepare
-    from tomak._recipes._folders import OutputFolder
-    from tomak._recipes._held_out import Fit, HeldOut
-    from tomak._recipes._recipe import Request
+    from tomak._documents import read_documents
+    from tomak._training.recipes import prepare
+    from tomak._training.recipes.folders import OutputFolder
+    from tomak._training.recipes.held_out import Fit, HeldOut
+    from tomak._training.recipes.recipe import Request
 
     if hold_out and (held_out or ray is not None):
         raise InvalidValueError("--hold-out goes with neither --held-out nor --ray. Use --held-out INPUT alone.")

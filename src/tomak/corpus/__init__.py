@@ -1,6 +1,6 @@
 """From folders of text to shards of ids for training, and back."""
 
-from tomak._reader import read_documents
+from tomak._documents import read_documents
 from tomak.corpus._dataset import Corpus, open
 from tomak.corpus._writing import write
 

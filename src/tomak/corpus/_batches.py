@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tomak._reader.files import read_blocks
-from tomak._reader.options import ReadOptions
-from tomak._reader.tally import Tally
-from tomak._reader.units import Unit
+from tomak._documents.files import read_blocks
+from tomak._documents.options import ReadOptions
+from tomak._documents.tally import Tally
+from tomak._documents.units import Unit
 from tomak.corpus._control_text import ControlText
 from tomak.corpus._overlap import overlapped
 from tomak.corpus._tokenizers import Around
@@ -19,7 +19,7 @@ from tomak.errors import FormatError
 from tomak.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
-    from tomak._engine.plan import Program
+    from tomak._engine.program import Program
 
 BATCH_SIZE = 8 << 20  # characters
 _COST_OF_A_TEXT = 32

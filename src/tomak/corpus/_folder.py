@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from tomak._files import read_bytes, write_file
-from tomak._outputs import check_output
-from tomak._reader.sources import Source
-from tomak._reader.tally import Tally
+from tomak._documents.sources import Source
+from tomak._documents.tally import Tally
+from tomak._support.files import read_bytes, write_file
+from tomak._support.outputs import check_output
 from tomak.corpus._batches import Place
 from tomak.corpus._formats import FORMATS
 from tomak.corpus._manifest import (

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from tomak import _checks
+from tomak._support import checks
 from tomak.errors import FormatError
 
 Ids = NDArray[Any]
@@ -178,16 +178,16 @@ class Parquet(ShardFormat):
 
     def __init__(self, paths: Sequence[Path], dtype: np.dtype[Any]) -> None:
         super().__init__(paths, dtype)
-        self._arrow = _checks.extra("pyarrow", "parquet")
+        self._arrow = checks.extra("pyarrow", "parquet")
         self._schema = self._arrow.schema({"input_ids": self._arrow.list_(self._arrow.from_numpy_dtype(dtype))})
-        self._writer = _checks.extra("pyarrow.parquet", "parquet").ParquetWriter(
+        self._writer = checks.extra("pyarrow.parquet", "parquet").ParquetWriter(
             self.file, self._schema, compression="zstd", write_statistics=False
         )
         self._held: list[Ids] = []
 
     @staticmethod
     def dtype_for(largest_id: int) -> str:
-        _checks.extra("pyarrow.parquet", "parquet")
+        checks.extra("pyarrow.parquet", "parquet")
         return "int32" if largest_id < 2**31 else "int64"  # Parquet has nothing narrower, and packs the bits itself
 
     def _write(self, ids: Ids) -> None:
@@ -224,7 +224,7 @@ class _ParquetRows(Sequence[Ids]):
     _kept: ClassVar[tuple[object, int, Any]] = (None, 0, None)  # one for all shards, which bounds the memory
 
     def __init__(self, path: Path, dtype: np.dtype[Any]) -> None:
-        self._arrow, parquet = (_checks.extra(module, "parquet") for module in ("pyarrow", "pyarrow.parquet"))
+        self._arrow, parquet = (checks.extra(module, "parquet") for module in ("pyarrow", "pyarrow.parquet"))
         with self._reporting_damage():
             self.file = parquet.ParquetFile(path, memory_map=True, pre_buffer=False)
             types = self.file.schema_arrow.types

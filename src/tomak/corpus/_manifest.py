@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from tomak._files import read_json
+from tomak._support.files import read_json
 from tomak.corpus._formats import FORMATS
 from tomak.errors import FormatError
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from tomak._reader.sources import Source
+from tomak._documents.sources import Source
 
 
 @contextmanager

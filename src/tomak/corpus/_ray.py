@@ -13,8 +13,8 @@ from functools import lru_cache
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from tomak import _checks
-from tomak._reader.units import Unit
+from tomak._documents.units import Unit
+from tomak._support import checks
 from tomak.corpus._batches import Batch, Job, Place, remaining
 from tomak.errors import FileError, InvalidValueError, TomakError
 
@@ -42,11 +42,11 @@ def _check_reachable(address: str) -> None:
 @contextmanager
 def _connected(address: str) -> Iterator[Any]:
     """Joins a running cluster, and never starts one. A connection that the caller made is used as it is."""
-    ray = _checks.extra("ray", "ray")
+    ray = checks.extra("ray", "ray")
     if ray.is_initialized():
         yield ray
         return
-    if _checks.text(address, "ray").startswith("ray://"):
+    if checks.text(address, "ray").startswith("ray://"):
         raise InvalidValueError("Ray Client cannot stream results. Run this on a node of the cluster, with --ray auto.")
     if address != "auto":
         _check_reachable(address)

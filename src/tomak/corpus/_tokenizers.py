@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 import tomak
-from tomak import _checks
+from tomak._support import checks
 from tomak.errors import InvalidValueError, MissingFileError, TomakError
 from tomak.tokenizer import Tokenizer
 
@@ -19,22 +19,24 @@ Around = tuple[list[int], list[int]]
 
 def fingerprint(tokenizer: Tokenizer) -> str:
     """A hash of what decides the ids of a text. A block written in Python counts by its class name."""
-    pipeline = tokenizer._pipeline()
+    pipeline = tokenizer.to_pipeline()
     blocks = {}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Only tomak knows")  # that is about files, and none is written
         for name in ("normalizer", "pre_tokenizer", "model"):
             block = getattr(pipeline, name)
             try:
-                blocks[name] = None if block is None else block._to_spec()
+                blocks[name] = None if block is None else block.to_spec()
             except TomakError:
-                blocks[name] = [leaf._to_spec() if leaf._name else type(leaf).__qualname__ for leaf in block._leaves()]
+                blocks[name] = [
+                    leaf.to_spec() if leaf.spec_type else type(leaf).__qualname__ for leaf in block.leaf_blocks()
+                ]
     added = [entry._asdict() for entry in pipeline.added]
     return hashlib.sha256(orjson.dumps([blocks, added], option=orjson.OPT_SORT_KEYS)).hexdigest()
 
 
 def largest_id(tokenizer: Tokenizer) -> int:
-    return max([tokenizer.model._vocabulary.id_limit - 1, *tokenizer.get_added_tokens_decoder()])
+    return max([tokenizer.model.kernel_vocabulary.id_limit - 1, *tokenizer.get_added_tokens_decoder()])
 
 
 def _own_marker(role: str, given: Any, tokenizer: Tokenizer) -> str:
@@ -63,7 +65,7 @@ def marker_id(role: str, marker: Marker, given: Any, tokenizer: Tokenizer) -> in
         return None
     if marker is True:
         marker = _own_marker(role, given, tokenizer)
-    id = tokenizer.token_to_id(marker) if isinstance(marker, str) else _checks.count(marker, role)
+    id = tokenizer.token_to_id(marker) if isinstance(marker, str) else checks.count(marker, role)
     if id is None or tokenizer.id_to_token(id) is None:
         raise InvalidValueError(f"The {role} token {marker!r:.80} is not in the tokenizer's vocabulary")
     return id

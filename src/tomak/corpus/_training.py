@@ -5,16 +5,16 @@ from collections.abc import Generator
 from contextlib import closing
 from typing import Any
 
-from tomak._reader import Inputs, ReadOptions, find_sources
-from tomak._reader.documents import whole_documents
-from tomak._reader.tally import Tally
-from tomak._reader.units import Unit, plan_units
+from tomak._documents import Inputs, ReadOptions, find_sources
+from tomak._documents.documents import whole_documents
+from tomak._documents.tally import Tally
+from tomak._documents.units import Unit, plan_units
 from tomak.corpus import _ray
 from tomak.corpus._progress import progress_bar
 from tomak.tokenizer import Tokenizer
 from tomak.trainers import Trainer
-from tomak.trainers._counting import WordCounts, count_words
-from tomak.trainers._training import checked_trainer
+from tomak.trainers.counting import WordCounts, count_words
+from tomak.trainers.training import checked_trainer
 
 
 def _count_unit(
@@ -23,14 +23,14 @@ def _count_unit(
     tokenizer, options, memory_limit = shared
     _ray.check_same_files(unit)
     texts = whole_documents(unit, options, tally := Tally())
-    yield count_words(tokenizer._pipeline(), texts, memory_limit=memory_limit), tally
+    yield count_words(tokenizer.to_pipeline(), texts, memory_limit=memory_limit), tally
 
 
 def count_on_cluster(
     tokenizer: Tokenizer, inputs: Inputs, trainer: Trainer | None, address: str, **reading: Any
 ) -> WordCounts:
     """The counts that training on `read_documents(inputs, **reading)` starts from."""
-    pipeline, options = tokenizer._pipeline(), ReadOptions.checked(**reading)
+    pipeline, options = tokenizer.to_pipeline(), ReadOptions.checked(**reading)
     trainer, sources = checked_trainer(pipeline, trainer), find_sources(inputs, options)
     works = [(unit,) for unit in _ray.for_other_machines(plan_units(sources, options))]
     counts, tally = WordCounts(), Tally()

@@ -5,14 +5,13 @@ from dataclasses import asdict
 from typing import Any
 
 import tomak
-from tomak import _checks
-from tomak._as_tokenizer import as_tokenizer
-from tomak._files import PathLike, as_path
-from tomak._outputs import locked
-from tomak._reader import Inputs, ReadOptions, find_sources
-from tomak._reader import units as division
-from tomak._reader.compression import BLOCK
-from tomak._reader.sources import Source
+from tomak._documents import Inputs, ReadOptions, find_sources
+from tomak._documents import units as division
+from tomak._documents.compression import BLOCK
+from tomak._documents.sources import Source
+from tomak._support import checks
+from tomak._support.files import PathLike, as_path
+from tomak._support.outputs import locked
 from tomak.corpus import _batches, _manifest, _ray
 from tomak.corpus._control_text import warn_of_control_text
 from tomak.corpus._dataset import Corpus
@@ -23,6 +22,7 @@ from tomak.corpus._progress import progress_bar
 from tomak.corpus._sharder import Sharder
 from tomak.corpus._tokenizers import Marker, fingerprint, ids_around, largest_id, marker_id
 from tomak.errors import FileError, InvalidValueError, TomakError
+from tomak.pretrained.as_tokenizer import as_tokenizer
 
 _WRITE_DEPTH = 8  # batches: enough to keep encoding while a finished shard's checksum is taken
 
@@ -62,15 +62,15 @@ def write(
     reading: the options of `read_documents`.
     """
     path, options = as_path(folder), ReadOptions.checked(**reading)
-    output_format = _checks.one_of(*FORMATS)(output_format, "output_format")
+    output_format = checks.one_of(*FORMATS)(output_format, "output_format")
     sources = find_sources(inputs, options, without=path)
     given, tokenizer = tokenizer, as_tokenizer(tokenizer)
-    if tokenizer.model._is_random():
+    if tokenizer.model.is_random():
         raise InvalidValueError("This tokenizer has dropout or sampling on, so no two runs would agree. Turn it off.")
     if pack is None and (pad is not None or drop_last):
         raise InvalidValueError("pad and drop_last are for the last packed row, so they need pack.")
     first, last, filler = (marker_id(*role, given, tokenizer) for role in [("bos", bos), ("eos", eos), ("pad", pad)])
-    before, after = ids_around(tokenizer, first, last, _checks.flag(add_special_tokens, "add_special_tokens"))
+    before, after = ids_around(tokenizer, first, last, checks.flag(add_special_tokens, "add_special_tokens"))
     dtype = FORMATS[output_format].dtype_for(max(largest_id(tokenizer), 0, *before, *after))
     settings = {
         "kind": _manifest.KIND,
@@ -81,11 +81,11 @@ def write(
         "options": {
             "before": before,
             "after": after,
-            "allow_control_tokens": _checks.flag(allow_control_tokens, "allow_control_tokens"),
-            "pack": _checks.optional(_checks.whole(1, 2**24))(pack, "pack"),
+            "allow_control_tokens": checks.flag(allow_control_tokens, "allow_control_tokens"),
+            "pack": checks.optional(checks.whole(1, 2**24))(pack, "pack"),
             "pad": None if pack is None or drop_last else (last or 0) if filler is None else filler,
-            "drop_last": _checks.flag(drop_last, "drop_last"),
-            "shard_tokens": _checks.whole(1, 2**62)(shard_tokens, "shard_tokens"),
+            "drop_last": checks.flag(drop_last, "drop_last"),
+            "shard_tokens": checks.whole(1, 2**62)(shard_tokens, "shard_tokens"),
         },
         "reading": asdict(options),
     }
@@ -93,7 +93,7 @@ def write(
     output = Folder(path, settings, sources, f"{tomak.__version__} {division.UNIT_SIZE} {_batches.BATCH_SIZE} {BLOCK}")
     try:
         with locked(path):
-            if start := output.start(_checks.flag(overwrite, "overwrite")):
+            if start := output.start(checks.flag(overwrite, "overwrite")):
                 _run(job, sources, output, start, ray, progress)
     except OSError as error:
         if isinstance(error, TomakError) and not str(error).startswith("Cannot write"):

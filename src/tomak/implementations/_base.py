@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from tomak import _checks, decoders, pre_tokenizers
-from tomak._aliases import EncodeInput
+from tomak import decoders, pre_tokenizers
 from tomak._engine.added_tokens import AddedToken
-from tomak._files import PathLike
+from tomak._support import checks
+from tomak._support.aliases import EncodeInput
+from tomak._support.files import PathLike
 from tomak.encoding import Encoding
 from tomak.tokenizer import Tokenizer
 
@@ -55,7 +56,7 @@ class BaseTokenizer:
 
     def __init__(self, tokenizer: Tokenizer, parameters: dict[str, Any] | None = None) -> None:
         if not isinstance(tokenizer, Tokenizer):
-            raise _checks.wrong_type(tokenizer, "tokenizer", "a tomak.Tokenizer")
+            raise checks.wrong_type(tokenizer, "tokenizer", "a tomak.Tokenizer")
         self._tokenizer, self._parameters = tokenizer, parameters or {}
 
     def __repr__(self) -> str:
@@ -121,7 +122,7 @@ class BaseTokenizer:
 
     def normalize(self, sequence: str) -> str:
         normalizer = self._tokenizer.normalizer
-        return _checks.text(sequence, "sequence") if normalizer is None else normalizer.normalize_str(sequence)
+        return checks.text(sequence, "sequence") if normalizer is None else normalizer.normalize_str(sequence)
 
     def save_model(self, directory: PathLike, prefix: str | None = None) -> list[str]:
         """Write the model's own files, such as vocab.json and merges.txt. Returns their paths."""

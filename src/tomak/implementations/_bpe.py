@@ -5,9 +5,9 @@ from typing import Any, TypeVar
 
 from tomak import decoders, normalizers, pre_tokenizers
 from tomak._engine.added_tokens import AddedToken
-from tomak._files import PathLike
+from tomak._formats import families
+from tomak._support.files import PathLike
 from tomak.errors import InvalidValueError
-from tomak.formats import _families
 from tomak.implementations._base import BaseTokenizer, Files, Texts, Tokens, listed, mark_special, show_spaces
 from tomak.models import BPE
 from tomak.tokenizer import Tokenizer
@@ -83,7 +83,9 @@ class ByteLevelBPETokenizer(_BPETokenizer):
         affixes = {"continuing_subword_prefix": continuing_subword_prefix, "end_of_word_suffix": end_of_word_suffix}
         options = {} if vocab is None else {name: affix or "" for name, affix in affixes.items()}
         model = _model(vocab, merges, dropout=dropout, **options)
-        tokenizer = Tokenizer._of(_families.gpt2(model, add_prefix_space=add_prefix_space, trim_offsets=trim_offsets))
+        tokenizer = Tokenizer.from_pipeline(
+            families.gpt2(model, add_prefix_space=add_prefix_space, trim_offsets=trim_offsets)
+        )
         tokenizer.normalizer = _normalizer(unicode_normalizer, lowercase=lowercase)
         shown = {
             "model": "ByteLevelBPE", "add_prefix_space": add_prefix_space, "lowercase": lowercase, "dropout": dropout,

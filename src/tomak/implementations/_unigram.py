@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from tomak import normalizers
-from tomak._files import PathLike, read_bytes, reading
-from tomak._text.pattern import Regex
+from tomak._support.files import PathLike, read_bytes, reading
+from tomak._text.regex.pattern import Regex
 from tomak.errors import InvalidValueError
 from tomak.implementations._base import BaseTokenizer, Files, Texts, Tokens, listed, show_spaces
 from tomak.models import Unigram
@@ -72,7 +72,7 @@ class SentencePieceUnigramTokenizer(BaseTokenizer):
     @classmethod
     def from_spm(cls, filename: PathLike) -> SentencePieceUnigramTokenizer:
         """Convert a Unigram `.model` as `tokenizers` does. For its exact ids use `Tokenizer.from_sentencepiece`."""
-        from tomak.formats._model_proto import Description
+        from tomak._formats.model_proto import Description
 
         with reading(filename):
             model = Description.from_bytes(read_bytes(filename))

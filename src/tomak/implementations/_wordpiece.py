@@ -6,15 +6,15 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tomak._engine.added_tokens import AddedToken
-from tomak._files import PathLike
+from tomak._formats import families
+from tomak._support.files import PathLike
 from tomak.errors import InvalidTypeError
-from tomak.formats import _families
 from tomak.implementations._base import BaseTokenizer, Files, Texts, Tokens, listed, mark_special
 from tomak.models import WordPiece
 from tomak.tokenizer import Tokenizer
 from tomak.trainers import WordPieceTrainer
 
-_SPECIAL_TOKENS = tuple(_families.BERT_TOKENS.values())
+_SPECIAL_TOKENS = tuple(families.BERT_TOKENS.values())
 
 
 def _with_id(model: WordPiece, token: str | AddedToken, role: str) -> tuple[str, int]:
@@ -70,7 +70,7 @@ class BertWordPieceTokenizer(BaseTokenizer):
         }  # fmt: skip
         model = WordPiece(vocab, str(unk_token), continuing_subword_prefix=wordpieces_prefix)
         ends = [] if vocab is None else [_with_id(model, named[role], role) for role in ("sep_token", "cls_token")]
-        tokenizer = Tokenizer._of(_families.bert(model, *ends, **cleaning))
+        tokenizer = Tokenizer.from_pipeline(families.bert(model, *ends, **cleaning))
         mark_special(tokenizer, *named.values())
         shown = {"model": "BertWordPiece", **named, **cleaning, "wordpieces_prefix": wordpieces_prefix}
         super().__init__(tokenizer, shown)

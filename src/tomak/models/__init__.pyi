@@ -1,5 +1,5 @@
-from ._base import Model as Model
-from ._bpe import BPE as BPE
-from ._unigram import Unigram as Unigram
-from ._words import WordLevel as WordLevel
-from ._words import WordPiece as WordPiece
+from .base import Model as Model
+from .bpe import BPE as BPE
+from .unigram import Unigram as Unigram
+from .word_level import WordLevel as WordLevel
+from .word_piece import WordPiece as WordPiece

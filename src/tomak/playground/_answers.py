@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tomak import _checks
+from tomak._support import checks
 from tomak.analysis import group_tokens, search_vocabulary
 from tomak.analysis._search import entry
 from tomak.encoding import Encoding
@@ -17,7 +17,7 @@ _PLOTTED = 40  # more make a plot that nobody can read
 
 
 def _text(value: object, name: str) -> str:
-    if len(text := _checks.text(value, name)) > MAX_CHARACTERS:
+    if len(text := checks.text(value, name)) > MAX_CHARACTERS:
         raise InvalidValueError(
             f"The {name} has {len(text):,} characters, and the playground takes {MAX_CHARACTERS:,} at most."
         )
@@ -25,7 +25,7 @@ def _text(value: object, name: str) -> str:
 
 
 def _encoding(served: Served, text: str, add_special_tokens: bool) -> Encoding:
-    special = _checks.flag(add_special_tokens, "add_special_tokens")
+    special = checks.flag(add_special_tokens, "add_special_tokens")
     return served.tokenizer.encode(_text(text, "text"), add_special_tokens=special)
 
 
@@ -64,11 +64,11 @@ def encode(tokenizer: Served, text: str, add_special_tokens: bool = True) -> Ans
 
 def decode(tokenizer: Served, ids: list[int], skip_special_tokens: bool = False) -> Answer:
     if not isinstance(ids, list) or not all(type(id) is int for id in ids):
-        raise _checks.wrong_type(ids, "ids", "a list of whole numbers")
+        raise checks.wrong_type(ids, "ids", "a list of whole numbers")
     if len(ids) > MAX_IDS:
         raise InvalidValueError(f"There are {len(ids):,} ids, and the playground takes {MAX_IDS:,} at most.")
     return {
-        "text": tokenizer.tokenizer.decode(ids, _checks.flag(skip_special_tokens, "skip_special_tokens")),
+        "text": tokenizer.tokenizer.decode(ids, checks.flag(skip_special_tokens, "skip_special_tokens")),
         "missing": [id for id in dict.fromkeys(ids) if tokenizer.tokenizer.id_to_token(id) is None],
     }
 
@@ -76,21 +76,21 @@ def decode(tokenizer: Served, ids: list[int], skip_special_tokens: bool = False)
 def explain(tokenizer: Served, text: str, token: int | None = None, add_special_tokens: bool = True) -> Answer:
     encoding, exact = _encoding(tokenizer, text, add_special_tokens), True
     if token is not None:
-        if _checks.count(token, "token") >= len(encoding):
+        if checks.count(token, "token") >= len(encoding):
             raise InvalidValueError(f"There is no token at position {token}: the text has {len(encoding):,}.")
         text, exact = word_around(tokenizer.tokenizer, encoding, token)
     return tokenizer.tokenizer.explain(text, add_special_tokens=add_special_tokens).to_dict() | {"exact": exact}
 
 
 def vocabulary(tokenizer: Served, query: str = "", limit: int = 200) -> Answer:
-    limit = _checks.whole(1, 10_000)(limit, "limit")
+    limit = checks.whole(1, 10_000)(limit, "limit")
     found = search_vocabulary(tokenizer.tokenizer, _text(query, "query"), limit=limit + 1)
     return {"tokens": [_about(tokenizer, each.id) for each in found[:limit]], "more": len(found) > limit}
 
 
 def embeddings(tokenizer: Served, text: str, neighbors: int = 4, add_special_tokens: bool = True) -> Answer:
     distinct = list(dict.fromkeys(_encoding(tokenizer, text, add_special_tokens).ids))
-    count, vectors = _checks.whole(0, 20)(neighbors, "neighbors"), tokenizer.embeddings()
+    count, vectors = checks.whole(0, 20)(neighbors, "neighbors"), tokenizer.embeddings()
     nearest = {id: vectors.neighbors(id, count) for id in distinct[:_PLOTTED]}
     ids = list(dict.fromkeys([*nearest, *(other.id for others in nearest.values() for other in others)]))
     listed = {id: [other._asdict() for other in others] for id, others in nearest.items()}

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from tomak import _checks
-from tomak._as_tokenizer import as_tokenizer
-from tomak._files import PathLike, as_path
-from tomak._tokenizer_facts import unknown_id
+from tomak._support import checks
+from tomak._support.files import PathLike, as_path
 from tomak.analysis import Embeddings
+from tomak.analysis.tokenizer_facts import unknown_id
 from tomak.errors import FileError, InvalidValueError
+from tomak.pretrained.as_tokenizer import as_tokenizer
 from tomak.tokenizer import Tokenizer, load
 
 Sources = Iterable[PathLike] | Mapping[str, PathLike | Tokenizer | Embeddings]
@@ -89,9 +89,9 @@ def _short_name(source: PathLike) -> str:
 
 def _named(sources: Iterable[PathLike]) -> dict[str, PathLike]:
     """Short names, except where two would be the same."""
-    listed = _checks.items(sources, "tokenizers")
+    listed = checks.items(sources, "tokenizers")
     if not all(isinstance(source, str | os.PathLike) for source in listed):
-        raise _checks.wrong_type(listed, "tokenizers", "a list of sources, or a dict from names to tokenizers")
+        raise checks.wrong_type(listed, "tokenizers", "a list of sources, or a dict from names to tokenizers")
     short = {os.fspath(source): _short_name(source) for source in listed}
     names = list(short.values())
     return {name if name and names.count(name) == 1 else source: source for source, name in short.items()}
@@ -113,7 +113,7 @@ def load_all(sources: Sources | None) -> dict[str, Served]:
         served = _load_defaults()
     else:
         named = sources if isinstance(sources, Mapping) else _named(sources)
-        served = {_checks.text(name, "a tokenizer's name"): Served(source) for name, source in named.items()}
+        served = {checks.text(name, "a tokenizer's name"): Served(source) for name, source in named.items()}
     if not served:
         raise InvalidValueError("The playground has no tokenizer to show. Name a file, a folder or a model on the Hub.")
     return served

@@ -10,7 +10,7 @@ import time
 import webbrowser
 from typing import TYPE_CHECKING
 
-from tomak import _checks
+from tomak._support import checks
 from tomak.errors import InvalidValueError
 from tomak.playground._served import Sources, load_all
 
@@ -26,7 +26,7 @@ def create_app(tokenizers: Sources | None = None) -> ASGIApp:
     `tokenizers` lists sources as `tomak.load` takes them, or maps names to sources, tokenizers or Embeddings.
     By default it is a set of well-known ones from the Hub.
     """
-    _checks.extra("starlette", "playground")
+    checks.extra("starlette", "playground")
     from tomak.playground._app import build_app
 
     return build_app(load_all(tokenizers))
@@ -34,8 +34,8 @@ def create_app(tokenizers: Sources | None = None) -> ASGIApp:
 
 def serve(tokenizers: Sources | None = None, *, port: int | None = None, open_browser: bool = True) -> None:
     """Run the playground on 127.0.0.1 until interrupted. `port` is by default 8765, or a free one if that is taken."""
-    uvicorn = _checks.extra("uvicorn", "playground")
-    with _listen(_checks.optional(_checks.whole(0, 65535))(port, "port")) as listener:
+    uvicorn = checks.extra("uvicorn", "playground")
+    with _listen(checks.optional(checks.whole(0, 65535))(port, "port")) as listener:
         config = uvicorn.Config(
             create_app(tokenizers), ws="none", log_level="warning", proxy_headers=False, timeout_graceful_shutdown=2
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from tomak._files import PathLike
+from tomak._support.files import PathLike
 from tomak.errors import InvalidTypeError, InvalidValueError, MissingFileError
 from tomak.pretrained import _families as families
 from tomak.pretrained import _pieces

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, ClassVar, TypeVar
 
-from tomak import _checks
-from tomak._block import PICKLE_VERSION, check_pickle_version
-from tomak._files import PathLike
+from tomak._blocks.block import PICKLE_VERSION, check_pickle_version
+from tomak._support import checks
+from tomak._support.files import PathLike
 from tomak.errors import InvalidValueError
 from tomak.pretrained import _folder, _saving
 from tomak.pretrained._batch_encoding import BatchEncoding
@@ -134,7 +134,7 @@ class PreTrainedTokenizerBase(ChatMethods):
         known = ("skip_special_tokens", "clean_up_tokenization_spaces", "spaces_between_special_tokens")
         warn_of_unknown(others, known)
         ids = plain(token_ids["input_ids"] if isinstance(token_ids, Mapping) else token_ids)
-        ids = [ids] if isinstance(ids, int) else _checks.items(ids, "token_ids")
+        ids = [ids] if isinstance(ids, int) else checks.items(ids, "token_ids")
         batched = bool(ids) and isinstance(ids[0], list)
         texts = self._decode_rows(ids if batched else [ids], skip_special_tokens)
         clean_up = clean_up_tokenization_spaces
@@ -149,7 +149,7 @@ class PreTrainedTokenizerBase(ChatMethods):
         clean_up_tokenization_spaces: bool | None = None,
         **others: Any,
     ) -> list[str]:
-        if not (rows := _checks.items(plain(sequences), "sequences")):
+        if not (rows := checks.items(plain(sequences), "sequences")):
             return []
         others["clean_up_tokenization_spaces"] = clean_up_tokenization_spaces
         texts = self.decode(rows, skip_special_tokens=skip_special_tokens, **others)
@@ -183,7 +183,7 @@ class PreTrainedTokenizerBase(ChatMethods):
     def _from_folder(cls: type[T], folder: _folder.Folder, inputs: Iterable[Any] = ()) -> T:
         return cls(*inputs, **folder.settings() | folder.files(cls.vocab_files_names) | folder.overrides)
 
-    def _settings(self) -> dict[str, Any]:
+    def saved_settings(self) -> dict[str, Any]:
         """The keywords that make this tokenizer again, given its vocabulary."""
         own = {name: value for name in SETTINGS if (value := getattr(self, name)) is not None}
         extra = {"additional_special_tokens": self.extra_special_tokens} if self._extra else {}
@@ -207,7 +207,7 @@ class PreTrainedTokenizerBase(ChatMethods):
         if push_to_hub:
             raise InvalidValueError("tomak does not upload. Save the folder, then call huggingface_hub.upload_folder.")
         class_name, files = self._saved_form()
-        settings = self._settings() | {"tokenizer_class": class_name}
+        settings = self.saved_settings() | {"tokenizer_class": class_name}
         return _saving.write(save_directory, filename_prefix, settings, self.added_tokens_decoder, files)
 
     def __getstate__(self) -> dict[str, Any]:

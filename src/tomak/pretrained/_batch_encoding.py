@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tomak import _checks
-from tomak._block import PICKLE_VERSION, check_pickle_version
+from tomak._blocks.block import PICKLE_VERSION, check_pickle_version
+from tomak._support import checks
 from tomak.encoding import Encoding
 from tomak.errors import InvalidValueError, MissingExtraError
 
-tensor_kind = _checks.optional(_checks.one_of("np", "pt"))
+tensor_kind = checks.optional(checks.one_of("np", "pt"))
 
 
 class CharSpan(NamedTuple):

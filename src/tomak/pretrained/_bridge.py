@@ -5,9 +5,9 @@ from __future__ import annotations
 import importlib
 from typing import Any, TypeVar
 
-from tomak._files import parse_json, reading
+from tomak._formats import tokenizer_json
+from tomak._support.files import parse_json, reading
 from tomak.errors import InvalidTypeError, InvalidValueError, MissingExtraError
-from tomak.formats import _tokenizer_json
 from tomak.tokenizer import Tokenizer
 
 T = TypeVar("T")
@@ -25,7 +25,7 @@ def engine_like(foreign: Any) -> Tokenizer:
     if document["model"].get("type") == "Unigram":
         document["model"]["exact_scores"] = True  # they are the scores in use, not ones that it has yet to parse
     with reading("the tokenizer"):
-        engine = Tokenizer._of(_tokenizer_json.from_document(document))
+        engine = Tokenizer.from_pipeline(tokenizer_json.from_document(document))
     engine.encode_special_tokens = getattr(foreign, "encode_special_tokens", False)
     return engine
 

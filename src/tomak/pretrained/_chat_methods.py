@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tomak import _checks
+from tomak._support import checks
 from tomak.errors import InvalidValueError
 from tomak.pretrained import _results
 from tomak.pretrained._batch_encoding import BatchEncoding, to_tensor
@@ -13,7 +13,7 @@ from tomak.pretrained._id_lists import IdLists
 from tomak.pretrained._options import Options, Request
 
 if TYPE_CHECKING:
-    from tomak.pretrained._chat import AddedTokens, Chat
+    from tomak.chat import AddedTokens, Chat
 
 
 class ChatMethods(IdLists):
@@ -34,12 +34,12 @@ class ChatMethods(IdLists):
 
     @sanitize_control_tokens.setter
     def sanitize_control_tokens(self, value: bool | None) -> None:
-        value = _checks.optional(_checks.flag)(value, "sanitize_control_tokens")
+        value = checks.optional(checks.flag)(value, "sanitize_control_tokens")
         vars(self).update(sanitize_control_tokens=value, trust_chat_content=value is False or None)
 
     def get_chat_template(self, chat_template: str | None = None, tools: Any = None) -> str:
         """The template to use: the one given, the one that it names, or the tokenizer's own."""
-        from tomak.pretrained._chat import choose_template
+        from tomak.chat import choose_template
 
         return choose_template(self.chat_template, chat_template, has_tools=tools is not None)
 
@@ -70,9 +70,9 @@ class ChatMethods(IdLists):
         The tokens that open and close turns stay text when they come from a user, a tool or a document.
         `sanitize_control_tokens=True` guards every control token in all that is given, and False guards none.
         """
-        from tomak.pretrained import _chat
+        from tomak import chat as _chat
 
-        sanitize = _checks.optional(_checks.flag)(sanitize_control_tokens, "sanitize_control_tokens")
+        sanitize = checks.optional(checks.flag)(sanitize_control_tokens, "sanitize_control_tokens")
         if sanitize and not tokenize:
             raise InvalidValueError("sanitize_control_tokens needs tokenize=True: a str cannot tell text from tokens.")
         if return_assistant_tokens_mask and not (tokenize and return_dict and self.is_fast):
@@ -103,12 +103,12 @@ class ChatMethods(IdLists):
         return result if return_dict else result["input_ids"]
 
     def _added_for_chats(self) -> AddedTokens:
-        from tomak.pretrained._chat import added_tokens_of
+        from tomak.chat import added_tokens_of
 
         return added_tokens_of(self.backend_tokenizer)
 
     def _encode_guarded(self, chats: list[Chat], batched: bool, options: Options) -> BatchEncoding:
-        from tomak.pretrained._chat import encode_chats
+        from tomak.chat import encode_chats
 
         split = options.split_special_tokens
         rows = encode_chats(self.backend_tokenizer, chats, options.shape, split_special_tokens=split)

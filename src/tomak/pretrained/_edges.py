@@ -7,12 +7,12 @@ from typing import Any
 
 from tomak import decoders, normalizers, pre_tokenizers, processors
 from tomak.errors import InvalidValueError
-from tomak.processors._template import Slot
+from tomak.processors.template import Slot
 from tomak.tokenizer import Tokenizer
 
 
 def blocks_of(block: Any, kind: Any) -> list[Any]:
-    return [] if block is None else [each for each in block._leaves() if isinstance(each, kind)]
+    return [] if block is None else [each for each in block.leaf_blocks() if isinstance(each, kind)]
 
 
 def _space_marks(tokenizer: Tokenizer) -> list[Any]:

@@ -8,11 +8,12 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from tomak import _checks, normalizers, processors
+from tomak import normalizers, processors
 from tomak._engine.added_tokens import AddedToken
 from tomak._engine.pipeline import Pipeline
+from tomak._formats import families
+from tomak._support import checks
 from tomak.errors import InvalidValueError
-from tomak.formats import _families
 from tomak.models import BPE, Model, WordPiece
 from tomak.pretrained import _edges, _keywords, _pieces
 from tomak.pretrained._fast import PreTrainedTokenizerFast
@@ -30,7 +31,7 @@ _ROBERTA_TOKENS = _MASKED_TOKENS | {"sep_token": "</s>", "cls_token": "<s>"}
 
 
 def _sentinels(settings: Settings) -> list[str]:
-    count = _checks.whole(0, 1 << 20)(settings["extra_ids"] or 0, "extra_ids")
+    count = checks.whole(0, 1 << 20)(settings["extra_ids"] or 0, "extra_ids")
     return [f"<extra_id_{number}>" for number in range(count)]
 
 
@@ -60,17 +61,17 @@ def _sep_and_cls(model: Model, settings: Settings) -> tuple[tuple[str, int], tup
 
 class BertTokenizer(PreTrainedTokenizerFast):
     vocab_files_names = {"vocab_file": "vocab.txt"}
-    _defaults = WITH_TYPE_IDS | _families.BERT_TOKENS
-    _heeded = _keywords.FOR_ALL | _families.BERT_CLEANING.keys()
+    _defaults = WITH_TYPE_IDS | families.BERT_TOKENS
+    _heeded = _keywords.FOR_ALL | families.BERT_CLEANING.keys()
     _pipeline_tokens = ("cls_token", "sep_token", "unk_token")
 
     def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
         model = WordPiece(vocab, unk_token=str(settings["unk_token"]))
-        return Tokenizer._of(_families.bert(model, *_sep_and_cls(model, settings)))
+        return Tokenizer.from_pipeline(families.bert(model, *_sep_and_cls(model, settings)))
 
     def _adapt(self, settings: Settings) -> None:
         if isinstance(normalizer := self._tokenizer.normalizer, normalizers.BertNormalizer):
-            for keyword, name in _families.BERT_CLEANING.items():
+            for keyword, name in families.BERT_CLEANING.items():
                 if settings.get(keyword) is not None:
                     setattr(normalizer, name, settings[keyword])
                 settings[keyword] = getattr(normalizer, name)
@@ -85,10 +86,10 @@ class GPT2Tokenizer(PreTrainedTokenizerFast):
     def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
         if merges is None:
             raise InvalidValueError(f"{type(self).__name__} needs merges as well as a vocabulary.")
-        return Tokenizer._of(self._pipeline_of(BPE(vocab, merges), settings))
+        return Tokenizer.from_pipeline(self._pipeline_of(BPE(vocab, merges), settings))
 
     def _pipeline_of(self, model: BPE, settings: Settings) -> Pipeline:
-        return _families.gpt2(model)
+        return families.gpt2(model)
 
 
 class RobertaTokenizer(GPT2Tokenizer):
@@ -96,7 +97,7 @@ class RobertaTokenizer(GPT2Tokenizer):
     _pipeline_tokens = ("cls_token", "sep_token")
 
     def _pipeline_of(self, model: BPE, settings: Settings) -> Pipeline:
-        return _families.roberta(model, *_sep_and_cls(model, settings))
+        return families.roberta(model, *_sep_and_cls(model, settings))
 
     def _adapt(self, settings: Settings) -> None:
         for block in _edges.blocks_of(self._tokenizer.post_processor, processors.RobertaProcessing):
@@ -126,7 +127,7 @@ class Qwen2Tokenizer(GPT2Tokenizer):
     _defaults = dict.fromkeys(("eos_token", "unk_token", "pad_token"), _END_OF_TEXT)
 
     def _pipeline_of(self, model: BPE, settings: Settings) -> Pipeline:
-        return _families.qwen2(model)
+        return families.qwen2(model)
 
 
 class T5Tokenizer(PreTrainedTokenizerFast):
@@ -192,7 +193,7 @@ class XLNetTokenizer(PreTrainedTokenizerFast):
 
     def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
         tokenizer = _pieces.tokenizer_of(_pieces.read(vocab), settings)
-        steps = _families.xlnet_cleaning(keep_accents=bool(settings.get("keep_accents")))
+        steps = families.xlnet_cleaning(keep_accents=bool(settings.get("keep_accents")))
         if settings.get("do_lower_case"):
             steps.append(normalizers.Lowercase())
         tokenizer.normalizer = normalizers.Sequence(

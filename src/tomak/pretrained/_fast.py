@@ -8,9 +8,10 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, TypeVar
 
-from tomak import _checks, pre_tokenizers
+from tomak import pre_tokenizers
 from tomak._engine.added_tokens import AddedToken, Entry
-from tomak._files import PathLike
+from tomak._support import checks
+from tomak._support.files import PathLike
 from tomak.decoders import Decoder
 from tomak.errors import InvalidValueError, MissingFileError
 from tomak.models import BPE, WordPiece
@@ -34,7 +35,7 @@ def _own_copy(tokenizer: Any) -> Tokenizer:
         return copy.deepcopy(inner)
     if hasattr(inner, "to_str"):
         return _bridge.engine_like(inner)
-    raise _checks.wrong_type(tokenizer, "tokenizer_object", "a Tokenizer")
+    raise checks.wrong_type(tokenizer, "tokenizer_object", "a Tokenizer")
 
 
 class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
@@ -154,9 +155,7 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
 
     @add_prefix_space.setter
     def add_prefix_space(self, value: bool) -> None:
-        _edges.set_prefix_space(
-            self._tokenizer, _checks.flag(value, "add_prefix_space"), self.init_kwargs.get("legacy")
-        )
+        _edges.set_prefix_space(self._tokenizer, checks.flag(value, "add_prefix_space"), self.init_kwargs.get("legacy"))
 
     @property
     def add_bos_token(self) -> bool:
@@ -164,7 +163,7 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
 
     @add_bos_token.setter
     def add_bos_token(self, value: bool) -> None:
-        self._set_ends(_checks.flag(value, "add_bos_token"), self.add_eos_token)
+        self._set_ends(checks.flag(value, "add_bos_token"), self.add_eos_token)
 
     @property
     def add_eos_token(self) -> bool:
@@ -172,7 +171,7 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
 
     @add_eos_token.setter
     def add_eos_token(self, value: bool) -> None:
-        self._set_ends(self.add_bos_token, _checks.flag(value, "add_eos_token"))
+        self._set_ends(self.add_bos_token, checks.flag(value, "add_eos_token"))
 
     def _ends(self) -> tuple[str | None, str | None]:
         """The template's first and last token, if they are a BOS and an EOS, or were until another got that name."""
@@ -284,8 +283,8 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
 
     # Other forms
 
-    def _settings(self) -> dict[str, Any]:
-        settings = super()._settings()
+    def saved_settings(self) -> dict[str, Any]:
+        settings = super().saved_settings()
         if isinstance(self._tokenizer.pre_tokenizer, pre_tokenizers.ByteLevel):
             settings["add_prefix_space"] = self.add_prefix_space  # or transformers 4 turns it off
         return settings
@@ -301,7 +300,7 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
 
     def to_transformers(self) -> Any:
         """A real `transformers` tokenizer with these settings, on a copy of this engine."""
-        return _bridge.to_transformers(self._tokenizer, self._settings(), self.name_or_path)
+        return _bridge.to_transformers(self._tokenizer, self.saved_settings(), self.name_or_path)
 
     def train_new_from_iterator(
         self: T,
@@ -315,7 +314,7 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
         """A tokenizer with this pipeline and a new vocabulary. `special_tokens_map` renames special tokens."""
         from tomak.pretrained._retraining import retrained
 
-        more, renamed = _checks.items(new_special_tokens or [], "new_special_tokens"), dict(special_tokens_map or {})
+        more, renamed = checks.items(new_special_tokens or [], "new_special_tokens"), dict(special_tokens_map or {})
         tokenizer = copy.copy(self)
         tokenizer._tokenizer = retrained(
             self._tokenizer, text_iterator, vocab_size, length, more, renamed, trainer_options

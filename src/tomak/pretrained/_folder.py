@@ -7,11 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tomak import _checks
 from tomak._engine.added_tokens import FLAGS, AddedToken
-from tomak._files import PathLike, _decode, as_path, read_bytes, read_json, reading
+from tomak._formats.hub import CONFIG, TEMPLATE, Repository
+from tomak._support import checks
+from tomak._support.files import PathLike, _decode, as_path, read_bytes, read_json, reading
 from tomak.errors import FormatError
-from tomak.formats._hub import CONFIG, TEMPLATE, Repository
 from tomak.pretrained._keywords import refusal
 from tomak.pretrained._named_tokens import EXTRA_NAMES, NamedTokens
 from tomak.pretrained._options import warn_of_unknown
@@ -93,7 +93,7 @@ class Folder:
                 if name not in _NOT_SETTINGS and not name.endswith("_file")
             }
             for name, check in SETTINGS.items():
-                _checks.optional(check)(settings.get(name), name)
+                checks.optional(check)(settings.get(name), name)
             NamedTokens()._take_named_tokens(dict(settings))  # so that a bad token is blamed on the file too
             numbered: Any = settings.pop("added_tokens_decoder", None)
             numbered = None if numbered is None else _numbered_tokens(numbered)
@@ -108,7 +108,7 @@ class Folder:
     def _listed_tokens(self) -> dict[int, str]:
         listed = self.read("added_tokens.json")
         with reading(f"{self.source}: added_tokens.json"):
-            return {_checks.count(id, f"the id of {token!r:.80}"): token for token, id in listed.items()}
+            return {checks.count(id, f"the id of {token!r:.80}"): token for token, id in listed.items()}
 
     def _templates(self) -> str | dict[str, str]:
         paths = {} if self.file else self.repository.named_templates()
@@ -120,7 +120,7 @@ class Folder:
 
 def _added_token(spec: Any, name: str) -> AddedToken:
     if not isinstance(spec, dict) or "content" not in spec:
-        raise _checks.wrong_type(spec, name, "an object with a content")
+        raise checks.wrong_type(spec, name, "an object with a content")
     return AddedToken(spec["content"], **{flag: spec[flag] for flag in FLAGS if spec.get(flag) is not None})
 
 
@@ -135,5 +135,5 @@ def _with_tokens(value: Any, name: str) -> Any:
 
 def _numbered_tokens(specs: Any) -> dict[int, AddedToken]:
     if not isinstance(specs, dict) or not all(id.isdecimal() and len(id) < 11 for id in specs):
-        raise _checks.wrong_type(specs, "added_tokens_decoder", "an object whose keys are ids")
+        raise checks.wrong_type(specs, "added_tokens_decoder", "an object whose keys are ids")
     return {int(id): _added_token(spec, f"added_tokens_decoder[{id}]") for id, spec in specs.items()}

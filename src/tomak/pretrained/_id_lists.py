@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tomak import _checks
-from tomak._block import clock
-from tomak._engine.shape import STRATEGIES, Padding
+from tomak._blocks.block import clock
+from tomak._engine.options import STRATEGIES, Padding
+from tomak._support import checks
 from tomak.errors import InvalidValueError
 from tomak.pretrained._batch_encoding import BatchEncoding
 from tomak.pretrained._named_tokens import NamedTokens
@@ -106,7 +106,7 @@ class IdLists(NamedTokens):
         stride: int = 0,
     ) -> tuple[Ids, Ids | None, Ids]:
         """The two sequences after the cut, and the ids that were cut off with `stride` more."""
-        strategy = _checks.one_of(*STRATEGIES, "do_not_truncate")(truncation_strategy, "truncation_strategy")
+        strategy = checks.one_of(*STRATEGIES, "do_not_truncate")(truncation_strategy, "truncation_strategy")
         if strategy == "do_not_truncate":
             return ids, pair_ids, []
         return _truncated(ids, pair_ids, num_tokens_to_remove, strategy, stride, self.truncation_side)
@@ -240,10 +240,10 @@ def _pad_rows(rows: list[dict[str, Any]], main: str, padding: Padding) -> None:
 def _as_columns(examples: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> Mapping[str, Any]:
     if isinstance(examples, Mapping):
         return examples
-    rows = _checks.items(examples, "encoded_inputs")
+    rows = checks.items(examples, "encoded_inputs")
     for at, row in enumerate(rows):
         if not isinstance(row, Mapping) or not rows[0].keys() <= row.keys():
-            raise _checks.wrong_type(row, f"Example {at}", "a mapping with the same keys as the others")
+            raise checks.wrong_type(row, f"Example {at}", "a mapping with the same keys as the others")
     return {name: [row[name] for row in rows] for name in (rows[0] if rows else ())}
 
 

@@ -6,9 +6,10 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from tomak import _checks, normalizers, pre_tokenizers
+from tomak import normalizers, pre_tokenizers
+from tomak._formats.families import BERT_CLEANING
+from tomak._support import checks
 from tomak.errors import InvalidValueError
-from tomak.formats._families import BERT_CLEANING
 from tomak.pretrained import _edges
 from tomak.tokenizer import Tokenizer
 
@@ -42,7 +43,7 @@ _IN_EFFECT: dict[str, Callable[[Tokenizer], object]] = {
     "clean_text": lambda tokenizer: "\0" not in _normalized(tokenizer, "\0"),
     "split_by_punct": lambda tokenizer: bool(_edges.blocks_of(tokenizer.pre_tokenizer, pre_tokenizers.Punctuation)),
     "wordpieces_prefix": lambda tokenizer: getattr(tokenizer.model, "continuing_subword_prefix", None),
-    "unk_id": lambda tokenizer: getattr(tokenizer.model, "_unk_id", None),
+    "unk_id": lambda tokenizer: getattr(tokenizer.model, "unk_id", None),
     "legacy_behaviour": lambda tokenizer: not _edges.around(tokenizer)[0],
     "fix_mistral_regex": _splits_at_capitals,
 }
@@ -63,7 +64,7 @@ def refusal(name: str, value: object, *, saved: bool = False) -> InvalidValueErr
 def obey(tokenizer: Tokenizer, name: str, value: Any) -> None:
     """Apply a caller's keyword, or raise unless the pipeline agrees with it as it is."""
     if name == "legacy":
-        _edges.set_legacy(tokenizer, _checks.flag(value, name))
+        _edges.set_legacy(tokenizer, checks.flag(value, name))
     elif name in (*BERT_CLEANING, "clean_text") and isinstance(tokenizer.normalizer, normalizers.BertNormalizer):
         setattr(tokenizer.normalizer, BERT_CLEANING.get(name, name), value)
     elif name == "fix_mistral_regex" and not value:

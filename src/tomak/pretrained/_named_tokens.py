@@ -6,8 +6,8 @@ import operator
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
-from tomak import _checks
 from tomak._engine.added_tokens import AddedToken, Entry
+from tomak._support import checks
 from tomak.errors import InvalidValueError
 
 TokenLike = str | AddedToken
@@ -20,7 +20,7 @@ def is_token(value: object) -> bool:
 
 def _token(value: Any, name: str) -> TokenLike:
     if not is_token(value):
-        raise _checks.wrong_type(value, name, "a str or an AddedToken")
+        raise checks.wrong_type(value, name, "a str or an AddedToken")
     return value if isinstance(value, str) else Entry.of(value, special=True).to_token()
 
 
@@ -45,11 +45,11 @@ class NamedTokens:
             if isinstance(tokens := settings.pop(key, None) or [], Mapping):
                 self._named.update({name: _token(token, name) for name, token in tokens.items()})
             else:
-                extra |= {str(token): _token(token, f"each of {key}") for token in _checks.items(tokens, key)}
+                extra |= {str(token): _token(token, f"each of {key}") for token in checks.items(tokens, key)}
         self._extra = list(extra.values()) or self._extra
         for name, value in list(settings.items()):
             if name in self._named or (name.endswith("_token") and is_token(value)):
-                self._named[name] = _checks.optional(_token)(settings.pop(name), name)
+                self._named[name] = checks.optional(_token)(settings.pop(name), name)
 
     def __getattr__(self, name: str) -> Any:
         if (role := name.removesuffix("_id")) in vars(self).get("_named", ()):
@@ -64,15 +64,15 @@ class NamedTokens:
     def __setattr__(self, name: str, value: Any) -> None:
         if (role := name.removesuffix("_id")) in self._named:
             token = value if role == name or value is None else self._known_token(value, name)
-            name, value = "_named", self._named | {role: _checks.optional(_token)(token, name)}
+            name, value = "_named", self._named | {role: checks.optional(_token)(token, name)}
         elif (role := name.removesuffix("_ids")) in EXTRA_NAMES:
-            given = _checks.items(value or [], name)
+            given = checks.items(value or [], name)
             tokens = given if role == name else [self._known_token(id, name) for id in given]
             name, value = "_extra", [_token(token, f"each of {role}") for token in tokens]
         super().__setattr__(name, value)
 
     def _known_token(self, id: Any, name: str) -> str:
-        if (token := self._token_of(_checks.count(id, name))) is None:
+        if (token := self._token_of(checks.count(id, name))) is None:
             raise InvalidValueError(f"{name} cannot be {id}: no token has that id. Use add_special_tokens to make one.")
         return token
 
@@ -112,7 +112,7 @@ class NamedTokens:
                 id
                 if type(token) is str and (id := self._id_of(token)) is not None
                 else self.convert_tokens_to_ids(token)
-                for token in _checks.items(tokens, "tokens")
+                for token in checks.items(tokens, "tokens")
             ]
         if (id := self._id_of(str(tokens))) is None and self.unk_token is not None:
             return self._id_of(self.unk_token)
@@ -123,11 +123,11 @@ class NamedTokens:
         if isinstance(given, int):
             return self._token_of(given)
         skipped = set(self.all_special_ids) if skip_special_tokens else ()
-        return [self._token_of(id) for id in map(operator.index, _checks.items(given, "ids")) if id not in skipped]
+        return [self._token_of(id) for id in map(operator.index, checks.items(given, "ids")) if id not in skipped]
 
     def add_tokens(self, new_tokens: TokenLike | Iterable[TokenLike], special_tokens: bool = False) -> int:
         """Add tokens that are matched whole in the text. Returns how many were new or changed."""
-        tokens = [new_tokens] if is_token(new_tokens) else _checks.items(new_tokens or [], "new_tokens")
+        tokens = [new_tokens] if is_token(new_tokens) else checks.items(new_tokens or [], "new_tokens")
         return self._add_entries([Entry.of(token, special=special_tokens) for token in tokens])
 
     # Special tokens
@@ -141,11 +141,11 @@ class NamedTokens:
     ) -> int:
         """Name tokens, as in `{"pad_token": "[PAD]"}`, and add those that the vocabulary lacks."""
         if not isinstance(special_tokens_dict, Mapping):
-            raise _checks.wrong_type(special_tokens_dict, "special_tokens_dict", 'a dict like {"pad_token": "[PAD]"}')
+            raise checks.wrong_type(special_tokens_dict, "special_tokens_dict", 'a dict like {"pad_token": "[PAD]"}')
         named, extra, tokens = {}, [], []
         for name, value in special_tokens_dict.items():
             if name in EXTRA_NAMES:
-                extra = [_token(token, f"each of {name}") for token in _checks.items(value, name)]
+                extra = [_token(token, f"each of {name}") for token in checks.items(value, name)]
                 tokens += extra
             elif name in self._named:
                 named[name] = _token(value, name)

@@ -8,8 +8,8 @@ import warnings
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tomak import _checks
-from tomak._engine.shape import STRATEGIES, Padding, Shape, Truncation
+from tomak._engine.options import STRATEGIES, Padding, Shape, Truncation
+from tomak._support import checks
 from tomak.errors import InvalidValueError
 from tomak.pretrained._batch_encoding import tensor_kind
 
@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 log = logging.getLogger("tomak")
 NO_LIMIT = int(1e30)  # what `model_max_length` is when a model states none
 _LARGEST_REAL_LIMIT = 10**20
-side = _checks.one_of("left", "right")
-_padding_strategy = _checks.one_of("longest", "max_length", "do_not_pad")
-_truncation_strategy = _checks.one_of(*STRATEGIES, "do_not_truncate")
+side = checks.one_of("left", "right")
+_padding_strategy = checks.one_of("longest", "max_length", "do_not_pad")
+_truncation_strategy = checks.one_of(*STRATEGIES, "do_not_truncate")
 
 
 class Request(NamedTuple):

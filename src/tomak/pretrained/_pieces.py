@@ -6,20 +6,20 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from tomak import _checks
-from tomak._files import read_bytes, reading
+from tomak._support import checks
+from tomak._support.files import read_bytes, reading
 from tomak.errors import InvalidValueError
 from tomak.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
-    from tomak.formats._sentencepiece import Description
+    from tomak._formats.sentencepiece import Description
 
 
 def read(path: Any) -> Description:
-    from tomak.formats._sentencepiece import Description
+    from tomak._formats.sentencepiece import Description
 
     if not isinstance(path, str | os.PathLike):
-        raise _checks.wrong_type(path, "vocab", "the path of a SentencePiece .model")
+        raise checks.wrong_type(path, "vocab", "the path of a SentencePiece .model")
     data = read_bytes(path)
     with reading(path):
         return Description.from_bytes(data)
@@ -52,8 +52,8 @@ def _rename(model: Description, numbered: Mapping[Any, Any]) -> None:
 
 def tokenizer_of(model: Description, settings: Mapping[str, Any], *, legacy: bool = True) -> Tokenizer:
     """With `legacy`, the text after a special token gets a prefix space too."""
-    from tomak.formats._sentencepiece import to_pipeline
+    from tomak._formats.sentencepiece import to_pipeline
 
     _rename(model, settings.get("added_tokens_decoder") or {})
     shown = [model.unknown, *model.pieces_of("control")]
-    return Tokenizer._of(to_pipeline(model, shown=shown, prepend_scheme="always" if legacy else "first"))
+    return Tokenizer.from_pipeline(to_pipeline(model, shown=shown, prepend_scheme="always" if legacy else "first"))

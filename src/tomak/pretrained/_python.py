@@ -9,9 +9,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tomak import _checks
 from tomak._engine.added_tokens import AddedToken, Entry
-from tomak._files import read_bytes
+from tomak._support import checks
+from tomak._support.files import read_bytes
 from tomak.errors import InvalidValueError
 from tomak.pretrained._base import PreTrainedTokenizerBase
 from tomak.pretrained._batch_encoding import BatchEncoding
@@ -20,7 +20,7 @@ from tomak.pretrained._inputs import InputError, as_list, is_pair, read_inputs
 from tomak.pretrained._options import Options, Request, warn_of_unknown
 
 if TYPE_CHECKING:
-    from tomak.pretrained._chat import AddedTokens, Chat
+    from tomak.chat import AddedTokens, Chat
 
 # For each `special_tokens_pattern`: the named tokens before the texts, between them and after them.
 _PATTERNS: dict[str | None, tuple[str, str, str]] = {
@@ -64,12 +64,12 @@ class PreTrainedTokenizer(PreTrainedTokenizerBase):
         raise NotImplementedError(f"{type(self).__name__} must define _tokenize(self, text)")
 
     def _convert_token_to_id(self, token: str) -> int | None:
-        return self._tables()[0].get(token)
+        return self.to_tables()[0].get(token)
 
     def _convert_id_to_token(self, index: int) -> str | None:
-        return self._tables()[1].get(index)
+        return self.to_tables()[1].get(index)
 
-    def _tables(self) -> tuple[dict[str, int], dict[int, str]]:
+    def to_tables(self) -> tuple[dict[str, int], dict[int, str]]:
         if (tables := vars(self).get("_cached_tables")) is None:
             vocab = dict(self.get_vocab())
             tables = vars(self)["_cached_tables"] = vocab, {id: token for token, id in vocab.items()}
@@ -148,7 +148,7 @@ class PreTrainedTokenizer(PreTrainedTokenizerBase):
     # Encoding and decoding
 
     def tokenize(self, text: str, split_special_tokens: bool | None = None, **keywords: Any) -> list[str]:
-        text, unused = self.prepare_for_tokenization(_checks.text(text, "text"), **keywords)
+        text, unused = self.prepare_for_tokenization(checks.text(text, "text"), **keywords)
         warn_of_unknown(unused, Request._fields)
         if self.split_special_tokens if split_special_tokens is None else split_special_tokens:
             return list(self._tokenize(text))

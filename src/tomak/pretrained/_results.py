@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from tomak._engine.batch import Batch, encode_inputs
-from tomak._engine.plan import Program
+from tomak._engine.encode.native_batch import Batch, encode_inputs
+from tomak._engine.program import Program
 from tomak.encoding import Encoding
 from tomak.errors import InvalidTypeError
 from tomak.pretrained._batch_encoding import BatchEncoding, to_tensor

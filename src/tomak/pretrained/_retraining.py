@@ -23,10 +23,10 @@ def retrained(
     renamed: Mapping[str, str],
     options: dict[str, Any],
 ) -> Tokenizer:
-    pipeline = copy.deepcopy(old._pipeline())
+    pipeline = copy.deepcopy(old.to_pipeline())
     entries = [entry for entry in pipeline.added if entry.special] + [Entry.of(token, special=True) for token in more]
     special = [entry._replace(content=renamed.get(entry.content, entry.content)).to_token() for entry in entries]
-    new = Tokenizer._of(pipeline._replace(added=(), post_processor=None, padding=None))
+    new = Tokenizer.from_pipeline(pipeline._replace(added=(), post_processor=None, padding=None))
     kind, usual = _trainer_for(new, renamed)
     unknown = getattr(new.model, "unk_token", None)
     if unknown and unknown not in map(str, special):  # or text outside the new vocabulary would be an error
@@ -54,6 +54,6 @@ def _trainer_for(tokenizer: Tokenizer, renamed: Mapping[str, str]) -> tuple[Any,
         case models.WordLevel():
             return trainers.WordLevelTrainer, {}
         case models.Unigram():
-            unknown = None if model._unk_id is None else model.id_to_token(model._unk_id)
+            unknown = None if model.unk_id is None else model.id_to_token(model.unk_id)
             return trainers.UnigramTrainer, options | {"unk_token": unknown and renamed.get(unknown, unknown)}
     raise InvalidValueError(f"There is no trainer for a {type(model).__name__}. Train backend_tokenizer with your own.")

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from tomak._engine.added_tokens import AddedToken
-from tomak._files import PathLike, as_path, read_json
-from tomak._outputs import write_output
+from tomak._formats import FILE_NAMES
+from tomak._formats.hub import CONFIG, MORE_TEMPLATES, TEMPLATE
+from tomak._support.files import PathLike, as_path, read_json
+from tomak._support.outputs import write_output
 from tomak.errors import InvalidValueError, TomakError
-from tomak.formats import FILE_NAMES
-from tomak.formats._hub import CONFIG, MORE_TEMPLATES, TEMPLATE
 from tomak.pretrained._named_tokens import is_token
 from tomak.tokenizer import Tokenizer
 

@@ -1,6 +1,6 @@
-from ._base import PostProcessor as PostProcessor
-from ._base import Sequence as Sequence
-from ._fixed import BertProcessing as BertProcessing
-from ._fixed import ByteLevel as ByteLevel
-from ._fixed import RobertaProcessing as RobertaProcessing
-from ._template import TemplateProcessing as TemplateProcessing
+from .base import PostProcessor as PostProcessor
+from .bert import BertProcessing as BertProcessing
+from .byte_level import ByteLevel as ByteLevel
+from .roberta import RobertaProcessing as RobertaProcessing
+from .sequence import Sequence as Sequence
+from .template import TemplateProcessing as TemplateProcessing

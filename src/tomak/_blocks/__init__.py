@@ -1,0 +1,1 @@
+"""What the five kinds of blocks have in common."""

@@ -1,0 +1,1 @@
+"""Turns a pipeline's blocks into the kernel's tables."""

@@ -1,0 +1,105 @@
+"""The steps that come from no built-in block: a user's Python, and the search for added tokens."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tomak import _kernel
+from tomak._engine.added_tokens import Entry
+from tomak._steps.base import ASCII, Step, code_table
+from tomak._steps.cuts import Cuts, inner_pairs
+from tomak._text import unicode
+from tomak._text.charset import CharSet, Flags, codes_of
+from tomak._text.normalized import NormalizedString
+from tomak._text.token import CharToken
+from tomak.encoding.pretokenized import Piece, PreTokenizedString
+from tomak.errors import InvalidValueError
+
+_NOT_ADDED = 2**32 - 1
+_NativePiece = tuple[str, list[tuple[int, int]], int]
+
+
+class InPython(Step):
+    """Calls a block from between the native steps. It has no safe cuts, so it sees whole segments."""
+
+    def __init__(self, run: Callable[[PreTokenizedString], None]) -> None:
+        self.run = run
+
+    def native(self) -> _kernel.Step:
+        return _kernel.python_step(self._call)
+
+    def _call(self, segment: str, given: list[_NativePiece], begins_text: bool) -> list[_NativePiece]:
+        shift = int(not begins_text)  # so that only the text's own start has offset 0
+        pieces = PreTokenizedString("")
+        pieces.source = source = " " * shift + segment
+        pieces.pieces = [
+            Piece(
+                NormalizedString.within(source, text, [(start + shift, end + shift) for start, end in spans]),
+                None if added == _NOT_ADDED else [CharToken(added, text, 0, len(text))],
+            )
+            for text, spans, added in given
+        ]
+        added_pieces = {id(piece.text) for piece in pieces.pieces if piece.tokens}
+        self.run(pieces)
+        if any(tokens is not None and id(text) not in added_pieces for text, tokens in pieces.pieces):
+            raise InvalidValueError("A pre-tokenizer must leave tokenizing to the model. Subclass Model for that.")
+        return [
+            (text.normalized, [(a - shift, b - shift) for a, b in text.spans], tokens[0].id if tokens else _NOT_ADDED)
+            for text, tokens in pieces.pieces
+        ]
+
+
+class FindTokens(Step):
+    def __init__(self, tokens: list[tuple[str, Entry]], refused: frozenset[int]) -> None:
+        self.tokens, self.refused = tokens, refused
+        self.word, self.spaces = unicode.char_set("word"), unicode.char_set("white_space")
+
+    def native(self) -> _kernel.AddedTokens:
+        tokens = self.tokens[::-1]  # of two that are spelled alike, the kernel keeps the later
+        flags = [e.single_word | e.lstrip << 1 | e.rstrip << 2 | (e.id in self.refused) << 3 for _, e in tokens]
+        spellings = _kernel.Vocabulary([spelling for spelling, _ in tokens])
+        kinds = code_table([(self.spaces, 1), (self.word, 2)])
+        return _kernel.AddedTokens(spellings, [entry.id for _, entry in tokens], flags, kinds)
+
+    def cuts(self, later: Cuts) -> Cuts:
+        later = later.without_pairs(*inner_pairs([spelling for spelling, _ in self.tokens]))
+        fussy = [(spelling, entry) for spelling, entry in self.tokens if entry.minds_neighbours]
+
+        def edges(flag: str, end: int) -> CharSet:
+            return CharSet.of("".join(spelling[end] for spelling, entry in fussy if getattr(entry, flag)))
+
+        if firsts := edges("single_word", 0):
+            later = later.without(self.word, firsts).without(edges("single_word", -1), self.word)
+        if firsts := edges("lstrip", 0):
+            later = later.without(self.spaces, firsts | self.spaces)
+        if lasts := edges("rstrip", -1):
+            later = later.without(lasts | self.spaces, self.spaces)
+        return later
+
+    def passing_pairs(self) -> Flags:
+        """Those that no token holds, begins or ends in."""
+        spellings, beyond = [spelling for spelling, _ in self.tokens], len(ASCII)
+        touched = np.zeros((beyond + 1, beyond + 1), bool)
+        touched[tuple(np.minimum(inner_pairs(spellings), beyond))] = True
+        touched[:, np.minimum(codes_of("".join(spelling[0] for spelling in spellings)), beyond)] = True
+        touched[np.minimum(codes_of("".join(spelling[-1] for spelling in spellings)), beyond)] = True
+        spaces = self.spaces.holds(ASCII) & any(entry.lstrip or entry.rstrip for _, entry in self.tokens)
+        return np.asarray(~(touched[:beyond, :beyond] | spaces | spaces[:, None]))
+
+
+def one_search_serves(raw: list[tuple[str, Entry]], normalized: list[tuple[str, Entry]]) -> bool:
+    """Whether, in text that nothing normalizes, one search for both groups is right and worth while.
+
+    It spares the cuts that normalized tokens forbid, and is right if none can hide a raw token, which goes first.
+    """
+    if any(entry.minds_neighbours for _, entry in raw + normalized):
+        return False
+    raw_spellings = {spelling for spelling, _ in raw}
+    firsts, lengths = {spelling[0] for spelling in raw_spellings}, set(map(len, raw_spellings))
+    return not any(
+        spelling[0].isalnum()  # the raw search has no cache, so it must seldom stop
+        or spelling[0].isspace()
+        or not firsts.isdisjoint(spelling[1:])
+        or any(spelling[:length] in raw_spellings for length in lengths)
+        for spelling, _ in normalized
+    )

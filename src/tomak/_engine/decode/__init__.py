@@ -1,0 +1,1 @@
+"""Runs a compiled pipeline on ids."""

@@ -1,0 +1,98 @@
+"""Ids to text: in the kernel if the decoders allow it, and otherwise by their own Python."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from tomak import _kernel, _steps
+from tomak._engine.compile.lowering import PYTHON_CODE, Compiler, Stage
+from tomak._engine.decode.streams import ByteStreamState, StreamState, WindowStreamState
+from tomak.decoders.byte_level import Verbatim
+from tomak.decoders.rules import NOT_FIRST, DecodeRules, EditKind, strip
+
+Ids = Iterable[int]
+
+
+class Decoding:
+    def __init__(self, compiler: Compiler) -> None:
+        pipeline = compiler.pipeline
+        self.decoder, self.vocabulary = pipeline.decoder, pipeline.model.kernel_vocabulary
+        # A token that the model has too must decode as the model's, since either may have made its id.
+        in_alphabet = any(isinstance(step, _steps.ToBytes) for step in compiler.normalizing[0])
+        self.added: dict[int, str] = {}
+        for entry in pipeline.added:
+            as_model = self.vocabulary.token(entry.id) is not None or (in_alphabet and entry.normalized)
+            self.added[entry.id] = (str if as_model else Verbatim)(compiler.spellings[entry.id])
+        special = {entry.content for entry in pipeline.added if entry.special}
+        self.special = [id for id, spelling in self.added.items() if spelling in special]
+
+        self.rules, self.reason = DecodeRules(), ""
+        if self.decoder is None:
+            self.rules.add(EditKind.PREPEND, new=" ", places=NOT_FIRST)
+        self.blocks = [] if self.decoder is None else list(self.decoder.leaf_blocks())
+        for block in self.blocks:
+            if not block.spec_type and block.is_overridden("add_rules", "decode", "decode_chain"):
+                self.reason = PYTHON_CODE
+            elif not self.reason and not block.add_rules(self.rules):
+                self.reason = f"{type(block).__name__} has no native form at this place"
+
+    @property
+    def stages(self) -> list[Stage]:
+        """All decoders run in the kernel, or none."""
+        shared = "another decoder is Python code" if self.reason == PYTHON_CODE else self.reason
+        return [Stage._of("decoder", block, shared if block.spec_type else self.reason) for block in self.blocks]
+
+    @cached_property
+    def speller(self) -> _kernel.Speller:
+        added = [(id, text, isinstance(text, Verbatim)) for id, text in self.added.items()]
+        edits = [] if self.reason else [(int(kind), *rest) for kind, *rest in self.rules.edits]
+        return _kernel.Speller(self.vocabulary, added, self.special, edits)  # type: ignore[arg-type]
+
+    def token(self, id: int) -> str | None:
+        return self.added[id] if id in self.added else self.vocabulary.token(id)
+
+    def eagerly(self, ids: Ids, skip_special: bool) -> str:
+        tokens = [self.token(id) or "" for id in _kernel.read_ids(ids) if not self.speller.skips(id, skip_special)]
+        return " ".join(tokens) if self.decoder is None else self.decoder.decode(tokens)
+
+    def texts(self, rows: tuple[Ids, ...], skip_special: bool) -> list[str]:
+        if self.reason:
+            return [self.eagerly(ids, skip_special) for ids in rows]
+        texts = self.speller.texts(rows, skip_special, self.rules.errors)
+        for rule in self.rules.strips:
+            texts = [strip(text, *rule) for text in texts]
+        return texts
+
+    def text(self, ids: Ids, skip_special: bool) -> str:
+        if self.reason or self.rules.strips:
+            return self.texts((ids,), skip_special)[0]
+        return self.speller.text(ids, skip_special, self.rules.errors)
+
+    def raw(self, ids: Ids, skip_special: bool) -> bytes:
+        if self.reason:
+            return self.eagerly(ids, skip_special).encode()
+        text = self.speller.bytes(ids, skip_special).decode(errors="surrogateescape")
+        for rule in self.rules.strips:
+            text = strip(text, *rule)
+        return text.encode(errors="surrogateescape")
+
+    def token_bytes(self, id: int) -> bytes | None:
+        """What a token adds in the middle of a text."""
+        if self.token(id) is None:
+            return None
+        return self.raw([id], False) if self.reason or self.decoder is None else self.speller.spell(id, False)
+
+    def stream(self, skip_special: bool) -> StreamState:
+        if self.reason or self.rules.looks_ahead:
+            return WindowStreamState(self._patterns_across_tokens(), skip_special)
+        return ByteStreamState(self.rules, skip_special)
+
+    def _patterns_across_tokens(self) -> tuple[str, ...]:
+        """The strings that decoders replace after an earlier one has joined tokens."""
+        joined, patterns = False, []
+        for block in self.blocks:
+            block.add_rules(rules := DecodeRules())
+            patterns += [old for kind, _, old, _ in rules.edits if joined and kind == EditKind.REPLACE]
+            joined |= not rules.tokens_apart
+        return tuple(patterns)

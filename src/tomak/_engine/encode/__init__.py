@@ -1,0 +1,1 @@
+"""Runs a compiled pipeline on texts, and reads the kernel's results."""

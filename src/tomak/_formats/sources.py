@@ -1,0 +1,34 @@
+"""Reads a tokenizer from wherever a user points: a file, a folder or a name on the Hub."""
+
+from pathlib import Path
+
+from tomak._engine.pipeline import Pipeline
+from tomak._formats import FILE_NAMES, File, format_named, format_of
+from tomak._formats.hub import Repository
+from tomak._support.files import as_path
+from tomak.errors import MissingFileError
+
+
+def read_source(repository: Repository) -> Pipeline:
+    path = locate(repository)
+    # Files from the Hub arrive one by one, beside each other.
+    file = File(path, Repository(path.parent) if path == as_path(repository.source) else repository)
+    pipeline: Pipeline = format_of(file).module.load(file)
+    return pipeline
+
+
+def locate(repository: Repository) -> Path:
+    path = as_path(repository.source)
+    if not path.is_dir() and (path.exists() or format_named(path)):
+        return path
+    for name in FILE_NAMES:
+        if found := repository.find(name):
+            return found
+    files = sorted((path / (repository.subfolder or "")).glob("*"))
+    others = [file for file in files if format_named(file) and file.suffix.lower() not in (".json", ".txt")]
+    if len(others) == 1:
+        return others[0]
+    way_out = f" Pass one of {', '.join(file.name for file in others)}." if others else ""
+    raise MissingFileError(
+        f"{repository.source} has no tokenizer.json, nor any of {', '.join(FILE_NAMES[1:])}.{way_out}"
+    )

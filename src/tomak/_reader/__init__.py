@@ -1,7 +1,0 @@
-"""The one reader of corpora: inputs -> sources -> streams of UTF-8 -> blocks of documents."""
-
-from tomak._reader.documents import read_documents
-from tomak._reader.options import ReadOptions
-from tomak._reader.sources import Inputs, find_sources
-
-__all__ = ["Inputs", "ReadOptions", "find_sources", "read_documents"]

@@ -1,0 +1,83 @@
+"""Finds out which control tokens of a rendered chat are the template's own.
+
+Before rendering, the characters that could open or close a control token are swapped, in all that is not trusted,
+for stand-ins. Whatever the template then joins, trims or deletes, a control token in its output has both ends from
+the template. The swap keeps every length, so positions hold once the characters are swapped back.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from tomak.chat.rendered import any_of
+from tomak.errors import InvalidValueError
+
+_RARE_LETTERS = range(0x20000, 0x2A6D7)  # caseless and printable, so filters and repr() leave them alone
+_RARE_OR_ESCAPED = re.compile(r"[\U00020000-\U0002a6d6]|\\ud8..\\\\ud[c-f]..")  # the latter as repr() shows JSON
+
+
+def _escaped(char: str) -> str:
+    return json.dumps(char)[1:-1]
+
+
+def _unused_characters(text: str) -> Iterator[str]:
+    present = set(_RARE_OR_ESCAPED.findall(text))
+    for char in map(chr, _RARE_LETTERS):
+        if char not in present and _escaped(char)[:6] + "\\" + _escaped(char)[6:] not in present:
+            yield char
+    raise InvalidValueError("This chat uses every character of CJK Extension B; tomak needs a few to mark places.")
+
+
+@lru_cache(64)
+def _ends(controls: frozenset[str]) -> tuple[set[str], frozenset[str]]:
+    """The signs at the ends of the control tokens, and the tokens that open with something more common."""
+    signs = {char for token in controls for char in (token[0], token[-1]) if re.match(r"""[^\w\s"'\\]""", char)}
+    return signs, frozenset(token for token in controls if token[0] not in signs)
+
+
+def could_forge(controls: frozenset[str], data: Any) -> bool:
+    """Whether a disguise would change the data."""
+    if isinstance(data, str):
+        signs, wordlike = _ends(controls)
+        return any(map(data.__contains__, signs)) or any(map(data.__contains__, wordlike))
+    parts = (*data, *data.values()) if isinstance(data, dict) else data if isinstance(data, list | tuple) else ()
+    return any(could_forge(controls, part) for part in parts)
+
+
+class Disguise:
+    def __init__(self, controls: frozenset[str], taken: str) -> None:
+        """`taken` has every character that the template could write by itself."""
+        signs, wordlike = _ends(controls)
+        unused = _unused_characters(taken)
+        self._stand_ins = dict(zip(sorted(signs | {token[0] for token in wordlike}), unused, strict=False))
+        self._signs, self._wordlike = signs, any_of(wordlike)
+
+    def _text(self, text: str) -> str:
+        text = self._wordlike.sub(lambda found: self._stand_ins[found[0][0]] + found[0][1:], text)
+        for sign in self._signs:
+            text = text.replace(sign, self._stand_ins[sign])
+        return text
+
+    def put_on(self, data: Any, spared: frozenset[str] = frozenset()) -> Any:
+        if isinstance(data, str):
+            if not spared:
+                return self._text(data)
+            return "".join(part if at % 2 else self._text(part) for at, part in enumerate(any_of(spared).split(data)))
+        if isinstance(data, dict):
+            return {self.put_on(key): self.put_on(value, spared) for key, value in data.items()}
+        return type(data)(self.put_on(item, spared) for item in data) if isinstance(data, list | tuple) else data
+
+    def unescape(self, text: str) -> str:
+        """Undo what `tojson(ensure_ascii=True)` did to the stand-ins."""
+        for char, stand_in in self._stand_ins.items():
+            text = text.replace(_escaped(stand_in), stand_in if char.isascii() else _escaped(char))
+        return text
+
+    def take_off(self, text: str) -> str:
+        for char, stand_in in self._stand_ins.items():
+            text = text.replace(stand_in, char)
+        return text

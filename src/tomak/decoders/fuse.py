@@ -1,0 +1,13 @@
+from tomak.decoders.base import Decoder
+from tomak.decoders.rules import DecodeRules
+
+
+class Fuse(Decoder, name="Fuse"):
+    """Joins all tokens, so that later decoders see the whole text."""
+
+    def decode_chain(self, tokens: list[str]) -> list[str]:
+        return ["".join(tokens)]
+
+    def add_rules(self, rules: DecodeRules) -> bool:
+        rules.fuse()
+        return True

@@ -1,0 +1,16 @@
+from tomak._blocks.block import Setting
+from tomak._support import checks
+from tomak._text.regex.pattern import compiled
+from tomak.pre_tokenizers.splitter import Rule, Splitter
+
+
+class CharDelimiterSplit(Splitter, name="CharDelimiterSplit", required=1):
+    """Cuts at one character, and drops it."""
+
+    delimiter = Setting(checks.character)
+
+    def __init__(self, delimiter: str) -> None:
+        self.delimiter = delimiter
+
+    def split_rule(self) -> Rule:
+        return Rule(compiled(self.delimiter), "removed")

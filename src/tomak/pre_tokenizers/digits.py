@@ -1,0 +1,18 @@
+from tomak._blocks.block import Setting
+from tomak._support import checks
+from tomak._text import unicode
+from tomak._text.regex.tree import one_or_more
+from tomak.pre_tokenizers.splitter import Rule, Splitter, pattern_of
+
+
+class Digits(Splitter, name="Digits"):
+    """Cuts out numbers, whole or digit by digit."""
+
+    individual_digits = Setting(checks.flag)
+
+    def __init__(self, individual_digits: bool = False) -> None:
+        self.individual_digits = individual_digits
+
+    def split_rule(self) -> Rule:
+        digit = unicode.char_set("digits")
+        return Rule(pattern_of(digit if self.individual_digits else one_or_more(digit)))

@@ -1,0 +1,17 @@
+from tomak._blocks.block import Setting
+from tomak._support import checks
+from tomak._text.charset import EVERYTHING
+from tomak._text.regex.tree import Repeat
+from tomak.pre_tokenizers.splitter import Rule, Splitter, pattern_of
+
+
+class FixedLength(Splitter, name="FixedLength"):
+    """Cuts after every `length` characters."""
+
+    length = Setting(checks.whole(1, 2**31))
+
+    def __init__(self, length: int = 5) -> None:
+        self.length = length
+
+    def split_rule(self) -> Rule:
+        return Rule(pattern_of(Repeat(EVERYTHING, 1, self.length)))

@@ -1,0 +1,16 @@
+from tomak._blocks.block import Setting, camel_case
+from tomak._text import unicode
+from tomak._text.normalized import SplitDelimiterBehavior, check_behavior
+from tomak.pre_tokenizers.splitter import Rule, Splitter, pattern_of
+
+
+class Punctuation(Splitter, name="Punctuation"):
+    """Cuts at each punctuation mark or ASCII symbol."""
+
+    behavior = Setting(check_behavior, save=camel_case)
+
+    def __init__(self, behavior: str | SplitDelimiterBehavior = "isolated") -> None:
+        self.behavior = behavior
+
+    def split_rule(self) -> Rule:
+        return Rule(pattern_of(unicode.char_set("punctuation")), self.behavior)

@@ -1,0 +1,23 @@
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from tomak._blocks.block import BlockSequence
+from tomak._support import checks
+from tomak.encoding.pretokenized import PreTokenizedString
+from tomak.pre_tokenizers.base import PreTokenizer
+
+
+class Sequence(BlockSequence[PreTokenizer], PreTokenizer, name="Sequence"):
+    """Runs pre-tokenizers one after another. Each sees one piece at a time."""
+
+    member_class, opens_members = PreTokenizer, True
+
+    def __init__(self, pretokenizers: Iterable[PreTokenizer]) -> None:
+        super().__init__(pretokenizers)
+
+    def pre_tokenize(self, pretok: PreTokenizedString) -> None:
+        for pre_tokenizer in self:
+            pre_tokenizer.pre_tokenize(pretok)
+            if pre_tokenizer.spec_type:  # a user's own may do as it likes
+                checks.growth(sum(len(piece.text.normalized) for piece in pretok.pieces), len(pretok.source))

@@ -1,0 +1,32 @@
+from functools import lru_cache
+from typing import NamedTuple
+
+from tomak import _steps
+from tomak._text.regex.pattern import Pattern
+from tomak.encoding.pretokenized import PreTokenizedString
+from tomak.pre_tokenizers.base import PreTokenizer
+
+pattern_of = lru_cache(64)(Pattern)
+
+
+class Rule(NamedTuple):
+    pattern: Pattern
+    behavior: str = "isolated"
+    invert: bool = False
+
+
+def keeping(words: Pattern) -> Rule:
+    """Each match is a piece, and the rest is dropped."""
+    return Rule(words, "removed", invert=True)
+
+
+class Splitter(PreTokenizer):
+    def split_rule(self) -> Rule:
+        raise NotImplementedError
+
+    def pre_tokenize(self, pretok: PreTokenizedString) -> None:
+        rule = self.split_rule()
+        pretok.split(lambda _, piece: piece.split_by(*rule))
+
+    def kernel_steps(self) -> list[_steps.Step]:
+        return [_steps.Split(*self.split_rule())]

@@ -1,0 +1,22 @@
+from tomak._text import unicode
+from tomak._text.regex.tree import choice, one_or_more
+from tomak.pre_tokenizers.splitter import Rule, Splitter, keeping, pattern_of
+
+
+class Whitespace(Splitter, name="Whitespace"):
+    """Gives runs of word characters and runs of other visible characters.
+
+    >>> [piece for piece, _ in Whitespace().pre_tokenize_str("Don't stop!?")]
+    ['Don', "'", 't', 'stop', '!?']
+    """
+
+    def split_rule(self) -> Rule:
+        word, spaces = unicode.char_set("word"), unicode.char_set("white_space")
+        return keeping(pattern_of(choice(one_or_more(word), one_or_more(~(word | spaces)))))
+
+
+class WhitespaceSplit(Splitter, name="WhitespaceSplit"):
+    """Cuts at white space, and drops it."""
+
+    def split_rule(self) -> Rule:
+        return keeping(pattern_of(one_or_more(~unicode.char_set("white_space"))))
