@@ -21,6 +21,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS kernel/*.cpp)
 nanobind_add_module(_kernel NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+target_include_directories(_kernel PRIVATE kernel)
 target_link_libraries(_kernel PRIVATE Threads::Threads)
 target_precompile_headers(_kernel PRIVATE <algorithm> <array> <atomic> <chrono> <cmath> <functional> <memory> <mutex>
                           <optional> <span> <string> <unordered_map> <vector>)

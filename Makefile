@@ -21,7 +21,7 @@ test-all: $(FOR_TESTS) .venv/heavy.stamp
 	$(BIN)/pytest -q -m "$(SUITE)"
 
 test-sanitized: $(FOR_TESTS)
-	TOMAK_SEEDS=60 tools/sanitize.sh address tests/kernel tests/fuzz tests/test_random_pipelines.py
+	TOMAK_SEEDS=60 tools/sanitize.sh address tests/kernel tests/fuzz tests/parity/test_random_pipelines.py
 
 test-threads: $(FOR_TESTS)
 	tools/sanitize.sh thread tests/kernel/test_threads_in_the_kernel.py tests/engine/test_sharing_a_tokenizer.py
@@ -31,12 +31,12 @@ test-load: $(FOR_TESTS)
 
 test-neon:
 	mkdir -p build
-	aarch64-linux-gnu-g++ -std=c++20 -Wall -Wextra -Werror -fsyntax-only kernel/*.cpp kernel/training/*.cpp
-	aarch64-linux-gnu-g++ -std=c++20 -O2 -static tests/kernel/simd_check.cpp kernel/simd.cpp -o build/simd_check
+	aarch64-linux-gnu-g++ -std=c++20 -Wall -Wextra -Werror -fsyntax-only -Ikernel $(filter-out kernel/bindings/%,$(filter %.cpp,$(KERNEL)))
+	aarch64-linux-gnu-g++ -std=c++20 -O2 -static -Ikernel tests/kernel/simd_check.cpp kernel/base/simd.cpp -o build/simd_check
 	qemu-aarch64 build/simd_check
 
 test-arm64: .venv/build.stamp
-	TOMAK_SEEDS=20 tools/arm64.sh tests/kernel/test_kernel_paths.py tests/test_random_pipelines.py
+	TOMAK_SEEDS=20 tools/arm64.sh tests/kernel/test_kernel_paths.py tests/parity/test_random_pipelines.py
 
 test-install:
 	$(PYTHON) tools/check_install.py $(PYTHONS)
@@ -52,6 +52,7 @@ lint: .venv/tomak.stamp .venv/extras.stamp .venv/lint.stamp
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python tools/check_private_names.py src/tomak
 	@$(BIN)/clang-format --dry-run --Werror $(KERNEL)
 
 format: .venv/lint.stamp

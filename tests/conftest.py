@@ -3,7 +3,7 @@ import signal
 from functools import cache
 
 import pytest
-from published import published
+from support.published import published
 
 from tomak import _kernel
 

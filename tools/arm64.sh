@@ -23,7 +23,7 @@ kernel=$build/site/tomak/_kernel.cpython-${version/./}-aarch64-linux-gnu.so
 if [ ! -f "$kernel" ] || [ -n "$(find kernel -newer "$kernel")" ]; then
     aarch64-linux-gnu-g++ -std=c++20 -O2 -DNDEBUG -ffp-contract=off -fno-strict-aliasing -fvisibility=hidden \
         -shared -fPIC -pthread -I"$build/python/include/python$version" -I"$nanobind/include" \
-        -I"$nanobind/ext/robin_map/include" "$nanobind/src/nb_combined.cpp" $(find kernel -name '*.cpp') -o "$kernel"
+        -Ikernel -I"$nanobind/ext/robin_map/include" "$nanobind/src/nb_combined.cpp" $(find kernel -name '*.cpp') -o "$kernel"
 fi
 
 # The emulated Python is slow enough without compiling every module on every run.

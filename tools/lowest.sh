@@ -6,13 +6,14 @@ cd "$(dirname "$0")/.."
 
 # Between them, these use every dependency but Ray.
 sample=(
-    tests/corpus
-    tests/engine/test_{encode_decode_commands,hub_access,regex_dialects,tutorial_values}.py
-    tests/formats/test_{convert_command,loading_any_format,sentencepiece_files}.py
-    tests/insight/test_{comparing,inspecting,token_display}.py
+    tests/corpus tests/documents
+    tests/cli/test_{convert_command,encode_decode_commands,train_command}.py
+    tests/parity/test_{regex_dialects,tutorial_values}.py
+    tests/formats/test_{hub_access,loading_any_format,sentencepiece_files}.py
+    tests/analysis/test_{comparing,inspecting,token_display}.py
     tests/limits/test_hostile_chat_templates.py
     tests/playground/test_playground_routes.py
-    tests/recipes/test_{train_command,units}.py
+    tests/blocks/test_units.py
 )
 folder=build/lowest
 uv() { "${UV:-.venv/bin/uv}" --quiet "$@"; }
@@ -30,5 +31,5 @@ $tomak --help > /dev/null
 for command in src/tomak/cli/[a-z]*.py; do
     $tomak "$(basename "$command" .py)" --help > /dev/null
 done
-$VIRTUAL_ENV/bin/pytest -q -m heavy tests/insight/test_comparing.py # the chart
+$VIRTUAL_ENV/bin/pytest -q -m heavy tests/analysis/test_comparing.py # the chart
 $VIRTUAL_ENV/bin/pytest -q "${@:-${sample[@]}}"

@@ -13,9 +13,9 @@
 
 #include <functional>
 
-#include "../encoder.h"
-#include "../merges.h"
-#include "gil.h"
+#include "bindings/gil.h"
+#include "encode/encoder.h"
+#include "models/bpe/merges.h"
 
 namespace tomak::bindings {
 
@@ -97,12 +97,14 @@ inline nb::object to_list(const u32* values, size_t count, size_t stride = 1) {
 // Lets Ctrl-C through a few times a second. It is called without the GIL, on the calling thread.
 std::function<void()> signal_poller();
 
+void bind_enums(nb::module_& module);
 void bind_steps(nb::module_& module);
 void bind_vocabulary(nb::module_& module);
 void bind_models(nb::module_& module);
 void bind_encoder(nb::module_& module);
-void bind_short_texts(nb::module_& module);
+void bind_shortcut(nb::module_& module);
+void bind_quick_encode(nb::module_& module);
 void bind_rows(nb::module_& module);
-void bind_speller(nb::module_& module);
+void bind_decoder(nb::module_& module);
 
 }  // namespace tomak::bindings

@@ -4,11 +4,11 @@
 #include <charconv>
 #include <cmath>
 
-#include "../bpe.h"
-#include "../mending.h"
-#include "../parallel.h"
-#include "../unigram.h"
-#include "convert.h"
+#include "base/parallel.h"
+#include "bindings/convert.h"
+#include "models/bpe/bpe.h"
+#include "models/sentencepiece_rules.h"
+#include "models/unigram/unigram.h"
 
 namespace tomak::bindings {
 namespace {
@@ -81,7 +81,6 @@ void bind_models(nb::module_& module) {
         });
 
     nb::class_<Model>(module, "Model");
-    module.attr("BPE_ID_LIMIT") = Merges::kIdLimit;
     module.def("word_level", &word_level);
     module.def("word_piece", [](const Vocabulary& vocabulary, Unknown unknown, nb::str prefix, size_t longest_word,
                                 std::vector<u32> banned) {
@@ -102,14 +101,14 @@ void bind_models(nb::module_& module) {
     module.def("unigram", &unigram, nb::call_guard<Building>());
     module.def("running_unigram", &running_unigram, nb::call_guard<Building>());
     module.def("sampling_unigram", &sampling_unigram, nb::call_guard<Building>());
-    module.def("mended",
-               [](ModelPtr inner, const Vocabulary& vocabulary, std::vector<u32> reserved,
-                  decltype(Mending::expansions) expansions, u32 unknown, ByteTokens fallback, nb::str word_start) {
-                   std::u32string start = to_chars(word_start);
-                   return mended(std::move(inner), vocabulary,
-                                 {std::move(reserved), std::move(expansions), unknown, std::move(fallback),
-                                  start.empty() ? kNone : u32{start[0]}});
-               });
+    module.def("under_sentencepiece_rules", [](ModelPtr inner, const Vocabulary& vocabulary, std::vector<u32> reserved,
+                                               const std::unordered_map<u32, std::vector<Expansions::Part>>& expansions,
+                                               u32 unknown, ByteTokens fallback, nb::str word_start) {
+        std::u32string start = to_chars(word_start);
+        return under_sentencepiece_rules(std::move(inner), vocabulary,
+                                         {std::move(reserved), Expansions(expansions), unknown, std::move(fallback),
+                                          start.empty() ? kNone : u32{start[0]}});
+    });
     module.def(
         "bpe",
         [](VocabularyPtr vocabulary, const Array<u32>& merges, std::optional<Unknown> unknown, bool fuse_unknown,

@@ -1,7 +1,7 @@
 #include <chrono>
 
-#include "../parallel.h"
-#include "convert.h"
+#include "base/parallel.h"
+#include "bindings/convert.h"
 
 namespace tomak::bindings {
 
@@ -49,15 +49,16 @@ NB_MODULE(_kernel, module) {
         }
     });
     nb::exception<SurrogateFound>(module, "SurrogateFound");
-    module.attr("ID_LIMIT") = kIdLimit;
     module.def("instruction_sets", &simd::available);
     module.def("use_instruction_set", &simd::select);
+    bind_enums(module);
     bind_steps(module);
     bind_vocabulary(module);
     bind_models(module);
     bind_rows(module);
     bind_encoder(module);
-    bind_short_texts(module);
-    bind_speller(module);
+    bind_shortcut(module);
+    bind_quick_encode(module);
+    bind_decoder(module);
     bind_training(module);
 }

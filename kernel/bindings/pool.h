@@ -1,12 +1,10 @@
 #pragma once
 
-#include "../encoder.h"
-#include "../worker.h"
+#include "encode/encoder.h"
+#include "encode/worker.h"
 
 namespace tomak::bindings {
 
-// The cache may take this much for each thread that has worked at once, up to kMostBudgets of them.
-inline size_t cache_budget = 64 << 20;
 constexpr size_t kMostBudgets = 8;
 
 // Below this many characters, handing the GIL over costs more than the work.
@@ -15,13 +13,14 @@ constexpr size_t kWorthReleasing = 1024;
 // An encoder with its idle workers. The GIL guards the pool, so a fork never finds it locked.
 struct PooledEncoder {
     Encoder encoder;
-    std::vector<std::shared_ptr<Worker>> idle;
+    size_t cache_budget;  // in bytes, for each thread that has worked at once, up to kMostBudgets of them
+    std::vector<std::shared_ptr<Worker>> idle = {};
     size_t loans = 0, most_loans = 1;
 
     void set_budgets() const {
         size_t budget = cache_budget * std::min(most_loans, kMostBudgets);
         encoder.caches().ids.set_budget(budget);
-        encoder.caches().traces.set_budget(budget / 2);
+        encoder.caches().alignments.set_budget(budget / 2);
     }
 };
 
@@ -45,7 +44,7 @@ class Loan {
         }
         if (!pool_.loans)
             for (auto& worker : pool_.idle)
-                worker->id_cache.release_if_replaced(), worker->trace_cache.release_if_replaced();
+                worker->id_cache.release_if_replaced(), worker->alignment_cache.release_if_replaced();
     }
     Worker& operator*() const { return *worker_; }
 

@@ -1,6 +1,6 @@
-#include "../frame.h"
-#include "../trimmer.h"
-#include "convert.h"
+#include "bindings/convert.h"
+#include "output/frame.h"
+#include "output/trimmer.h"
 
 namespace tomak::bindings {
 namespace {
@@ -13,9 +13,7 @@ struct Slice {
     size_t count;
 
     Slice(const Rows& rows, size_t row, size_t start, std::optional<size_t> stop, size_t width) {
-        require(
-            row < rows.size() && rows.width >= width && size_t(rows.starts.back()) * rows.width == rows.values.size(),
-            "these rows do not hold that");
+        require(row < rows.size() && rows.width >= width && rows.has_values(), "these rows do not hold that");
         size_t end = stop.value_or(rows.length(row));
         require(start <= end && end <= rows.length(row), "the row has no such tokens");
         first = rows.row(row) + start * rows.width, count = end - start;
@@ -44,14 +42,14 @@ nb::object ids_of(const Rows& rows, size_t row, size_t start, std::optional<size
 }
 
 nb::object words_of(const Rows& rows, size_t row, size_t start, std::optional<size_t> stop) {
-    auto [tokens, count] = Slice(rows, row, start, stop, kTraceWidth);
-    return to_list(tokens + 3, count, kTraceWidth);
+    auto [tokens, count] = Slice(rows, row, start, stop, kAlignmentWidth);
+    return to_list(tokens + 3, count, kAlignmentWidth);
 }
 
 nb::object offsets_of(const Rows& rows, size_t row, size_t start, std::optional<size_t> stop) {
-    auto [token, count] = Slice(rows, row, start, stop, kTraceWidth);
+    auto [token, count] = Slice(rows, row, start, stop, kAlignmentWidth);
     nb::object list = checked(PyList_New(count));
-    for (size_t i = 0; i < count; ++i, token += kTraceWidth)
+    for (size_t i = 0; i < count; ++i, token += kAlignmentWidth)
         PyList_SET_ITEM(list.ptr(), i, new_span(token[1], token[2]));
     return list;
 }
@@ -59,10 +57,10 @@ nb::object offsets_of(const Rows& rows, size_t row, size_t start, std::optional<
 // None if the trimmer declines one of the tokens.
 nb::object trimmed_offsets_of(const Rows& rows, size_t row, size_t start, size_t stop, nb::str string,
                               const Trimmer& trimmer, bool spares_first_space) {
-    auto [token, count] = Slice(rows, row, start, stop, kTraceWidth);
+    auto [token, count] = Slice(rows, row, start, stop, kAlignmentWidth);
     Text text = to_text(string);
     nb::object list = checked(PyList_New(count));
-    for (size_t at = 0; at < count; ++at, token += kTraceWidth) {
+    for (size_t at = 0; at < count; ++at, token += kAlignmentWidth) {
         bool spares = spares_first_space && (at == 0 || token[1] == 0);
         std::optional<Span> span = trimmer.trim(token[0], {token[1], token[2]}, text, spares);
         if (!span) return nb::none();
@@ -81,27 +79,45 @@ nb::dict spellings_of(const Rows& rows, size_t row) {
     return found;
 }
 
-Framed::Column column_at(size_t index) {
-    require(index <= size_t(Framed::Column::kSpecialTokensMask), "there is no such column");
-    return Framed::Column(index);
-}
-
-nb::object framed_row(const Framed& framed, size_t row, size_t column, Buffer<u32>& space) {
+nb::object framed_row(const Framed& framed, size_t row, Framed::Column column, Buffer<u32>& space) {
     require(row < framed.size(), "there is no such row");
     space.resize(framed.length(row));
-    framed.write(row, column_at(column), space.data());
+    framed.write(row, column, space.data());
     return to_list(space.data(), space.size());
 }
 
 // None if the rows differ in length.
-nb::object matrix_of(const Framed& framed, size_t column) {
+nb::object matrix_of(const Framed& framed, Framed::Column column) {
     size_t width = framed.size() ? framed.length(0) : 0;
     for (size_t row = 1; row < framed.size(); ++row)
         if (framed.length(row) != width) return nb::none();
     Buffer<i64> cells;
     cells.resize(framed.size() * width);
-    for (size_t row = 0; row < framed.size(); ++row) framed.write(row, column_at(column), cells.data() + row * width);
+    for (size_t row = 0; row < framed.size(); ++row) framed.write(row, column, cells.data() + row * width);
     return nb::cast(to_array(std::move(cells), {framed.size(), width}));
+}
+
+auto starts_of(const Framed& framed) {
+    Buffer<i64> starts;
+    if (const Rows* rows = framed.finished_rows()) {
+        starts.append(rows->starts.data(), rows->starts.size());
+    } else {
+        starts.push(0);
+        for (size_t row = 0; row < framed.size(); ++row) starts.push(starts.back() + framed.length(row));
+    }
+    return to_array(std::move(starts), {framed.size() + 1});
+}
+
+// All ids, end to end. Rows that need no more work are not copied.
+nb::ndarray<nb::numpy, u32> flat_ids_of(const Framed& framed) {
+    if (const Rows* rows = framed.finished_rows(); rows && rows->has_values() && !rows->values.empty())
+        return {rows->values.data(), {rows->values.size()}, nb::find(rows)};
+    size_t size = 0;
+    for (size_t row = 0; row < framed.size(); ++row) size += framed.length(row);
+    Buffer<u32> ids;
+    u32* to = ids.room(size);
+    for (size_t row = 0; row < framed.size(); to += framed.length(row++)) framed.write(row, Framed::Column::kIds, to);
+    return to_array(std::move(ids), {size});
 }
 
 }  // namespace
@@ -109,16 +125,6 @@ nb::object matrix_of(const Framed& framed, size_t column) {
 void bind_rows(nb::module_& module) {
     nb::class_<Trimmer>(module, "Trimmer").def(nb::init<const Vocabulary&, CodeTable, std::vector<u32>>());
     nb::class_<Rows>(module, "Rows")
-        .def("__init__",
-             [](Rows* self, std::vector<std::vector<u32>> lists) {
-                 Rows rows;
-                 rows.starts.push_back(0);
-                 for (auto& ids : lists) {
-                     rows.values.append(ids.data(), ids.size());
-                     rows.starts.push_back(rows.values.size());
-                 }
-                 new (self) Rows(std::move(rows));
-             })
         .def("__len__", &Rows::size)
         .def("ids", &ids_of, "row"_a, "start"_a = 0, "stop"_a = nb::none())
         .def("words", &words_of, "row"_a, "start"_a = 0, "stop"_a = nb::none())
@@ -130,25 +136,18 @@ void bind_rows(nb::module_& module) {
         .def("offsets", &offsets_of, "row"_a, "start"_a = 0, "stop"_a = nb::none())
         .def("trimmed_offsets", &trimmed_offsets_of)
         .def("spellings", &spellings_of)
-        .def("group", [](Rows& self, std::vector<u32> sizes) { self.group(sizes); })
-        .def("take_arrays", [](Rows& self) {
-            Buffer<i64> starts;
-            starts.append(self.starts.data(), self.starts.size());
-            size_t values = self.values.size(), rows = starts.size();
-            self.starts = {0};
-            return nb::make_tuple(to_array(std::move(self.values), {values}), to_array(std::move(starts), {rows}));
-        });
+        .def("group", [](Rows& self, std::vector<u32> sizes) { self.group(sizes); });
 
     nb::class_<Frame>(module, "Frame")
         .def("__init__",
-             [](Frame* self, std::vector<std::tuple<u32, u32, u32>> slots) {
+             [](Frame* self, std::vector<std::tuple<std::optional<u32>, u32, u32>> slots) {
                  Frame frame;
-                 for (auto [source, id, type_id] : slots) frame.slots.push_back({Frame::Source(source), id, type_id});
+                 for (auto [text, id, type_id] : slots) frame.slots.push_back({text.value_or(kNone), id, type_id});
                  new (self) Frame(std::move(frame));
              })
         .def("truncate",
-             [](Frame& self, u32 budget, u32 stride, int cut, bool left) {
-                 self.budget = budget, self.stride = stride, self.cut = Frame::Cut(cut), self.cut_left = left;
+             [](Frame& self, u32 budget, u32 stride, Frame::Strategy strategy, bool left) {
+                 self.budget = budget, self.stride = stride, self.strategy = strategy, self.cut_left = left;
              })
         .def(
             "pad",
@@ -173,17 +172,19 @@ void bind_rows(nb::module_& module) {
                  return std::pair(std::pair(self.kept(row, 0), self.kept(row, 1)), self.padding(row));
              })
         .def("row",
-             [](const Framed& self, size_t row, size_t column) {
+             [](const Framed& self, size_t row, Framed::Column column) {
                  Buffer<u32> space;
                  return framed_row(self, row, column, space);
              })
         .def("lists",
-             [](const Framed& self, size_t column) {
+             [](const Framed& self, Framed::Column column) {
                  Buffer<u32> space;
                  nb::list lists;
                  for (size_t row = 0; row < self.size(); ++row) lists.append(framed_row(self, row, column, space));
                  return lists;
              })
+        .def("starts", &starts_of)
+        .def("flat_ids", &flat_ids_of)
         .def("matrix", &matrix_of);
 }
 

@@ -1,5 +1,5 @@
-#include "../charsmap.h"
-#include "convert.h"
+#include "bindings/convert.h"
+#include "steps/charsmap.h"
 
 namespace tomak::bindings {
 namespace {
@@ -12,31 +12,31 @@ struct PythonStep final : Step {
     bool depends_on_place() const override { return true; }
     bool reads_spans(Place) const override { return true; }
 
-    void apply(Work& work) const override {
+    void apply(StepBuffer& buffer) const override {
         WithGil gil;
         nb::list pieces;
-        for (Piece piece : work.pieces) {
+        for (Piece piece : buffer.pieces) {
             nb::list spans;
             for (size_t at = piece.begin; at < piece.end; ++at)
-                spans.append(nb::make_tuple(work.spans[at].begin, work.spans[at].end));
-            pieces.append(nb::make_tuple(to_str(work.text(piece)), spans, piece.added));
+                spans.append(nb::make_tuple(buffer.spans[at].begin, buffer.spans[at].end));
+            pieces.append(nb::make_tuple(to_str(buffer.text(piece)), spans, piece.added));
         }
         using Result = std::tuple<nb::str, std::vector<std::pair<u32, u32>>, u32>;
         auto results =
-            nb::cast<std::vector<Result>>(call(function, work.chunk, pieces, work.place == Place::kTextStart));
-        work.new_chars.clear();
-        work.new_spans.clear();
-        work.new_pieces.clear();
+            nb::cast<std::vector<Result>>(call(function, buffer.chunk, pieces, buffer.place == Place::kTextStart));
+        buffer.new_chars.clear();
+        buffer.new_spans.clear();
+        buffer.new_pieces.clear();
         for (auto& [string, spans, added] : results) {
             std::u32string text = to_chars(string);
             require(text.size() == spans.size() && (added == kNone || added < kIdLimit),
                     "a Python step gave a malformed piece");
-            for (size_t at = 0; at < text.size(); ++at) work.emit(text[at], {spans[at].first, spans[at].second});
-            work.add_piece(work.new_chars.size() - text.size(), work.new_chars.size(), added);
+            for (size_t at = 0; at < text.size(); ++at) buffer.emit(text[at], {spans[at].first, spans[at].second});
+            buffer.add_piece(buffer.new_chars.size() - text.size(), buffer.new_chars.size(), added);
         }
-        work.chars.swap(work.new_chars);
-        work.spans.swap(work.new_spans);
-        work.pieces.swap(work.new_pieces);
+        buffer.chars.swap(buffer.new_chars);
+        buffer.spans.swap(buffer.new_spans);
+        buffer.pieces.swap(buffer.new_pieces);
     }
 };
 
@@ -77,13 +77,13 @@ void bind_steps(nb::module_& module) {
     module.def("map_step", [](CodeTable actions, Numbers lengths, Numbers chars) {
         return map(std::move(actions), Pool(view(lengths), view(chars)));
     });
-    module.def("prefix_step", [](nb::str text, int rule) { return prefix(to_chars(text), PrefixRule(rule)); });
+    module.def("prefix_step", [](nb::str text, PrefixRule rule) { return prefix(to_chars(text), rule); });
     module.def("bytes_step", [](nb::str alphabet) { return bytes(to_chars(alphabet)); });
     module.def("strip_step", &strip);
     module.def("replace_step",
                [](AutomatonPtr pattern, nb::str content) { return replace(std::move(pattern), to_chars(content)); });
-    module.def("split_step", [](AutomatonPtr pattern, int behavior, bool invert) {
-        return split(std::move(pattern), Behavior(behavior), invert);
+    module.def("split_step", [](AutomatonPtr pattern, Behavior behavior, bool invert) {
+        return split(std::move(pattern), behavior, invert);
     });
     module.def("normal_form_step", [](CodeTable unstable, Numbers marks, Numbers classes, Numbers sources,
                                       Numbers lengths, Numbers chars, Numbers compositions) {
@@ -92,18 +92,18 @@ void bind_steps(nb::module_& module) {
     });
     module.def("grapheme_map_step", &map_graphemes);
     module.def("longest_map_step", [](std::shared_ptr<const Charsmap> map, const Vocabulary& kept, CodeTable starters,
-                                      u32 space, bool collapse, int dummy, bool dummy_last) {
-        return map_longest(std::move(map), kept, std::move(starters), {space, collapse, Dummy(dummy), dummy_last});
+                                      u32 space, bool collapse, Dummy dummy, bool dummy_last) {
+        return map_longest(std::move(map), kept, std::move(starters), {space, collapse, dummy, dummy_last});
     });
     module.def("python_step", [](nb::callable function) -> StepPtr { return std::make_shared<PythonStep>(function); });
     module.def("normalize", [](std::vector<StepPtr> steps, std::vector<std::string> texts) {
         for (const StepPtr& step : steps) require(step != nullptr, "a step is missing");
         nb::list results;
-        Work work;
+        StepBuffer buffer;
         for (const std::string& text : texts) {
-            work.start(utf8::bytes(text), text.size(), Place::kTextStart, true);
-            for (const StepPtr& step : steps) step->apply(work);
-            results.append(to_str(work.pieces.empty() ? Chars{} : work.text(work.pieces[0])));
+            buffer.start(utf8::bytes(text), text.size(), Place::kTextStart, true);
+            for (const StepPtr& step : steps) step->apply(buffer);
+            results.append(to_str(buffer.pieces.empty() ? Chars{} : buffer.text(buffer.pieces[0])));
         }
         return results;
     });

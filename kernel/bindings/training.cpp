@@ -1,7 +1,7 @@
-#include "../training/merging.h"
-#include "../training/pieces.h"
-#include "convert.h"
-#include "pool.h"
+#include "bindings/convert.h"
+#include "bindings/pool.h"
+#include "training/merging.h"
+#include "training/pieces.h"
 
 namespace tomak::bindings {
 namespace {
@@ -54,12 +54,11 @@ nb::list characters(const WordCounts& self) {
     return result;
 }
 
-nb::list merges_of(const WordCounts& counts, const Model& model, std::vector<std::string> tokens, std::vector<u8> roles,
-                   std::string prefix, size_t new_tokens, size_t longest, u64 least_count, bool by_likelihood,
-                   size_t budget, nb::callable report) {
-    MergeOptions options{std::move(tokens), {},          std::move(prefix), new_tokens,
-                         longest,           least_count, by_likelihood,     budget};
-    for (u8 role : roles) options.roles.push_back(Role(role));
+nb::list merges_of(const WordCounts& counts, const Model& model, std::vector<std::string> tokens,
+                   std::vector<Role> roles, std::string prefix, size_t new_tokens, size_t longest, u64 least_count,
+                   bool by_likelihood, size_t budget, nb::callable report) {
+    MergeOptions options{std::move(tokens), std::move(roles), std::move(prefix), new_tokens,
+                         longest,           least_count,      by_likelihood,     budget};
     nb::list merges;
     for (const LearnedMerge& merge :
          watched(report, [&](Progress& progress) { return learn_merges(counts, model, std::move(options), progress); }))

@@ -1,6 +1,6 @@
-#include "../bpe.h"
-#include "../table_reader.h"
-#include "convert.h"
+#include "bindings/convert.h"
+#include "models/bpe/bpe.h"
+#include "vocabulary/table_reader.h"
 
 namespace tomak::bindings {
 namespace {

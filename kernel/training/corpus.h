@@ -3,7 +3,7 @@
 // Words are sorted by count, so a short list of runs gives the count at any position.
 #pragma once
 
-#include "word_counts.h"
+#include "training/word_counts.h"
 
 namespace tomak::training {
 

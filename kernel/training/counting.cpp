@@ -1,8 +1,8 @@
 // Each thread counts the raw chunks between safe cuts, and then runs the pipeline's steps once for each
 // distinct chunk. The work goes in rounds that depend on the texts alone, and words are dropped only between
 // rounds, so the number of threads changes nothing.
-#include "../parallel.h"
-#include "word_counts.h"
+#include "base/parallel.h"
+#include "training/word_counts.h"
 
 namespace tomak::training {
 namespace {
@@ -19,8 +19,7 @@ class Tally {
     void add(Text text) {
         text_.clear();
         encoder_.for_each_segment(
-            text.append_utf8(text_), text.continued,
-            [&](const u8* segment, size_t size, Place place) { add_segment(segment, size, place); },
+            text, text_, [&](const u8* segment, size_t size, Place place, Guard) { add_segment(segment, size, place); },
             [&](const u8* begin, const u8* end, u32) {
                 if (with_added_) counts_.add({reinterpret_cast<const char*>(begin), size_t(end - begin)}, 1);
             });
@@ -46,16 +45,16 @@ class Tally {
     }
 
     void add_words(std::string_view chunk, Place place, u64 count) {
-        encoder_.run_steps(utf8::bytes(chunk), chunk.size(), place, false, work_);
-        for (Piece piece : work_.pieces)
-            if (with_added_ || piece.added == kNone) counts_.add(utf8::encode(work_.text(piece), word_), count);
+        encoder_.run_steps(utf8::bytes(chunk), chunk.size(), place, false, buffer_);
+        for (Piece piece : buffer_.pieces)
+            if (with_added_ || piece.added == kNone) counts_.add(utf8::encode(buffer_.text(piece), word_), count);
     }
 
     const Encoder& encoder_;
     WordCounts& counts_;
     bool with_added_;
     WordTable chunks_;
-    Work work_;
+    StepBuffer buffer_;
     Buffer<u8> text_, word_;
 };
 

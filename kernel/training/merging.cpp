@@ -4,13 +4,13 @@
 // A pair gets all its occurrences in the merge that makes the newer of its tokens. From then on its count only
 // falls, so pairs below a floor can be forgotten. The index is built afresh when the best pair sinks to the
 // floor, or when the list of positions is full.
-#include "merging.h"
+#include "training/merging.h"
 
 #include <cmath>
 #include <unordered_map>
 
-#include "corpus.h"
-#include "pair_table.h"
+#include "training/corpus.h"
+#include "training/pair_table.h"
 
 namespace tomak::training {
 namespace {

@@ -1,7 +1,7 @@
 // Learns merges: joins the best pair of neighbouring tokens, again and again.
 #pragma once
 
-#include "word_counts.h"
+#include "training/word_counts.h"
 
 namespace tomak::training {
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <vector>
 
-#include "../buffer.h"
+#include "base/buffer.h"
 
 namespace tomak::training {
 

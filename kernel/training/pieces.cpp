@@ -1,11 +1,11 @@
 // Expected counts are summed as whole numbers of a tiny unit. Such sums do not depend on their order, so
 // neither the threads nor the order of the words can change a bit of the result.
-#include "pieces.h"
+#include "training/pieces.h"
 
 #include <cmath>
 #include <numeric>
 
-#include "../parallel.h"
+#include "base/parallel.h"
 
 namespace tomak::training {
 namespace {

@@ -1,7 +1,7 @@
 // Learns the pieces of a unigram model: seeds many, estimates their probabilities, and prunes the least useful.
 #pragma once
 
-#include "corpus.h"
+#include "training/corpus.h"
 
 namespace tomak::training {
 

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <functional>
 
-#include "../buffer.h"
+#include "base/buffer.h"
 
 namespace tomak::training {
 

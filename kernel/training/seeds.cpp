@@ -3,7 +3,7 @@
 #include <queue>
 #include <unordered_set>
 
-#include "pieces.h"
+#include "training/pieces.h"
 
 namespace tomak::training {
 namespace {

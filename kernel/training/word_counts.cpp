@@ -1,4 +1,4 @@
-#include "word_counts.h"
+#include "training/word_counts.h"
 
 #if defined(__GLIBC__)
 #include <malloc.h>

@@ -4,9 +4,9 @@
 #include <array>
 #include <mutex>
 
-#include "../encoder.h"
-#include "progress.h"
-#include "word_table.h"
+#include "encode/encoder.h"
+#include "training/progress.h"
+#include "training/word_table.h"
 
 namespace tomak::training {
 

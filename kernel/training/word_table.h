@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "../buffer.h"
+#include "base/buffer.h"
 
 namespace tomak::training {
 

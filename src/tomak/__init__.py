@@ -5,5 +5,8 @@ The public names are listed in __init__.pyi. Each is imported when it is first u
 
 import lazy_loader
 
+from tomak import _old_pickles
+
 __version__ = "0.1.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_old_pickles.install()

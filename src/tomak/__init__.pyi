@@ -8,8 +8,9 @@ from . import normalizers as normalizers
 from . import pre_tokenizers as pre_tokenizers
 from . import processors as processors
 from . import trainers as trainers
+from . import types as types
 from ._engine.added_tokens import AddedToken as AddedToken
-from ._engine.program import Plan as Plan
+from ._engine.compile.plan import Plan as Plan
 from ._explain import Explanation as Explanation
 from ._support.aliases import EncodeInput as EncodeInput
 from ._support.aliases import InputSequence as InputSequence

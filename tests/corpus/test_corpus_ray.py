@@ -5,14 +5,14 @@ import subprocess
 import sys
 
 import pytest
-from corpus_helpers import contents, documents, save_records
-from published import hub_file
+from support.corpus_helpers import contents, documents, save_records
+from support.published import hub_file
 
 from tomak import corpus
 from tomak._documents import units
 from tomak.cli import main
 from tomak.corpus import _sharder
-from tomak.corpus._training import count_on_cluster
+from tomak.corpus.word_counting import count_on_cluster
 from tomak.errors import FileError, FormatError, InvalidValueError
 from tomak.trainers.counting import count_words
 

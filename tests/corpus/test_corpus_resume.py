@@ -11,12 +11,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from corpus_helpers import contents, divide_finely, documents, save_records
+from support.corpus_helpers import contents, divide_finely, documents, save_records
 
 import tomak
 from tomak import corpus
 from tomak._support.outputs import LOCK, locked
-from tomak.corpus import _batches
+from tomak.corpus import batches
 from tomak.errors import FileError, FormatError, InvalidValueError
 
 pytestmark = pytest.mark.filterwarnings("ignore:Skipped", "ignore:.*control token", "ignore:.*fork")
@@ -99,8 +99,8 @@ def test_a_kill_at_any_step_ends_in_the_same_bytes(write, tmp_path, options):
 
 @pytest.mark.parametrize("overwrite", [False, True])
 def test_ctrl_c_and_then_only_the_rest_is_encoded(write, tmp_path, monkeypatch, overwrite):
-    encoded, encode = [], _batches.Job.encode
-    monkeypatch.setattr(_batches.Job, "encode", lambda job, item: encoded.append(item[0]) or encode(job, item))
+    encoded, encode = [], batches.Job.encode
+    monkeypatch.setattr(batches.Job, "encode", lambda job, item: encoded.append(item[0]) or encode(job, item))
     write(tmp_path / "whole")
     everything = encoded.copy()
     assert stopped(lambda: write(tmp_path / "out"), 9, signal.SIGINT) == 130

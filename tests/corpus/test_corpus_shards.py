@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xxhash
-from corpus_helpers import contents, divide_finely, documents, save_records
-from published import HUB, hub_file, reference
+from support.corpus_helpers import contents, divide_finely, documents, save_records
+from support.published import HUB, hub_file, reference
 
 import tomak
 from tomak import corpus

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
-from published import hub_file
+from support.published import hub_file
 
 from tomak.decoders import DecodeStream
 

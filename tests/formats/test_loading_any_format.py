@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 import tokenizers
-from format_samples import ids_of, odd_texts, reloaded, trained
-from published import hub_file
+from support.format_samples import ids_of, odd_texts, reloaded, trained
+from support.published import hub_file
 
 import tomak
 from tomak.errors import FormatError, MissingFileError

@@ -6,7 +6,7 @@ import sys
 import types
 
 import pytest
-from format_samples import ids_of, odd_texts
+from support.format_samples import ids_of, odd_texts
 
 import tomak
 

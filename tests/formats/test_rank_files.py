@@ -4,7 +4,14 @@ import random
 import pytest
 import tiktoken
 import tokenizers
-from format_samples import assert_kernel_follows_definition, ids_of, odd_texts, random_ranks, reloaded, write_ranks
+from support.format_samples import (
+    assert_kernel_follows_definition,
+    ids_of,
+    odd_texts,
+    random_ranks,
+    reloaded,
+    write_ranks,
+)
 from tiktoken_ext import openai_public
 
 import tomak

@@ -5,7 +5,7 @@ import types
 from pathlib import Path
 
 import pytest
-from format_samples import trained
+from support.format_samples import trained
 
 import tomak
 from tomak import _formats

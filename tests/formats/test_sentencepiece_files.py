@@ -5,7 +5,7 @@ from itertools import product
 import pytest
 import sentencepiece
 import tokenizers
-from format_samples import (
+from support.format_samples import (
     assert_kernel_follows_definition,
     both,
     ids_of,
@@ -16,7 +16,7 @@ from format_samples import (
     train,
     trained,
 )
-from published import hub_file
+from support.published import hub_file
 
 import tomak
 from tomak._formats.model_proto import _message_class
@@ -36,7 +36,7 @@ def assert_agree(ours, theirs, texts, rng):
     choices = [id for id in known if not theirs.is_byte(id) or theirs.id_to_piece(id) < "<0xC2>"]
     choices += [0, 1, theirs.piece_to_id("▁")] * (len(choices) // 5)
     for ids in [*theirs.encode(texts), *(rng.choices(choices, k=rng.randrange(6)) for _ in texts)]:
-        assert ours.decode(ids) == ours._decoding().eagerly(ids, True) == theirs.decode(ids), ids
+        assert ours.decode(ids) == ours.program.decoding.eagerly(ids, True) == theirs.decode(ids), ids
 
 
 @pytest.mark.parametrize(("model_type", "seed"), list(product(TYPES, range(4 * SCALE))))

@@ -3,9 +3,10 @@
 import copy
 import pickle
 
+from support.eager_run import columns, eagerly
+
 import tomak
 from tomak import decoders, normalizers
-from tomak._engine import eager
 from tomak._formats import sentencepiece, tiktoken
 from tomak.errors import TimeLimitError, TomakError
 
@@ -58,7 +59,7 @@ def check_encoding(tokenizer, text):
     """For a `bare` tokenizer the kernel gives what the definition does, from its cache as well. Returns the ids."""
     ids, found = ids_of(tokenizer, text), attempt(lambda: columns(tokenizer.encode(text)))
     if not tokenizer.model.is_random():
-        expected = attempt(lambda: eager.run(tokenizer.to_pipeline(), text)[:4])
+        expected = attempt(lambda: columns(eagerly(tokenizer, text)))
         if found and expected and not tokenizer.model.kernel_vocabulary.ids_are_unique:
             found = (found[0], expected[1], *found[2:])  # an id that two tokens share may show as either
         same(found, expected, text)
@@ -83,12 +84,12 @@ def streamed(tokenizer, ids, skip_special):
 
 def check_decoding(tokenizer, ids, skip_special):
     text = attempt(tokenizer.decode, ids, skip_special)
-    same(text, attempt(lambda: tokenizer._decoding().eagerly(ids, skip_special)), ids)
+    same(text, attempt(lambda: tokenizer.program.decoding.eagerly(ids, skip_special)), ids)
     data, joined = attempt(tokenizer.decode_bytes, ids, skip_special), attempt(streamed, tokenizer, ids, skip_special)
     if text is not REFUSED:
         if "\ufffd" not in text:
             same(data, text.encode(), ids)
-        if not tokenizer._decoding().reason:  # a decoder in Python may rewrite text that a stream has given out
+        if not tokenizer.program.decoding.reason:  # a decoder in Python may rewrite text that a stream has given out
             same(joined, text, ids)
     for id in ids[:3]:
         attempt(tokenizer.token_bytes, id)
@@ -100,7 +101,7 @@ def check_saving(tokenizer, text):
     twin = tomak.Tokenizer.from_str(saved)
     same(pickle.loads(pickle.dumps(tokenizer)).to_str(), saved, "a pickle")
     if not tokenizer.model.is_random():
-        same(attempt(lambda: eager.run(twin.to_pipeline(), text).ids), ids_of(tokenizer, text), text)
+        same(attempt(lambda: eagerly(twin, text).ids), ids_of(tokenizer, text), text)
     for format in (sentencepiece, tiktoken):
         attempt(format.write, tokenizer.to_pipeline())
 

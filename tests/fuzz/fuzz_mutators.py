@@ -8,7 +8,7 @@ import json
 import re
 from collections import defaultdict
 
-from random_pipelines import FRAGMENTS
+from support.random_pipelines import FRAGMENTS
 
 from tomak._formats.model_proto import _message_class
 

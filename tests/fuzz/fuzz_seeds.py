@@ -9,8 +9,8 @@ from pathlib import Path
 
 import sentencepiece
 from fuzz_mutators import SEPARATOR, rank_lines
-from published import published
-from random_pipelines import CL100K, EMPTY_MATCHES, FRAGMENTS, O200K, REGEXES, random_text, random_tokenizer
+from support.published import published
+from support.random_pipelines import CL100K, EMPTY_MATCHES, FRAGMENTS, O200K, REGEXES, random_text, random_tokenizer
 
 import tomak
 from tomak import AddedToken, Regex, decoders, models, normalizers, pre_tokenizers, trainers

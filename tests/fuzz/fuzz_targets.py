@@ -28,7 +28,7 @@ from fuzz_checks import (
     same,
     uncached,
 )
-from random_pipelines import BEHAVIORS, FRAGMENTS, random_decoder, random_text
+from support.random_pipelines import BEHAVIORS, FRAGMENTS, random_decoder, random_text
 
 import tomak
 from tomak import Regex, _kernel, decoders, models, normalizers, pre_tokenizers
@@ -226,7 +226,7 @@ class Target(NamedTuple):
             self.check(data)
 
 
-_READING = ("formats", "models", "_steps", "_engine.compiler")
+_READING = ("_formats", "models", "_steps", "_engine.compile")
 _WORDS = [
     *FRAGMENTS,
     *seeds.PROSE.split(" "),

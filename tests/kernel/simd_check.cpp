@@ -2,7 +2,7 @@
 #include <cstdio>
 #include <random>
 
-#include "../../kernel/simd.h"
+#include "base/simd.h"
 
 using namespace tomak;
 
@@ -15,7 +15,7 @@ static std::vector<u32> results(const simd::Loops& loops, unsigned seed) {
     for (int c = 0; c < 128; ++c)
         rules.ending[c] = random() & random() & random(), rules.starting[c] = random() & random() & random(),
         rules.kinds[c] = random() % 16;
-    for (auto& place : rules.around)
+    for (auto& place : rules.context)
         for (u8& bits : place) bits = random();
     simd::Window window{};
     loops.classify(text.data(), size, rules, window);

@@ -8,6 +8,7 @@ import tokenizers
 
 import tomak
 from tomak import AddedToken, models, pre_tokenizers
+from tomak._engine.options import EncodeOptions
 
 SEEDS = range(int(os.environ.get("TOMAK_SEEDS", 30)))
 LETTERS = "<｜>ab_ "
@@ -42,4 +43,4 @@ def test_tokens_are_those_of_the_reference(seed):
 @pytest.mark.parametrize(("raw", "cut"), [("<b>", True), ("_>", False), ("<a", False)])
 def test_a_token_forbids_cuts_only_if_it_could_hide_a_raw_one(raw, cut):
     tokens = [AddedToken("<a>_>", normalized=True), AddedToken(raw, normalized=False)]
-    assert with_tokens(tokens, pre_tokenizers.Whitespace())._program().cuts.allow("a", ">") == cut
+    assert with_tokens(tokens, pre_tokenizers.Whitespace()).program.encoder(EncodeOptions()).cuts.allow("a", ">") == cut

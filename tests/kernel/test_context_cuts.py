@@ -4,11 +4,11 @@ import os
 import random
 
 import pytest
-from random_pipelines import CL100K, O200K
+from support.eager_run import eagerly
+from support.random_pipelines import CL100K, O200K
 
 import tomak
 from tomak import AddedToken, Regex, models, normalizers, pre_tokenizers
-from tomak._engine import eager
 from tomak._steps.context_cuts import context_cuts
 
 SEEDS = range(int(os.environ.get("TOMAK_SEEDS", 100)))
@@ -47,8 +47,12 @@ def test_pieces_are_those_of_the_eager_run(seed, instruction_set):
     alphabet = [*"ab \n=" * 2, *rng.sample([*"A1('s/\t\r", "é", "\u0301", "\u0338", "\u3000"], 5)]
     for length in (3, 5, 8, 400):
         text = "".join(rng.choices(alphabet, k=length))
-        expected, encoding = eager.run(tokenizer.to_pipeline(), text), tokenizer.encode(text)
-        assert (encoding.ids, encoding.offsets, encoding.word_ids) == (expected.ids, expected.offsets, expected.words)
+        expected, encoding = eagerly(tokenizer, text), tokenizer.encode(text)
+        assert (encoding.ids, encoding.offsets, encoding.word_ids) == (
+            expected.ids,
+            expected.offsets,
+            expected.word_ids,
+        )
 
 
 @pytest.mark.parametrize("regex", [CL100K, O200K])
@@ -56,8 +60,8 @@ def test_pieces_are_those_of_the_eager_run(seed, instruction_set):
     ("window", "cut"), [("\n\t\tif", True), ('("abc', True), ("\n\t\t\t\t", False), ("a(abc", False)]
 )
 def test_the_usual_regexes_part_an_indent_and_a_quote_from_their_word(regex, window, cut):
-    kinds, around = context_cuts(pre_tokenizers.Split(Regex(regex), "isolated").kernel_steps())
+    kinds, context = context_cuts(pre_tokenizers.Split(Regex(regex), "isolated").kernel_steps())
     rules = 0xFF
     for place, char in enumerate(window):
-        rules &= around[16 * place + kinds[ord(char)]]
+        rules &= context[16 * place + kinds[ord(char)]]
     assert bool(rules) == cut

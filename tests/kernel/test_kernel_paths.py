@@ -8,12 +8,14 @@ import weakref
 
 import numpy as np
 import pytest
-from published import reference
-from random_pipelines import random_text, random_tokenizer
+from support.eager_run import eagerly
+from support.published import reference
+from support.random_pipelines import random_text, random_tokenizer
 
 import tomak
 from tomak import _kernel
-from tomak._engine import eager
+from tomak._engine.options import EncodeOptions
+from tomak.encoding.template import Template
 
 FAMILIES = ["gpt2", "roberta", "smollm2", "modernbert", "bert", "t5", "xlmr"]
 
@@ -62,10 +64,12 @@ def test_the_cache_keeps_ids_on_both_sides_of_16_bits(letter):
 def test_a_text_may_be_parted_at_any_break(seed):
     rng = random.Random(seed)
     tokenizer = random_tokenizer(rng)
-    program, text = tokenizer._program(), random_text(rng, 80)
-    expected = eager.run(tokenizer.to_pipeline(), text).ids
-    for at in {program.encoder.next_break(text, start) for start in range(len(text))}:
-        assert program.rows((text[:at],)).ids(0) + program.rows((text[at:],), continued=True).ids(0) == expected, at
+    program, text, options = tokenizer.program, random_text(rng, 80), EncodeOptions(template=Template.of_text(0))
+    expected = eagerly(tokenizer, text).ids
+    for at in {program.encoder(options).next_break(text, start) for start in range(len(text))}:
+        (start,) = program.encode([text[:at]], None, options).lists("ids")
+        (rest,) = program.encode([text[at:]], None, options._replace(continued=True)).lists("ids")
+        assert start + rest == expected, at
 
 
 @pytest.mark.parametrize("name", ["gpt2", "bert", "t5"])
@@ -87,6 +91,11 @@ def numbers(*values):
     return np.array(values, np.uint32)
 
 
+def one_row():
+    encoder = tomak.Tokenizer(tomak.models.WordLevel({"a": 0})).program.encoder(EncodeOptions())
+    return encoder.run(("a",), _kernel.Detail.IDS)
+
+
 def table(value):
     return _kernel.CodeTable(numbers(0), numbers(value))
 
@@ -106,9 +115,9 @@ def table(value):
         lambda: _kernel.AddedTokens(_kernel.Vocabulary(["a"]), [], [], table(0)),
         lambda: _kernel.Vocabulary(["a"], [1 << 24]),
         lambda: _kernel.Vocabulary(["a"]).junctions(numbers(0, 0, 1)),
-        lambda: _kernel.Framed(_kernel.Frame([(1, 0, 0)]), _kernel.Rows([[1]]), None),
-        lambda: _kernel.Rows([[1]]).offsets(0),
-        lambda: _kernel.Rows([[1]]).ids(1),
+        lambda: _kernel.Framed(_kernel.Frame([(1, 0, 0)]), one_row(), None),
+        lambda: one_row().offsets(0),
+        lambda: one_row().ids(1),
     ],
 )
 def test_the_kernel_refuses_a_malformed_table(build):

@@ -9,6 +9,7 @@ from unittest import mock
 
 import cloudpickle
 import pytest
+from support.python_calls import python_calls
 
 from tomak import Tokenizer, models, normalizers, pre_tokenizers, processors
 
@@ -20,6 +21,17 @@ def used_once(kind=Tokenizer):
     tokenizer.post_processor = processors.TemplateProcessing("<s> $A", "<s> $A $B", [("<s>", 1)])
     tokenizer.encode("fog")
     return tokenizer
+
+
+def test_the_usual_calls_run_no_python():
+    tokenizer = used_once()
+    with python_calls() as names:
+        assert tokenizer.encode("fog sea").ids == [1, 2, 3]
+        assert tokenizer.encode("fog", add_special_tokens=False).ids == [2]
+    assert names == []
+    with python_calls() as names:
+        tokenizer.encode("fog", "sea")
+    assert "tomak.tokenizer.tokenizer.encode" in names
 
 
 def test_every_way_to_write_the_call():

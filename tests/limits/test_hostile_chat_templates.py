@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from capped import capped
+from support.capped import capped
 
 from tomak import PreTrainedTokenizerFast, Tokenizer, TomakError, models
 from tomak.chat import allowance

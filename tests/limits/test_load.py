@@ -10,7 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
-from published import reference
+from support.published import reference
 
 from tomak.decoders import DecodeStream
 

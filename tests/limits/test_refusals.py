@@ -9,7 +9,7 @@ import os
 import sys
 
 import pytest
-from capped import MEGABYTE, capped
+from support.capped import MEGABYTE, capped
 
 import tomak
 from tomak import PreTrainedTokenizerFast, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors

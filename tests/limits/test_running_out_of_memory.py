@@ -4,7 +4,7 @@ import os
 import random
 
 import pytest
-from capped import MEGABYTE, capped, memory_left
+from support.capped import MEGABYTE, capped, memory_left
 
 from tomak import Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
 

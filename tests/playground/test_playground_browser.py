@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 import numpy as np
 import pytest
 from playground_rig import chromium, running
-from published import published, reference
+from support.published import published, reference
 
 import tomak
 

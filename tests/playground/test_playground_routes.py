@@ -3,8 +3,8 @@ import socket
 
 import numpy as np
 import pytest
-from published import hub_file, published, reference
 from starlette.testclient import TestClient
+from support.published import hub_file, published, reference
 
 import tomak
 from tomak import errors

@@ -2,7 +2,7 @@ import copy
 import pickle
 
 import pytest
-from both_libraries import columns, ours, theirs
+from support.both_libraries import columns, ours, theirs
 
 import tomak
 

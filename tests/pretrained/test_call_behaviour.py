@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from both_libraries import changeable, folder, ours
+from support.both_libraries import changeable, folder, ours
 
 import tomak
 

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from both_libraries import changeable, folder, ours, theirs
-from published import HUB, hub_file, reference
+from support.both_libraries import changeable, folder, ours, theirs
+from support.published import HUB, hub_file, reference
 
 import tomak
 from tomak import AutoTokenizer, Regex, decoders, models, normalizers, pre_tokenizers, processors, trainers

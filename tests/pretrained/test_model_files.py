@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 import sentencepiece
-from both_libraries import columns, ours
-from published import hub_file
+from support.both_libraries import columns, ours
+from support.published import hub_file
 
 import tomak
 from tomak import AutoTokenizer

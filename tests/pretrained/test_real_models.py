@@ -5,7 +5,7 @@ import math
 from functools import cache, partial
 
 import pytest
-from both_libraries import ours, theirs
+from support.both_libraries import ours, theirs
 
 import tomak
 

@@ -2,8 +2,8 @@
 
 import pytest
 import tokenizers
-from published import published
-from training_texts import KINDS, ids, texts, trained
+from support.published import published
+from support.training_texts import KINDS, ids, texts, trained
 
 from tomak import Tokenizer, extend_vocabulary, models, normalizers, prune_vocabulary
 from tomak.errors import InvalidTypeError, InvalidValueError

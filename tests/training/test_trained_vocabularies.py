@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import pytest
 import tokenizers
-from training_texts import KINDS, ids, texts, trained, untrained
+from support.training_texts import KINDS, ids, texts, trained, untrained
 
 import tomak
 from tomak import models, pre_tokenizers, trainers

@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from training_texts import KINDS, texts, trained, untrained
+from support.training_texts import KINDS, texts, trained, untrained
 
 from tomak import Tokenizer, models, pre_tokenizers, trainers
 from tomak.errors import InvalidTypeError, InvalidValueError, TomakError

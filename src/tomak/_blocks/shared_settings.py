@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from tomak._blocks.block import Block, Setting, Spec
+from tomak._blocks.block import Block, Spec
+from tomak._blocks.setting import Setting
 from tomak._support import checks
 from tomak.errors import InvalidValueError
 

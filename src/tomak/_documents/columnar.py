@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from tomak._documents.compression import BLOCK
 from tomak._documents.fields import choose_field, no_field
-from tomak._documents.stream import Block, Stream, in_blocks
+from tomak._documents.open_file import Documents, OpenFile, in_blocks
 from tomak._documents.tally import BAD_RECORDS
 from tomak._support import checks
 from tomak.errors import FormatError
@@ -37,7 +37,7 @@ def _is_wordy(kind: Any) -> bool:
     return not types.is_primitive(kind) and not types.is_decimal(kind)
 
 
-def _field(stream: Stream, schema: Any) -> str:
+def _field(stream: OpenFile, schema: Any) -> str:
     textual, wanted = list(_textual_paths(schema)), stream.options.field
     wordy = [column for column in schema if _is_wordy(column.type)]
     field = choose_field(list(dict.fromkeys([*schema.names, *textual])), [column.name for column in wordy], wanted)
@@ -56,7 +56,7 @@ def _column(batch: Any, field: str) -> Any:
     return table.column(field)
 
 
-def _parquet_columns(stream: Stream, file: IO[bytes]) -> Iterator[tuple[int, Any]]:
+def _parquet_columns(stream: OpenFile, file: IO[bytes]) -> Iterator[tuple[int, Any]]:
     parquet = checks.extra("pyarrow.parquet", "parquet").ParquetFile(file, buffer_size=BLOCK, pre_buffer=False)
     field, facts, part = _field(stream, parquet.schema_arrow), parquet.metadata, stream.part
     size, row = part.source.size or 0, 0
@@ -73,7 +73,7 @@ def _parquet_columns(stream: Stream, file: IO[bytes]) -> Iterator[tuple[int, Any
         row += group.num_rows
 
 
-def _arrow_columns(stream: Stream, file: IO[bytes]) -> Iterator[tuple[int, Any]]:
+def _arrow_columns(stream: OpenFile, file: IO[bytes]) -> Iterator[tuple[int, Any]]:
     ipc = checks.extra("pyarrow.ipc", "parquet")
     if stream.head.startswith(ARROW_MAGIC):
         reader = ipc.open_file(file)
@@ -88,7 +88,7 @@ def _arrow_columns(stream: Stream, file: IO[bytes]) -> Iterator[tuple[int, Any]]
         row += len(batch)
 
 
-def _texts(stream: Stream, columns: Iterator[tuple[int, Any]]) -> Iterator[str]:
+def _texts(stream: OpenFile, columns: Iterator[tuple[int, Any]]) -> Iterator[str]:
     options = stream.options
     for first, column in columns:
         for row, text in enumerate(column.to_pylist(), first + 1):
@@ -101,7 +101,7 @@ def _texts(stream: Stream, columns: Iterator[tuple[int, Any]]) -> Iterator[str]:
             stream.tally.skip(BAD_RECORDS, problem)
 
 
-def read_columnar(stream: Stream, format: str) -> Iterator[Block]:
+def read_columnar(stream: OpenFile, format: str) -> Iterator[Documents]:
     pyarrow = checks.extra("pyarrow", "parquet")
     with ExitStack() as stack:
         file = stream.file

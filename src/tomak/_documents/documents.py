@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from tomak._documents.files import read_blocks
+from tomak._documents.files import read_groups
+from tomak._documents.open_file import Part
 from tomak._documents.options import ReadOptions
 from tomak._documents.sources import Inputs, find_sources
-from tomak._documents.stream import Part
 from tomak._documents.tally import Tally
 from tomak.errors import FormatError
 
@@ -16,7 +16,7 @@ _LONGEST_DOCUMENT = 1 << 30  # characters
 def whole_documents(parts: Iterable[Part], options: ReadOptions, tally: Tally) -> Iterator[str]:
     for part in parts:
         pieces: list[str] = []
-        for texts, unfinished in read_blocks([part], options, tally):
+        for texts, unfinished in read_groups([part], options, tally):
             if unfinished:
                 pieces += texts
                 if sum(map(len, pieces)) > max(_LONGEST_DOCUMENT, options.max_record):

@@ -7,9 +7,9 @@ from tomak._documents.columnar import ARROW_MAGIC, PARQUET_MAGIC, read_columnar
 from tomak._documents.fields import USUAL_NAMES
 from tomak._documents.json_records import first_record, read_json_lines, read_json_values
 from tomak._documents.names import RECORD_FORMATS, split_path, suffix_of
+from tomak._documents.open_file import Documents, OpenFile, Part
 from tomak._documents.options import ReadOptions
 from tomak._documents.plain import read_plain
-from tomak._documents.stream import Block, Part, Stream
 from tomak._documents.tables import read_csv, read_tsv
 from tomak._documents.tally import BAD_FILES, BINARY_FILES, Tally
 from tomak._support.files import file_error, refuse_lfs_pointer
@@ -21,7 +21,7 @@ _JSON_RECORDS = re.compile(rb'\s*(\[\s*)?\{\s*"')
 _RECORD_WITH_TEXT = re.compile(rb'\s*\{(?=")[^\n]*?"(?i:%s)" *:' % "|".join(USUAL_NAMES).encode())
 
 
-def _by_content(stream: Stream, suffix: str) -> str:
+def _by_content(stream: OpenFile, suffix: str) -> str:
     """The format of a file whose name gives none. Only its first bytes count, however long its first record is."""
     head, has_field = stream.head, stream.options.field and stream.source.named
     if head.startswith((PARQUET_MAGIC + b"\x15", ARROW_MAGIC + b"\0")) and (has_field or not suffix):
@@ -35,7 +35,7 @@ def _by_content(stream: Stream, suffix: str) -> str:
     return "text"
 
 
-def format_of(stream: Stream) -> str:
+def format_of(stream: OpenFile) -> str:
     format = stream.options.format
     if format == "auto":
         suffix = suffix_of(stream.source.path)
@@ -47,7 +47,7 @@ def format_of(stream: Stream) -> str:
     return format
 
 
-def _read(stream: Stream) -> Iterator[Block]:
+def _read(stream: OpenFile) -> Iterator[Documents]:
     source, part, options = stream.source, stream.part, stream.options
     if not part.start:
         refuse_lfs_pointer(stream.head, source)
@@ -66,23 +66,23 @@ def _read(stream: Stream) -> Iterator[Block]:
     return _READERS[format](stream)
 
 
-def _folded(blocks: Iterator[Block]) -> Iterator[Block]:
+def _folded(blocks: Iterator[Documents]) -> Iterator[Documents]:
     """CR LF and CR become LF, also where a block ends between the two."""
     after_return = False
     for texts, unfinished in blocks:
         if after_return:
             texts[0] = texts[0].removeprefix("\n")
         after_return = unfinished and texts[-1].endswith("\r")
-        yield Block([text.replace("\r\n", "\n").replace("\r", "\n") for text in texts], unfinished)
+        yield Documents([text.replace("\r\n", "\n").replace("\r", "\n") for text in texts], unfinished)
 
 
-def read_blocks(parts: Iterable[Part], options: ReadOptions, tally: Tally) -> Iterator[Block]:
+def read_groups(parts: Iterable[Part], options: ReadOptions, tally: Tally) -> Iterator[Documents]:
     for part in parts:
         unfinished = False
         try:
             try:
                 with part.source.open() as file:
-                    blocks = _read(Stream(file, part, options, tally))
+                    blocks = _read(OpenFile(file, part, options, tally))
                     for block in _folded(blocks) if options.fold_newlines else blocks:
                         unfinished = block.unfinished
                         yield block

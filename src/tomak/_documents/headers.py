@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from tomak._documents.fields import USUAL_NAMES, choose_field, no_field, plain_name
-from tomak._documents.stream import Stream, is_unicode
+from tomak._documents.open_file import OpenFile, is_unicode
 
 HEADER_WITHIN = 30  # lines: a title and notes may come first
 
@@ -25,7 +25,7 @@ class Row(NamedTuple):
         return len(self.cells) > 1 and all(cell == f" {cell.strip()}" for cell in self.cells[1:])
 
 
-def rows_of(lines: Iterable[str], delimiter: str, stream: Stream, *, strict: bool, spaced: bool = False) -> Any:
+def rows_of(lines: Iterable[str], delimiter: str, stream: OpenFile, *, strict: bool, spaced: bool = False) -> Any:
     quoting: Any = csv.QUOTE_MINIMAL if stream.options.quotes else csv.QUOTE_NONE
     return csv.reader(lines, delimiter=delimiter, quoting=quoting, strict=strict, skipinitialspace=spaced)
 
@@ -37,7 +37,7 @@ def trimmed(cells: list[str]) -> list[str]:
     return cells[:end]
 
 
-def _sample(lines: list[str], delimiter: str, stream: Stream) -> tuple[list[Row], float]:
+def _sample(lines: list[str], delimiter: str, stream: OpenFile) -> tuple[list[Row], float]:
     """The rows that are not blank, and the share of them that the delimiter cuts into the same number of cells."""
     reader, read = rows_of(lines, delimiter, stream, strict=False), []
     with suppress(csv.Error):
@@ -86,7 +86,7 @@ def _is_number(cell: str) -> bool:
     return any(map(str.isdigit, cell)) and not any(map(str.isalpha, cell))
 
 
-def find_header(lines: list[str], delimiters: str, stream: Stream) -> tuple[Row, int]:
+def find_header(lines: list[str], delimiters: str, stream: OpenFile) -> tuple[Row, int]:
     """The header, and the index of the text column. The first of `delimiters` is the format's own."""
     wanted, first = stream.options.field, lines[0].rstrip("\r\n")
     declared = first[4:] if first.startswith("sep=") and len(first) == 5 else None  # Excel's way

@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from tomak._documents.fields import choose_field, no_field, plain_name, textual_paths, value_at
-from tomak._documents.stream import Block, Stream, in_blocks, is_unicode
+from tomak._documents.open_file import Documents, OpenFile, in_blocks, is_unicode
 from tomak._support import checks
 
 _LENIENT = json.JSONDecoder(strict=False)  # takes NaN and raw tabs, which orjson refuses and real files have
@@ -18,7 +18,7 @@ _MOST_KEYS = 1000
 _LONGEST_WORD = 16  # a parser that fails this near the end of its input may only need more of it
 
 
-def first_record(stream: Stream) -> Any:
+def first_record(stream: OpenFile) -> Any:
     """The first line's value, or None if that line is not JSON by itself."""
     try:
         return _LENIENT.decode(stream.head.lstrip().partition(stream.newline)[0].decode(errors="replace"))
@@ -52,7 +52,7 @@ def _no_field(record: dict[str, Any], wanted: str | None) -> str:
 class _Texts:
     """Takes the text out of records. The first one settles the field."""
 
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: OpenFile) -> None:
         self.stream = stream
         self.field: str | None = None
         self.keys: set[str] | None = None
@@ -113,7 +113,7 @@ def _invalid(error: Exception) -> str:
     return "not valid JSON (nested too deeply, or a number is too long)"
 
 
-def read_json_lines(stream: Stream) -> Iterator[Block]:
+def read_json_lines(stream: OpenFile) -> Iterator[Documents]:
     picker, loads = _Texts(stream), orjson.loads
     for first, lines in stream.lines():
         texts: list[str] = []
@@ -128,13 +128,13 @@ def read_json_lines(stream: Stream) -> Iterator[Block]:
             else:
                 texts += picker.of_line(line, number)
                 field, keys = picker.field, picker.keys
-        yield Block(texts)
+        yield Documents(texts)
 
 
 class _Scanner:
     """Takes JSON values off the front of a stream, and keeps only the one that it is reading."""
 
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: OpenFile) -> None:
         self.stream, self.pieces = stream, codecs.iterdecode(stream.blocks, "utf-8", stream.errors)
         self.text, self.at, self.line = "", 0, 1
 
@@ -196,6 +196,6 @@ class _Scanner:
                     raise self.stream.error(self.line, "not valid JSON (expected ',' or ']'). Is the file cut short?")
 
 
-def read_json_values(stream: Stream) -> Iterator[Block]:
+def read_json_values(stream: OpenFile) -> Iterator[Documents]:
     picker = _Texts(stream)
     yield from in_blocks(text for record, line in _Scanner(stream).records() for text in picker.of(record, line))

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from itertools import chain
 
 from tomak._documents.compression import BLOCK
-from tomak._documents.stream import Block, Stream, count_lines
+from tomak._documents.open_file import Documents, OpenFile, count_lines
 
 
 class _Splitter:
     """Cuts bytes into documents, and holds back the last one, which may go on."""
 
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: OpenFile) -> None:
         options = stream.options
         self.keep = options.keep_endings
         self.separator = b""
@@ -33,7 +33,7 @@ class _Splitter:
         return data.split(self.separator)
 
 
-def _decode_each(stream: Stream, records: list[bytes], data: bytes, line: int) -> Iterator[str]:
+def _decode_each(stream: OpenFile, records: list[bytes], data: bytes, line: int) -> Iterator[str]:
     """The slow way, which finds the line of each fault. The records are from `data`, which begins on `line`."""
     counted = 0
     for record in records:
@@ -46,7 +46,7 @@ def _decode_each(stream: Stream, records: list[bytes], data: bytes, line: int) -
             line += record.count(b"\n", error.start)
 
 
-def read_plain(stream: Stream) -> Iterator[Block]:
+def read_plain(stream: OpenFile) -> Iterator[Documents]:
     options, splitter = stream.options, _Splitter(stream)
     errors = "replace" if options.on_error == "replace" else "strict"
     drop_blank = bool(splitter.separator) and not options.keep_endings
@@ -71,9 +71,9 @@ def read_plain(stream: Stream) -> Iterator[Block]:
             except UnicodeDecodeError:
                 whole = list(_decode_each(stream, records, data, line))
             texts += [text for text in whole if text and not text.isspace()] if drop_blank else filter(None, whole)
-            yield Block(texts)
+            yield Documents(texts)
             line, unfinished = line + count_lines(data) - count_lines(held), False
         if len(held) > most_held + splitter.reach and not records:
             text, size = decode_piece(memoryview(held)[: len(held) - splitter.reach], False)
-            yield Block([text], unfinished=True)
+            yield Documents([text], unfinished=True)
             line, held, unfinished = line + count_lines(memoryview(held)[:size]), held[size:], True

@@ -6,13 +6,13 @@ from itertools import chain, islice
 
 from tomak._documents.fields import plain_name
 from tomak._documents.headers import HEADER_WITHIN, find_header, rows_of, trimmed
-from tomak._documents.stream import Block, Stream, in_blocks, is_unicode
+from tomak._documents.open_file import Documents, OpenFile, in_blocks, is_unicode
 from tomak._documents.tally import EMPTY_CELLS, REPEATED_HEADERS
 
 _LONGEST_HEADER = 1 << 20
 
 
-def _lines(stream: Stream) -> Iterator[str]:
+def _lines(stream: OpenFile) -> Iterator[str]:
     """With their endings, which belong to the text when they are inside quotes."""
     ending, errors = stream.newline, stream.errors
     for _, lines in stream.lines():
@@ -33,7 +33,7 @@ def _first_lines(lines: Iterator[str]) -> list[str]:
 class _RowLines:
     """Lines for the csv module, which limits a cell but not a row: quotes let one go on for any number of lines."""
 
-    def __init__(self, lines: Iterable[str], stream: Stream) -> None:
+    def __init__(self, lines: Iterable[str], stream: OpenFile) -> None:
         self.lines, self.stream = lines, stream
         self.row_start, self.row_size = 0, 0
         self.first = self.last = ""
@@ -50,7 +50,7 @@ class _RowLines:
             yield line
 
 
-def _texts(stream: Stream, delimiters: str) -> Iterator[str]:
+def _texts(stream: OpenFile, delimiters: str) -> Iterator[str]:
     options, lines = stream.options, _lines(stream)
     csv.field_size_limit(max(csv.field_size_limit(), options.max_record))
     first = _first_lines(lines)
@@ -109,9 +109,9 @@ def _texts(stream: Stream, delimiters: str) -> Iterator[str]:
             stream.reject(line, stream.undecodable)
 
 
-def read_csv(stream: Stream) -> Iterator[Block]:
+def read_csv(stream: OpenFile) -> Iterator[Documents]:
     return in_blocks(_texts(stream, ",;\t|"))
 
 
-def read_tsv(stream: Stream) -> Iterator[Block]:
+def read_tsv(stream: OpenFile) -> Iterator[Documents]:
     return in_blocks(_texts(stream, "\t,;|"))

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from tomak._documents.files import format_of
 from tomak._documents.json_records import field_of, first_record
+from tomak._documents.open_file import OpenFile, Part
 from tomak._documents.options import ReadOptions
 from tomak._documents.sources import Source
-from tomak._documents.stream import Part, Stream
 from tomak._documents.tally import Tally
 from tomak.errors import FormatError
 
@@ -19,7 +19,7 @@ def _divisible(source: Source, options: ReadOptions) -> Part | None:
     """What the ranges of a file have in common, if it can be entered in the middle."""
     try:
         with source.open() as file:
-            stream = Stream(file, Part(source), options, Tally())
+            stream = OpenFile(file, Part(source), options, Tally())
             format = format_of(stream)
     except (OSError, FormatError):  # reading it will say so
         return None

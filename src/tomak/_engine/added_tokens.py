@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 import orjson
 
 from tomak import _kernel
-from tomak._blocks.block import clock
 from tomak._support import checks
+from tomak._support.pickling import public
 from tomak.errors import InvalidValueError
 
 FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 _LONGEST = 32_767  # a search can take this many steps at each character of a text
 
 
+@public("tomak")
 class AddedToken:
     """A token with rules for matching it.
 
@@ -71,9 +72,6 @@ class AddedToken:
         return f"AddedToken({orjson.dumps(self.content).decode()}, {flags})"
 
 
-AddedToken.__module__ = "tomak"  # pickles name the public path
-
-
 class Entry(NamedTuple):
     """An added token as a tokenizer holds it; the fields are those of tokenizer.json."""
 
@@ -106,8 +104,6 @@ class Entry(NamedTuple):
 
 
 class AddedVocabulary:
-    _changed_at = 0
-
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
         """`entries` are another's, and keep their ids whatever the model says."""
         self.by_id = {entry.id: entry for entry in entries}
@@ -159,5 +155,4 @@ class AddedVocabulary:
             self.by_content.update(changes)
             self.by_id.update({entry.id: entry for entry in changes.values()})
             self._id_limit = max(self._id_limit, max(taken) + 1)
-            clock.tick(self)
         return count

@@ -3,9 +3,9 @@
 import heapq
 from typing import Any
 
-from tomak._engine import eager
+from tomak._engine.eager import EagerProgram
+from tomak._engine.options import EncodeOptions
 from tomak._engine.pipeline import Pipeline
-from tomak._support import checks
 from tomak.encoding import Encoding
 from tomak.encoding.pretokenized import Piece
 from tomak.errors import InvalidValueError
@@ -13,17 +13,15 @@ from tomak.models import Unigram
 from tomak.models.unigram import check_path_count
 
 
-def best_encodings(pipeline: Pipeline, text: str, n: int) -> list[tuple[Encoding, float]]:
+def best_encodings(pipeline: Pipeline, text: str, n: int, options: EncodeOptions) -> list[tuple[Encoding, float]]:
     """Words are independent, so the best for a text are among the combinations of each word's best."""
     if not isinstance(model := pipeline.model, Unigram):
         raise InvalidValueError(f"Only a Unigram model scores its encodings, and this one is {type(model).__name__}.")
-    if pipeline.surrogates == "replace" and isinstance(text, str):
-        text = checks.replace_surrogates(text)
-    n, pieces = check_path_count(n, "n"), eager.words(pipeline, text)
+    n, pieces = check_path_count(n, "n"), EagerProgram(pipeline).words(text, options)
     words = [word for word in pieces.pieces if word.text.normalized]
     best: list[tuple[float, Any]] = [(0.0, None)]  # a sum, and a chain of its words from the last to the first
     for word, tokens in words:
-        ways = model.ranked_paths(word.normalized, n, pipeline.banned) if tokens is None else [(tokens, 0.0)]
+        ways = model.ranked_paths(word.normalized, n, options.banned) if tokens is None else [(tokens, 0.0)]
         longer = (
             (total + score, (Piece(word, way), chain))
             for rank, (total, chain) in enumerate(best, 1)

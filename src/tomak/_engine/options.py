@@ -1,13 +1,16 @@
-"""Truncation, the template and padding: the definition, on Encodings."""
+"""What belongs to one call: truncation, padding, the columns wanted, and which added tokens may match."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from tomak._support import checks
-from tomak.encoding import LONGEST_PADDING, Encoding
+from tomak.encoding.encoding import LONGEST_PADDING, Encoding
+from tomak.encoding.runs import Span
+from tomak.encoding.template import Template
 from tomak.errors import InvalidValueError
-from tomak.processors.base import PostProcessor, checked_result, numbered
 
 STRATEGIES = ("longest_first", "only_first", "only_second")
 _strategy, _direction = checks.one_of(*STRATEGIES), checks.one_of("left", "right")
@@ -41,27 +44,40 @@ class Truncation(NamedTuple):
             )
         return min(self.max_length - special_tokens, 2**32 - 2)
 
-    def apply(self, sides: list[Encoding], budget: int) -> None:
-        kept = [len(side) for side in sides] + [0] * (2 - len(sides))
-        if sum(kept) <= budget:
-            return
-        if budget == 0:
-            kept = [0, 0]
-        elif self.strategy == "longest_first":
-            longer = int(kept[1] >= kept[0])
-            kept[1 - longer] = min(kept[1 - longer], budget // 2)
-            kept[longer] = budget - kept[1 - longer]
-        else:
-            cut = int(self.strategy == "only_second")
-            if kept[1 - cut] >= budget:
-                raise InvalidValueError(
-                    f"Truncation with {self.strategy} leaves no room: {budget} tokens fit, and the "
-                    f"{('first', 'second')[1 - cut]} text alone has {kept[1 - cut]}. "
-                    "Raise max_length or use longest_first."
-                )
-            kept[cut] = budget - kept[1 - cut]
-        for side, length in zip(sides, kept, strict=False):
-            side.truncate(length, self.stride, self.direction)
+    def kept(self, first: int, second: int, budget: int) -> list[int]:
+        """How many tokens stay of two texts with these lengths.
+
+        >>> Truncation(5).kept(4, 4, 5), Truncation(5).kept(1, 9, 5)
+        ([2, 3], [1, 4])
+        """
+        lengths = [first, second]
+        if first + second <= budget or budget == 0:
+            return [min(length, budget) for length in lengths]
+        if self.strategy == "longest_first":
+            return shared_out(lengths, budget, odd_one_to=int(second >= first))
+        spared = int(self.strategy == "only_first")
+        if lengths[spared] >= budget:
+            raise InvalidValueError(
+                f"Truncation with {self.strategy} leaves no room: {budget} tokens fit, and the "
+                f"{('first', 'second')[spared]} text alone has {lengths[spared]}. "
+                "Raise max_length or use longest_first."
+            )
+        lengths[1 - spared] = budget - lengths[spared]
+        return lengths
+
+    def apply(self, texts: list[Encoding], special_tokens: int) -> list[Encoding]:
+        """Truncated copies of a text or a pair."""
+        copies = [text.__copy__() for text in texts]
+        kept = self.kept(len(texts[0]), sum(map(len, texts[1:])), self.budget(special_tokens))
+        for text, length in zip(copies, kept, strict=False):
+            text.truncate(length, self.stride, self.direction)
+        return copies
+
+
+def shared_out(lengths: list[int], budget: int, odd_one_to: int) -> list[int]:
+    """Each of two texts, which do not both fit, gets half of the budget and whatever the other leaves."""
+    other = min(lengths[1 - odd_one_to], max(budget // 2, budget - lengths[odd_one_to]))
+    return [other, budget - other] if odd_one_to else [budget - other, other]
 
 
 class Padding(NamedTuple):
@@ -103,27 +119,34 @@ class Padding(NamedTuple):
             self.apply(encoding, width)
 
 
-class Shape(NamedTuple):
-    """The options of one call."""
+class Columns(Enum):
+    """What the caller is going to read."""
 
+    LENGTHS = auto()  # nothing but `starts`, so no ids are kept
+    IDS = auto()  # offsets and words cost a second pass, if they are read after all
+    OFFSETS = auto()  # everything, in one pass
+
+
+class Guard(NamedTuple):
+    """Keeps some added tokens out of some parts of the texts, such as what a user wrote in a chat."""
+
+    ids: frozenset[int]
+    spans: Sequence[Sequence[Span]]
+    """For each text, its guarded spans in order, none of them empty. A guarded token that touches one stays text."""
+
+
+class EncodeOptions(NamedTuple):
     add_special_tokens: bool = True
     truncation: Truncation | None = None
     padding: Padding | None = None
-
-
-def arrange(sides: list[Encoding], processor: PostProcessor | None, shape: Shape) -> Encoding:
-    """Truncate a text or a pair, and set it in the template. Padding is left to whoever knows the batch."""
-    if shape.truncation:
-        special = (
-            processor.num_special_tokens_to_add(len(sides) == 2)
-            if processor is not None and shape.add_special_tokens
-            else 0
-        )
-        sides = [side.__copy__() for side in sides]
-        shape.truncation.apply(sides, shape.truncation.budget(special))
-    if processor is not None:
-        pair = sides[1] if len(sides) == 2 else None
-        return checked_result(processor.process(sides[0], pair, shape.add_special_tokens))
-    if len(sides) == 1:
-        return sides[0].__copy__()
-    return numbered(sides[0], 0)._followed_by(numbered(sides[1], 1))
+    pre_split: bool = False
+    """Each text is a list of words."""
+    columns: Columns = Columns.IDS
+    banned: frozenset[int] = frozenset()
+    """The ids that no text may become, neither as added tokens nor through the model."""
+    guard: Guard | None = None
+    """It covers the first text of a pair, and none that is pre-split. The model never makes a guarded id."""
+    template: Template | None = None
+    """A template for one text, to use in place of the post-processor."""
+    continued: bool = False
+    """The first text is the rest of one that was parted at `Encoder.next_break`."""

@@ -1,15 +1,21 @@
 """A tokenizer's blocks and settings, as the engine and the file formats see them."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import Any, NamedTuple
 
 from tomak import normalizers, pre_tokenizers
+from tomak._blocks.block import Block
 from tomak._engine.added_tokens import Entry
 from tomak._engine.options import Padding, Truncation
+from tomak._support.pickling import PICKLE_VERSION, check_pickle_version
 from tomak.decoders import Decoder
 from tomak.models import Model
 from tomak.normalizers import Normalizer
 from tomak.pre_tokenizers import PreTokenizer
 from tomak.processors import PostProcessor
+
+ROLES = ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder")
 
 
 def writes_bytes(block: object) -> bool:
@@ -33,11 +39,35 @@ class Pipeline(NamedTuple):
     role_to_token: tuple[tuple[str, str], ...] = ()
 
     @property
+    def blocks(self) -> dict[str, Block]:
+        """By role, in the order in which they run."""
+        return {role: block for role in ROLES if (block := getattr(self, role)) is not None}
+
+    @property
     def is_byte_level(self) -> bool:
         blocks = (self.normalizer, self.pre_tokenizer)
         return any(writes_bytes(leaf) for block in blocks if block is not None for leaf in block.leaf_blocks())
 
     @property
-    def banned(self) -> frozenset[int]:
-        """When special tokens count as text, the model must not produce their ids either."""
-        return frozenset(entry.id for entry in self.added if entry.special and self.encode_special_tokens)
+    def special_ids(self) -> frozenset[int]:
+        return frozenset(entry.id for entry in self.added if entry.special)
+
+    def duplicate(self) -> Pipeline:
+        """With built-in blocks that no later change to these will reach."""
+        blocks: Any = {role: block.duplicate() for role, block in self.blocks.items()}
+        return self._replace(**blocks)
+
+    def to_state(self) -> dict[str, Any]:
+        """For a pickle, which must name none of our private classes."""
+        defaults = {name: tuple(value) for name in ("truncation", "padding") if (value := getattr(self, name))}
+        return {"version": PICKLE_VERSION} | self._asdict() | defaults | {"added": list(map(tuple, self.added))}
+
+    @staticmethod
+    def from_state(state: dict[str, Any]) -> Pipeline:
+        check_pickle_version(state["version"])
+        stored = Pipeline(**{name: state[name] for name in Pipeline._fields if name in state})
+        return stored._replace(
+            added=tuple(Entry(*entry) for entry in stored.added),
+            truncation=stored.truncation and Truncation(*stored.truncation),
+            padding=stored.padding and Padding(*stored.padding),
+        )

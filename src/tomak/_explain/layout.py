@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tomak._explain.results import Explanation, Move, Word
-from tomak.encoding.groups import TokenGroup
+from tomak._explain.records import Move, Records, Word
 from tomak.encoding.spelling import visible
 
 
@@ -21,7 +20,7 @@ class Section(NamedTuple):
     rows: list[Row]
 
 
-def sections(explanation: Explanation) -> list[Section]:
+def sections(explanation: Records) -> list[Section]:
     before = [Row("text", [visible(explanation.text)])]
     for stage in explanation.stages:
         before.append(Row(_label(stage.role, stage.block), [visible(piece.readable) for piece in stage.pieces]))
@@ -55,8 +54,3 @@ def _word(word: Word, model: str) -> Section:
 
 def _row(step: Move) -> Row:
     return Row(step.note, list(map(visible, step.readable)), step.focus, omitted=step.omitted)
-
-
-def face(group: TokenGroup) -> str:
-    """What a group's box says: its characters, or its token if it has none."""
-    return visible(group.text or "".join(group.tokens))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from tomak._explain.results import Move
+from tomak._explain.records import Move
 from tomak._text.token import CharToken
 from tomak.encoding.spelling import Spell
 from tomak.models import BPE, Model, Unigram, WordPiece
@@ -31,7 +31,7 @@ class ModelObserver:
     def __init__(self, model: Model, banned: Banned, spell: Spell) -> None:
         self.model, self.banned, self.spell = model, banned, cache(spell)
 
-    def trace(self, word: str) -> tuple[list[Move], list[CharToken]]:
+    def follow(self, word: str) -> tuple[list[Move], list[CharToken]]:
         """The steps, and the model's tokens. A last step shows those if the others do not end in them."""
         model = self.model
         if model.is_overridden("tokenize_chars", "tokenize"):

@@ -1,112 +1,83 @@
-"""The eager run, with a look at the text after every block."""
+"""Watches the eager run, and writes down the text after every block."""
 
-from tomak._engine.eager import cut_out_added_tokens
-from tomak._engine.options import Shape, arrange
+from tomak._engine.eager import EagerProgram, Observer
+from tomak._engine.inputs import without_surrogates
+from tomak._engine.options import EncodeOptions
 from tomak._engine.pipeline import Pipeline, writes_bytes
 from tomak._explain.model_moves import ModelObserver
-from tomak._explain.results import Explanation, Finish, ShownPiece, Snapshot, Word
-from tomak._support import checks
+from tomak._explain.records import Finish, Move, ShownPiece, TextState, Word
+from tomak._explain.results import Explanation
 from tomak._text.token import CharToken
 from tomak.encoding import Encoding
 from tomak.encoding.pretokenized import PreTokenizedString
 from tomak.encoding.spelling import Spell, alphabet_as_text
 from tomak.errors import InvalidValueError
+from tomak.models.base import Banned, Model
 
 LONGEST_TEXT = 20_000
 
 
-def explain(pipeline: Pipeline, text: str, *, add_special_tokens: bool = True) -> Explanation:
-    if isinstance(text, str) and pipeline.surrogates == "replace":
-        text = checks.replace_surrogates(text)
-    if len(checks.text(text, "text")) > LONGEST_TEXT:
+def explain(pipeline: Pipeline, text: str, options: EncodeOptions) -> Explanation:
+    (text,) = without_surrogates([text], pipeline.surrogates)
+    if len(text) > LONGEST_TEXT:
         raise InvalidValueError(
             f"The text has {len(text):,} characters, and an explanation takes {LONGEST_TEXT:,} at most. "
             "Explain a part of it."
         )
-    pieces = PreTokenizedString(text)
-    spell = alphabet_as_text if pipeline.is_byte_level else str
-    stages = _prepare(pipeline, pieces)
-    words = _tokenize(pipeline, pieces, spell)
-    finish, encoding = _finish(pipeline, Encoding.from_tokens(pieces.listed_tokens()), bool(add_special_tokens), spell)
-    return Explanation(text, stages, words, finish, encoding)
+    notes = _Notes(pipeline, options)
+    (encoding,) = EagerProgram(pipeline, notes).encode([text], None, options).encodings()
+    return Explanation(text, notes.states, notes.words, notes.finish, encoding)
 
 
-def _listed(pieces: PreTokenizedString, spell: Spell) -> list[ShownPiece]:
-    return [
-        ShownPiece(text.normalized, text.original, text.extent, tokens[0].id)
-        if tokens
-        else ShownPiece(text.normalized, spell(text.normalized), text.extent)
-        for text, tokens in pieces.pieces
-        if text.normalized
-    ]
+class _Notes(Observer):
+    """Added tokens, truncation and padding are listed only if they change something."""
 
+    def __init__(self, pipeline: Pipeline, options: EncodeOptions) -> None:
+        self.states: list[TextState] = []
+        self.words: list[Word] = []
+        self.finish: list[Finish] = []
+        self._added_ids, self._added_found = {entry.id for entry in pipeline.added}, 0
+        self._spell: Spell = str
+        self._model = ModelObserver(pipeline.model, options.banned, alphabet_as_text if pipeline.is_byte_level else str)
+        self._moves: list[list[Move]] = []
+        self._shown: list[ShownPiece] = []
 
-def _prepare(pipeline: Pipeline, pieces: PreTokenizedString) -> list[Snapshot]:
-    """Run everything that comes before the model."""
-    stages: list[Snapshot] = []
-    spell: Spell = str
+    def saw_pieces(self, role: str, block: object, pieces: PreTokenizedString) -> None:
+        if role == "model":
+            return self._note_words(pieces)
+        self._spell = alphabet_as_text if writes_bytes(block) else self._spell
+        self._shown = [
+            ShownPiece(text.normalized, text.original, text.extent, tokens[0].id)
+            if tokens
+            else ShownPiece(text.normalized, self._spell(text.normalized), text.extent)
+            for text, tokens in pieces.pieces
+            if text.normalized
+        ]
+        found = sum(piece.id is not None for piece in self._shown)
+        if block is not None or found > self._added_found:
+            self.states.append(TextState(role, _name(block), self._shown))
+        self._added_found = found
+        return None
 
-    def record(role: str, block: object) -> None:
-        nonlocal spell
-        spell = alphabet_as_text if writes_bytes(block) else spell
-        stages.append(Snapshot(role, type(block).__name__, _listed(pieces, spell)))
-
-    def cut_out(normalized: bool) -> None:
-        known = sum(piece.tokens is not None for piece in pieces.pieces)
-        cut_out_added_tokens(pipeline, pieces, normalized=normalized)
-        if sum(piece.tokens is not None for piece in pieces.pieces) > known:
-            stages.append(Snapshot("added_tokens", "", _listed(pieces, spell)))
-
-    cut_out(normalized=False)
-    for normalizer in () if pipeline.normalizer is None else pipeline.normalizer.leaf_blocks():
-        pieces.normalize(normalizer.normalize)
-        record("normalizer", normalizer)
-    cut_out(normalized=True)
-    for pre_tokenizer in () if pipeline.pre_tokenizer is None else pipeline.pre_tokenizer.leaf_blocks():
-        pre_tokenizer.pre_tokenize(pieces)
-        record("pre_tokenizer", pre_tokenizer)
-    return stages
-
-
-def _tokenize(pipeline: Pipeline, pieces: PreTokenizedString, spell: Spell) -> list[Word]:
-    tracer, traces = ModelObserver(pipeline.model, pipeline.banned, spell), []
-
-    def run(word: str) -> list[CharToken]:
-        steps, tokens = tracer.trace(word)
-        traces.append(steps)
+    def tokenize(self, model: Model, word: str, banned: Banned) -> list[CharToken]:
+        moves, tokens = self._model.follow(word)
+        self._moves.append(moves)
         return tokens
 
-    listed = _listed(pieces, spell)
-    pieces.tokenize_pieces(run)
-    steps, words = iter(traces), []
-    for piece, (_, tokens) in zip(listed, pieces.pieces, strict=True):
-        values, ids = [token.value for token in tokens or ()], [token.id for token in tokens or ()]
-        words.append(Word(*piece[:3], next(steps) if piece.id is None else [], values, ids))
-    return words
+    def _note_words(self, pieces: PreTokenizedString) -> None:
+        moves = iter(self._moves)
+        for piece, (_, tokens) in zip(self._shown, pieces.pieces, strict=True):
+            values, ids = [token.value for token in tokens or ()], [token.id for token in tokens or ()]
+            self.words.append(Word(*piece[:3], next(moves) if piece.id is None else [], values, ids))
+
+    def saw_tokens(self, role: str, block: object, encoding: Encoding) -> None:
+        tokens, ids = encoding.tokens, encoding.ids
+        if block is not None or len(ids) != len(self.finish[-1].ids):
+            readable = [
+                token if id in self._added_ids else self._spell(token) for token, id in zip(tokens, ids, strict=True)
+            ]
+            self.finish.append(Finish(role, _name(block), tokens, readable, ids))
 
 
-def _finish(
-    pipeline: Pipeline, encoding: Encoding, add_special_tokens: bool, spell: Spell
-) -> tuple[list[Finish], Encoding]:
-    """Truncation and padding are listed only if they change something."""
-    added = {entry.id for entry in pipeline.added}
-
-    def listed(role: str, block: object, result: Encoding) -> Finish:
-        tokens, ids = result.tokens, result.ids
-        readable = [token if id in added else spell(token) for token, id in zip(tokens, ids, strict=True)]
-        return Finish(role, "" if block is None else type(block).__name__, tokens, readable, ids)
-
-    finish, processor = [listed("model", pipeline.model, encoding)], pipeline.post_processor
-    result = arrange([encoding], processor, Shape(add_special_tokens, pipeline.truncation))
-    if pipeline.truncation:
-        template = processor.num_special_tokens_to_add(False) if processor is not None and add_special_tokens else 0
-        pipeline.truncation.apply([encoding], pipeline.truncation.budget(template))
-        if len(encoding) < len(finish[0].ids):
-            finish.append(listed("truncation", None, encoding))
-    if processor is not None:
-        finish.append(listed("post_processor", processor, result))
-    if pipeline.padding:
-        pipeline.padding.apply_to_batch([result])
-        if len(result) > len(finish[-1].ids):
-            finish.append(listed("padding", None, result))
-    return finish, result
+def _name(block: object) -> str:
+    return "" if block is None else type(block).__name__

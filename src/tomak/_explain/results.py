@@ -2,81 +2,19 @@
 
 from __future__ import annotations
 
-import importlib
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
-from tomak.encoding import Encoding
-from tomak.encoding.runs import Span
-
-
-class ShownPiece(NamedTuple):
-    """A stretch of the text between two stages. It has an `id` if it is an added token."""
-
-    text: str
-    readable: str  # the same, with the byte alphabet turned back into characters
-    offsets: Span
-    id: int | None = None
+from tomak._explain.layout import sections
+from tomak._explain.records import Records
+from tomak._support.pickling import public
 
 
-class Snapshot(NamedTuple):
-    """The text after one block: `role` is "added_tokens", "normalizer" or "pre_tokenizer"."""
-
-    role: str
-    block: str
-    pieces: list[ShownPiece]
-
-
-class Move(NamedTuple):
-    """A word's state after one move of the model.
-
-    `kind` is "start" or "merge" (BPE); "match" or "dead_end" (WordPiece); "best" or "runner_up" (Unigram);
-    "whole" for a word that is one token outright; or "result" for tokens that the steps before do not show.
-    """
-
-    kind: str
-    note: str
-    tokens: list[str]
-    readable: list[str]
-    focus: int | None = None  # which of the tokens this step is about
-    rank: int | None = None
-    score: float | None = None
-    omitted: tuple[int, int] = (0, 0)  # in a long word, how many tokens before and after are not listed
-
-
-class Word(NamedTuple):
-    """A pre-token, the model's steps on it, and its tokens. An added token has no steps."""
-
-    text: str
-    readable: str
-    offsets: Span
-    steps: list[Move]
-    tokens: list[str]
-    ids: list[int]
-
-
-class Finish(NamedTuple):
-    """All tokens after the "model", "truncation", "post_processor" or "padding"."""
-
-    role: str
-    block: str
-    tokens: list[str]
-    readable: list[str]
-    ids: list[int]
-
-
-@dataclass(frozen=True, repr=False)
-class Explanation:
+@public("tomak")
+class Explanation(Records):
     """A text's way to its ids. Print it, or let a notebook show it.
 
     `stages` lead up to the model, `words` hold its steps, `finish` follows it, and `encoding` is the result.
     """
-
-    text: str
-    stages: list[Snapshot]
-    words: list[Word]
-    finish: list[Finish]
-    encoding: Encoding
 
     @property
     def ids(self) -> list[int]:
@@ -92,15 +30,16 @@ class Explanation:
         return {name: _plain(getattr(self, name)) for name in names} | {"offsets": _plain(self.encoding.offsets)}
 
     def __str__(self) -> str:
-        return str(importlib.import_module("tomak._explain.terminal").explanation_text(self))
+        from tomak._explain.terminal import explanation_text
+
+        return explanation_text(self)
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        return str(importlib.import_module("tomak._explain.html").explanation_html(self))
+        from tomak._explain.html import sections_html
 
-
-Explanation.__module__ = "tomak"  # pickles name the public path
+        return sections_html(sections(self))
 
 
 def _plain(value: Any) -> Any:

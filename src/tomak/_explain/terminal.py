@@ -6,9 +6,9 @@ from itertools import cycle
 from rich.cells import cell_len
 from rich.text import Text
 
-from tomak._explain.layout import Row, face, sections
-from tomak._explain.results import Explanation
-from tomak.encoding.groups import TokenGroup
+from tomak._explain.layout import Row, sections
+from tomak._explain.records import Records
+from tomak.encoding.groups import TokenGroup, face
 
 # Of the basic sixteen: a terminal that has no others would turn all pale colours into one white.
 _STYLES = [f"black on bright_{color}" for color in ("cyan", "yellow", "green", "magenta")]
@@ -61,7 +61,7 @@ def _cells(row: Row, color: bool) -> Iterator[Cell]:
     yield from [(Text("…", "dim"), "")] * bool(after)
 
 
-def explanation_lines(explanation: Explanation, width: int, *, color: bool) -> Iterator[Text]:
+def explanation_lines(explanation: Records, width: int, *, color: bool) -> Iterator[Text]:
     for at, section in enumerate(sections(explanation)):
         yield from [Text()] * bool(at)
         yield Text(section.title, "bold")
@@ -73,5 +73,5 @@ def explanation_lines(explanation: Explanation, width: int, *, color: bool) -> I
                 label = ""
 
 
-def explanation_text(explanation: Explanation) -> str:
+def explanation_text(explanation: Records) -> str:
     return "\n".join(line.plain.rstrip() for line in explanation_lines(explanation, 100, color=False))

@@ -205,14 +205,14 @@ def write(pipeline: Pipeline, *, pretty: bool) -> bytes:
 
 def convert(pipeline: Pipeline, path: Path) -> Converted:
     from tomak import normalizers
-    from tomak.models.sentencepiece import Pieces
+    from tomak.models.sentencepiece import SentencePieceModel
 
     document = to_document(pipeline)
     data = orjson.dumps(document, option=orjson.OPT_INDENT_2)
     for key in ("tomak", "rank_by_result"):  # as `tokenizers` sees it
         document["model"].pop(key, None)
     notes = []
-    if isinstance(pipeline.model, Pieces) or isinstance(pipeline.normalizer, normalizers.SentencePiece):
+    if isinstance(pipeline.model, SentencePieceModel) or isinstance(pipeline.normalizer, normalizers.SentencePiece):
         notes.append(
             "tomak reads this file with the same ids as the source. `tokenizers` cannot: it matches control pieces "
             "in text, applies the charsmap by grapheme, and breaks ties otherwise. The check is of what it will do."

@@ -14,7 +14,7 @@ from tomak._text.byte_alphabet import ALPHABET
 from tomak.errors import InvalidValueError
 from tomak.models import BPE
 from tomak.models.base import read_vocab_json
-from tomak.processors.template import Slot
+from tomak.processors.template import TemplateItem
 
 _END_OF_TEXT = "<|endoftext|>"
 _ROBERTA_TOKENS = ("<s>", "<pad>", "</s>", "<unk>", "<mask>")
@@ -64,8 +64,8 @@ def _as_its_family(model: BPE, config: Config) -> Pipeline:
         return pipeline
     if not (bos := [(entry.content, entry.id) for entry in pipeline.added if entry.content == named[0]]):
         raise InvalidValueError(f"add_bos_token is set, but the vocabulary lacks the bos_token {named[0]!r:.80}")
-    single: list[Any] = [Slot("SpecialToken", named[0], 0), "$A"]
-    pair: list[Any] = [*single, Slot("SpecialToken", named[0], 1), "$B:1"]
+    single: list[Any] = [TemplateItem("SpecialToken", named[0], 0), "$A"]
+    pair: list[Any] = [*single, TemplateItem("SpecialToken", named[0], 1), "$B:1"]
     return pipeline._replace(post_processor=processors.TemplateProcessing(single, pair, bos))
 
 

@@ -32,5 +32,5 @@ def code_table(flags: Sequence[tuple[CharSet, int]]) -> _kernel.CodeTable:
     starts = range_starts([chars for chars, _ in flags])
     values = np.zeros(len(starts), np.uint32)
     for chars, flag in flags:
-        values[chars.holds(starts)] |= flag
+        values[chars.holds(starts)] |= int(flag)
     return _kernel.CodeTable(starts, values)

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 from tomak import _kernel
+from tomak._kernel import GraphemeKind, MapAction
 from tomak._steps.base import Step, code_table
 from tomak._steps.cuts import Cuts, becoming, if_all_in
 from tomak._steps.patterns import native_automaton
@@ -13,8 +14,6 @@ from tomak._text.byte_alphabet import ALPHABET
 from tomak._text.charset import END, CharMap, CharSet, range_starts
 from tomak._text.charsmap import LONGEST_WHOLE_GRAPHEME, Charsmap
 
-_DELETE, _SURROUND, _FIRST_STRING = 1, 2, 3  # the kernel's MapAction
-_CHANGING, _JOINING = 1, 2  # its GraphemeKind
 _NO_STRINGS = np.zeros(0, np.uint32)
 
 
@@ -26,7 +25,7 @@ class Substitute(Step):
         sources = self.changes.sources
         starts = range_starts([CharSet(sources), CharSet(sources + 1)])
         actions = np.zeros(len(starts), np.uint32)
-        actions[starts.searchsorted(sources)] = _FIRST_STRING + np.arange(len(sources))
+        actions[starts.searchsorted(sources)] = MapAction.FIRST_STRING + np.arange(len(sources))
         return _kernel.map_step(_kernel.CodeTable(starts, actions), self.changes.lengths, self.changes.outputs)
 
     def cuts(self, later: Cuts) -> Cuts:
@@ -43,7 +42,7 @@ class Delete(Step):
         self.chars = chars
 
     def native(self) -> _kernel.Step:
-        return _kernel.map_step(code_table([(self.chars, _DELETE)]), _NO_STRINGS, _NO_STRINGS)
+        return _kernel.map_step(code_table([(self.chars, MapAction.DELETE)]), _NO_STRINGS, _NO_STRINGS)
 
     def cuts(self, later: Cuts) -> Cuts:
         return later.mapped(lambda left: left - self.chars, lambda right: right - self.chars)
@@ -56,7 +55,7 @@ class Surround(Step):
         self.chars = chars
 
     def native(self) -> _kernel.Step:
-        return _kernel.map_step(code_table([(self.chars, _SURROUND)]), _NO_STRINGS, _NO_STRINGS)
+        return _kernel.map_step(code_table([(self.chars, MapAction.SURROUND)]), _NO_STRINGS, _NO_STRINGS)
 
     def cuts(self, later: Cuts) -> Cuts:
         def side(chars: CharSet) -> CharSet:
@@ -95,7 +94,7 @@ class ReplaceGraphemes(Step):
     def native(self) -> _kernel.Step:
         # Clusters of other characters are too long to be replaced whole.
         joining = graphemes.kind("continuing") | graphemes.kind("GCB=Prepend") | graphemes.CR
-        kinds = code_table([(CharSet.of(self.singles.sources), _CHANGING), (joining, _JOINING)])
+        kinds = code_table([(CharSet.of(self.singles.sources), GraphemeKind.CHANGING), (joining, GraphemeKind.JOINING)])
         return _kernel.grapheme_map_step(self.charsmap, _grapheme_automaton(), kinds)
 
     def cuts(self, later: Cuts) -> Cuts:

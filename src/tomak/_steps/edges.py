@@ -8,7 +8,7 @@ from tomak._steps.cuts import Cuts
 from tomak._text import unicode
 from tomak._text.charset import EVERYTHING, CharSet
 
-Where = Literal["segment", "every piece", "text"]
+Where = Literal["segment_start", "every_piece", "text_start"]
 
 
 class Prefix(Step):
@@ -18,11 +18,11 @@ class Prefix(Step):
         self.text, self.where = text, where
 
     def native(self) -> _kernel.Step:
-        return _kernel.prefix_step(self.text, ("segment", "every piece", "text").index(self.where))
+        return _kernel.prefix_step(self.text, _kernel.PrefixRule[self.where.upper()])
 
     def cuts(self, later: Cuts) -> Cuts:
         # The kernel knows which chunk starts a segment, but not which starts a piece.
-        return later & Cuts([(EVERYTHING, CharSet.of(self.text))]) if self.where == "every piece" else later
+        return later & Cuts([(EVERYTHING, CharSet.of(self.text))]) if self.where == "every_piece" else later
 
 
 class Strip(Step):

@@ -11,7 +11,6 @@ from tomak._steps.cuts import Cuts, becoming, inner_pairs
 from tomak._text.charset import END, CharMap, CharSet, Codes, codes_of
 from tomak._text.charsmap import Charsmap
 
-_DUMMIES = ("always", "first", "never")  # the kernel's Dummy
 _LONGEST_CHARACTER = 4  # in bytes
 
 
@@ -38,7 +37,7 @@ class ReplaceLongest(Step):
 
     def native(self) -> _kernel.Step:
         starters = CharSet.of(np.concatenate([self.singles.sources, self.heads, self._kept_edges(0)]))
-        rules = (ord(self.space), self.collapse, _DUMMIES.index(self.dummy), self.dummy_last)
+        rules = (ord(self.space), self.collapse, _kernel.Dummy[self.dummy.upper()], self.dummy_last)
         kept = _kernel.Vocabulary(list(self.kept))
         return _kernel.longest_map_step(self.charsmap, kept, code_table([(starters, 1)]), *rules)
 

@@ -6,7 +6,6 @@ from tomak import _kernel
 from tomak._steps.base import ASCII, Step
 from tomak._steps.cuts import Cuts
 from tomak._text.charset import NOTHING, CharSet, Codes, Flags
-from tomak._text.normalized import BEHAVIORS
 from tomak._text.regex.automaton import DEAD, Automaton
 from tomak._text.regex.pattern import Pattern
 
@@ -59,7 +58,9 @@ class Split(_Search):
         self.delimiter, self.plain = (never, always) if invert else (always, never)
 
     def native(self) -> _kernel.Step:
-        return _kernel.split_step(native_automaton(self.automaton), BEHAVIORS.index(self.behavior), self.invert)
+        return _kernel.split_step(
+            native_automaton(self.automaton), _kernel.Behavior[self.behavior.upper()], self.invert
+        )
 
     def _parted(self) -> Flags:
         """The pairs of classes that never share a piece."""

@@ -64,7 +64,7 @@ def refuse_lfs_pointer(head: bytes, source: object) -> None:
         raise FormatError(f"{source} is a Git LFS pointer, not the file itself. Run `git lfs pull` to get it.")
 
 
-def _decode(data: bytes, source: object) -> str:
+def _text_of(data: bytes, source: object) -> str:
     encoding = next((name for name, marks in _WIDE_ENCODINGS.items() if data.startswith(marks)), "utf-8-sig")
     try:
         return data.decode(encoding)
@@ -73,15 +73,19 @@ def _decode(data: bytes, source: object) -> str:
         raise FormatError(f"{source}, line {line}: not valid {name}. Is the file cut short or not text?") from None
 
 
+def read_text(path: PathLike) -> str:
+    return _text_of(read_bytes(path), path)
+
+
 def read_lines(path: PathLike) -> list[str]:
     """Only LF and CR LF end a line: tokens hold the other line breaks."""
-    lines = _decode(read_bytes(path), path).split("\n")
+    lines = read_text(path).split("\n")
     return [line.removesuffix("\r") for line in (lines if lines[-1] else lines[:-1])]
 
 
 def parse_json(data: bytes | str, source: object) -> Any:
     """Not orjson: it crashes when memory runs out, and refuses the Infinity that configurations hold."""
-    text = data.removeprefix("\ufeff") if isinstance(data, str) else _decode(data, source)
+    text = data.removeprefix("\ufeff") if isinstance(data, str) else _text_of(data, source)
     # A vocabulary is up to a million new objects and no cycles; collecting meanwhile doubles the time.
     collecting = gc.isenabled()
     gc.disable()

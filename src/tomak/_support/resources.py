@@ -2,7 +2,6 @@
 
 import os
 
-from tomak import _kernel
 from tomak.errors import InvalidValueError
 
 
@@ -28,7 +27,7 @@ def threads_for_loading() -> int:
         return 1
 
 
-def apply_cache_budget() -> None:
+def cache_budget() -> int:
     """A tokenizer's threads share one cache. TOMAK_CACHE_MB bounds what each of them adds to it."""
     megabytes = _from_environment("TOMAK_CACHE_MB", 0)
-    _kernel.set_cache_budget((64 if megabytes is None else megabytes) << 20)
+    return (64 if megabytes is None else megabytes) << 20

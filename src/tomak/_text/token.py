@@ -6,8 +6,10 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from tomak._support import checks
+from tomak._support.pickling import public
 
 
+@public("tomak")
 class Token:
     """One token of a piece. Its offsets count the piece's UTF-8 bytes."""
 
@@ -22,6 +24,7 @@ class Token:
         return f"Token{self.as_tuple()}"
 
 
+@public("tomak.types")
 class CharToken(NamedTuple):
     """A token whose offsets count characters, as they do everywhere inside tomak."""
 

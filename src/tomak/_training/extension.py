@@ -8,6 +8,7 @@ from tomak import _kernel, pre_tokenizers
 from tomak._blocks.block import Spec
 from tomak._engine.pipeline import Pipeline
 from tomak._support import checks
+from tomak._support.pickling import public
 from tomak._text.regex.pattern import Regex
 from tomak._training.original import Original, without_chance
 from tomak.errors import InvalidValueError
@@ -16,13 +17,14 @@ from tomak.tokenizer import Tokenizer
 from tomak.trainers import UnigramTrainer, memory
 from tomak.trainers.base import large_count
 from tomak.trainers.counting import Texts, WordCounts, count_words
-from tomak.trainers.merges import Merge, Role, learn_merges, spellings
+from tomak.trainers.merges import Merge, learn_merges, spellings
 from tomak.trainers.progress import Report, progress, warn
 from tomak.trainers.unigram import SCORE_DIGITS
 
 Sources = dict[str, list[int]]  # the new tokens in order, each with the old ids that spell it
 
 
+@public("tomak.types")
 class Extension(NamedTuple):
     """`sources` gives, for each new id, the old ids that spell its token."""
 
@@ -30,6 +32,7 @@ class Extension(NamedTuple):
     sources: dict[int, list[int]]
 
 
+@public("tomak")
 def extend_vocabulary(
     tokenizer: Tokenizer,
     texts: Texts,
@@ -141,7 +144,11 @@ class _Extender:
         start = self.steady.changed_model({"vocab": self._vocab_with(characters)})
         tokens = original.tokens + characters
         roles = [
-            Role.FROZEN if id in original.reserved else Role.PLAIN if self.plain.issuperset(token) else Role.FREE
+            _kernel.MergeRole.FROZEN
+            if id in original.reserved
+            else _kernel.MergeRole.PLAIN
+            if self.plain.issuperset(token)
+            else _kernel.MergeRole.FREE
             for id, token in enumerate(tokens)
         ]
         return learn_merges(

@@ -10,6 +10,7 @@ import numpy as np
 
 from tomak._blocks.block import Spec
 from tomak._support import checks
+from tomak._support.pickling import public
 from tomak._text.byte_alphabet import ALPHABET
 from tomak._training.original import Original, without_chance
 from tomak.errors import InvalidValueError
@@ -21,6 +22,7 @@ from tomak.trainers.counting import Texts, batches
 from tomak.trainers.progress import progress
 
 
+@public("tomak.types")
 class Pruning(NamedTuple):
     """`id_map` gives the new id for each old id that was kept, in the order of both."""
 
@@ -28,6 +30,7 @@ class Pruning(NamedTuple):
     id_map: dict[int, int]
 
 
+@public("tomak")
 def prune_vocabulary(
     tokenizer: Tokenizer,
     texts: Texts,

@@ -1,12 +1,14 @@
 """Looking into tokenizers: their vocabularies, how they compare on a text, and their models' embeddings."""
 
+from tomak._support.pickling import make_public
 from tomak.analysis._comparison import Comparison, Measurement
-from tomak.analysis._embeddings import Embeddings, Neighbor
 from tomak.analysis._faults import Finding
 from tomak.analysis._inspection import Inspection, inspect_tokenizer
-from tomak.analysis._measuring import compare_tokenizers
-from tomak.analysis._search import VocabularyEntry, search_vocabulary
-from tomak.encoding.groups import TokenGroup, group_tokens
+from tomak.analysis.embeddings import Embeddings, Neighbor
+from tomak.analysis.measuring import compare_tokenizers
+from tomak.analysis.search import VocabularyEntry, search_vocabulary
+from tomak.encoding.encoding import group_tokens
+from tomak.encoding.groups import TokenGroup
 
 __all__ = [
     "Comparison",
@@ -22,3 +24,4 @@ __all__ = [
     "inspect_tokenizer",
     "search_vocabulary",
 ]
+make_public(globals())

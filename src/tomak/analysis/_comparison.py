@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from tomak._support.files import PathLike
-from tomak.analysis._table import one_line, table
+from tomak.analysis.table import one_line, table
 
 
 class Metric(NamedTuple):
@@ -101,7 +101,7 @@ class Comparison:
 
     def save_chart(self, path: PathLike) -> None:
         """Draw the rates in a .png, .svg or .pdf file. Needs the extra `charts`."""
-        from tomak.analysis._chart import save_chart
+        from tomak.analysis.chart import save_chart
 
         save_chart(self.rows, path)
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from tomak._text.byte_alphabet import ALPHABET
-from tomak.analysis.tokenizer_facts import bare, unknown_id
 from tomak.errors import InvalidValueError
 from tomak.models import BPE, Unigram
 from tomak.models.base import BYTE_TOKENS
 from tomak.tokenizer import Tokenizer
+from tomak.tokenizer.tools import bare, unknown_id
 
 _UTF8_BYTES = [byte for byte in range(0xF5) if byte not in (0xC0, 0xC1)]  # the others occur in no text
 _PROBES = {
@@ -77,7 +77,11 @@ def _unreachable_tokens(tokenizer: Tokenizer) -> Iterator[Finding]:
     if not isinstance(model, BPE) or model.ignore_merges:
         return
     prefix, suffix = model.continuing_subword_prefix or "", model.end_of_word_suffix or ""
-    exempt = {model.unk_token, *tokenizer._added.by_content, *(BYTE_TOKENS if model.byte_fallback else ())}
+    exempt = {
+        model.unk_token,
+        *(entry.content for entry in tokenizer.to_pipeline().added),
+        *(BYTE_TOKENS if model.byte_fallback else ()),
+    }
     exempt.update(getattr(model, "piece_kinds", ()))  # SentencePiece's control, user-defined and unused pieces
     tokens = {
         token: id
@@ -124,9 +128,10 @@ def _template(tokenizer: Tokenizer) -> Iterator[Finding]:
 
 
 def _saved_limits(tokenizer: Tokenizer) -> Iterator[Finding]:
-    if cut := tokenizer._truncation:
+    pipeline = tokenizer.to_pipeline()
+    if cut := pipeline.truncation:
         yield Finding("truncation", f"encode cuts texts to {cut.max_length:,} tokens, until no_truncation().", [])
-    if (pad := tokenizer._padding) and pad.length:
+    if (pad := pipeline.padding) and pad.length:
         yield Finding("padding", f"encode pads texts to {pad.length:,} tokens, until no_padding().", [])
 
 

@@ -8,14 +8,14 @@ from typing import Any
 
 from tomak._blocks.block import Block
 from tomak._engine.added_tokens import FLAGS, AddedToken
-from tomak._engine.program import Plan
+from tomak._engine.compile.plan import Plan
 from tomak.analysis._faults import Finding, find_faults
-from tomak.analysis._table import one_line, table
+from tomak.analysis.table import one_line, table
 from tomak.models import BPE
 from tomak.models.sentencepiece import SentencePieceModel
-from tomak.pretrained.as_tokenizer import as_tokenizer
-from tomak.processors.template import Slot
+from tomak.processors.template import TemplateItem
 from tomak.tokenizer import Tokenizer
+from tomak.tokenizer.tools import as_tokenizer
 
 _ROLES = ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder")
 _LISTED_TOKENS, _LISTED_EXAMPLES, _WIDTH = 12, 16, 100
@@ -98,7 +98,7 @@ def _setting(value: Any) -> str:
     match value:
         case bytes():
             return f"<{len(value):,} bytes>"
-        case tuple() if all(isinstance(slot, Slot) for slot in value):
+        case tuple() if all(isinstance(slot, TemplateItem) for slot in value):
             parts = ("$" * (kind == "Sequence") + id + f":{type_id}" * bool(type_id) for kind, id, type_id in value)
             return repr(" ".join(parts))
         case dict():

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 from tomak.chat.allowance import ChatTemplateError
 from tomak.chat.messages import Message
 from tomak.chat.rendered import any_of
-from tomak.chat.sandbox import Template
+from tomak.chat.sandbox import ChatTemplate
 from tomak.tokenizer import Tokenizer
 
 AddedTokens = frozenset[tuple[str, bool]]  # each token's text, and whether it is special
@@ -30,7 +30,7 @@ _MEDIA = re.compile("(?<![a-z])(image|img|video|audio|vision|media)", re.IGNOREC
 
 def added_tokens_of(tokenizer: Tokenizer) -> AddedTokens:
     """The same object until the tokenizer changes, since some have thousands and every chat asks."""
-    state = tokenizer._current()
+    state = tokenizer.program
     if (known := _added_tokens.get(state)) is None:
         tokens = tokenizer.get_added_tokens_decoder().values()
         known = _added_tokens[state] = frozenset((token.content, token.special) for token in tokens)
@@ -46,7 +46,11 @@ class Controls:
     """`named` pairs names such as `eos_token` with tokens. `listed` is the model's own list of control tokens."""
 
     def __init__(
-        self, template: Template, added: AddedTokens, named: frozenset[tuple[str, str]], listed: frozenset[str] | None
+        self,
+        template: ChatTemplate,
+        added: AddedTokens,
+        named: frozenset[tuple[str, str]],
+        listed: frozenset[str] | None,
     ) -> None:
         self._template, self._named, self._listed = template, dict(named), listed
         self._added = frozenset(token for token, _ in added if token.strip())

@@ -66,7 +66,7 @@ def _texts(expressions: Iterable[nodes.Node]) -> frozenset[str]:
     return frozenset(node.value for node in constants if type(node) is nodes.Const and type(node.value) is str) - {""}
 
 
-class Template:
+class ChatTemplate:
     def __init__(self, source: str) -> None:
         if len(source) > LONGEST_TEMPLATE:
             raise ChatTemplateError(f"A chat template may have {LONGEST_TEMPLATE:,} characters, not {len(source):,}.")
@@ -107,4 +107,4 @@ class Template:
             ) from error
 
 
-compiled = lru_cache(64)(Template)
+compiled = lru_cache(64)(ChatTemplate)

@@ -25,7 +25,7 @@ TextEncoding = Annotated[
 ]
 
 
-class Part(NamedTuple):
+class Lines(NamedTuple):
     """Consecutive texts of one input."""
 
     source: str
@@ -41,7 +41,7 @@ def read(
     by_line: bool,
     any_ending: bool = False,
     way_out: str = "",
-) -> Iterator[Part]:
+) -> Iterator[Lines]:
     """With `any_ending`, a lone CR always ends a line. `way_out` is for an argument that names no file."""
     if text is not None and files:
         raise InvalidValueError("Give either --text or files, not both.")
@@ -57,27 +57,27 @@ def _with_line_feeds(chunks: Iterator[str]) -> Iterator[str]:
     yield newlines.decode("", final=True)
 
 
-def _parts(source: str, chunks: Iterator[str], by_line: bool) -> Iterator[Part]:
+def _parts(source: str, chunks: Iterator[str], by_line: bool) -> Iterator[Lines]:
     held: list[str] = []
     line, size = 1, 0
     for chunk in chunks:
         if by_line and "\n" in chunk:
             *lines, chunk = "".join([*held, chunk]).split("\n")
-            yield Part(source, line, [each.removesuffix("\r") for each in lines])
+            yield Lines(source, line, [each.removesuffix("\r") for each in lines])
             held, line, size = [], line + len(lines), 0
         held.append(chunk)
         if (size := size + len(chunk)) > LONGEST_TEXT:
             raise FormatError(f"{source} has a text of over {LONGEST_TEXT:,} characters. Cut it into lines or files.")
     rest = "".join(held)
     if not by_line:
-        yield Part(source, line, [rest])
+        yield Lines(source, line, [rest])
     elif rest:  # as in a corpus, CR ends the lines of an input that has no LF
-        yield Part(source, line, rest.removesuffix("\r").split("\r") if line == 1 else [rest])
+        yield Lines(source, line, rest.removesuffix("\r").split("\r") if line == 1 else [rest])
 
 
 def _chunks(file: str, source: str, encoding: str, way_out: str) -> Iterator[str]:
     """Whatever has arrived, so that a pipe's reader need not wait for its end."""
-    from tomak._documents.stream import without_mark
+    from tomak._documents.open_file import without_mark
 
     try:
         "".encode(encoding)  # refuses codecs that are not for text

@@ -14,7 +14,7 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier ou
 def input_files(corpora: list[str], reading: Reading, *tokenizers: str) -> Iterator[str | Path]:
     """The files that a command reads."""
     from tomak._documents import ReadOptions, find_sources
-    from tomak.pretrained._saving import tokenizer_files
+    from tomak.pretrained.saving import tokenizer_files
 
     for source in tokenizers:
         yield from tokenizer_files(source)

@@ -40,8 +40,8 @@ def command(
     several tokens. loss: the share of characters that encoding and then decoding loses or changes.
     """
     from tomak._support.outputs import check_output
-    from tomak.analysis._chart import chart_format
-    from tomak.analysis._measuring import main_script, measure
+    from tomak.analysis.chart import chart_format
+    from tomak.analysis.measuring import main_script, measure
 
     by = checks.one_of("input", "file", "script")(by, "--by")
     if chart is not None:

@@ -86,7 +86,7 @@ def command(
 def _stale(source: str, tokenizer: Tokenizer, written: list[Path]) -> list[Path]:
     """A file with a name such as tokenizer.json speaks for its folder, so another tokenizer there must give way."""
     from tomak._formats import FILE_NAMES
-    from tomak.pretrained._saving import holds_another_vocabulary, tokenizer_files
+    from tomak.pretrained.saving import holds_another_vocabulary, tokenizer_files
 
     folder = written[0].parent
     if any(path.name in FILE_NAMES for path in written) and holds_another_vocabulary(folder, tokenizer):

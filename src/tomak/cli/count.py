@@ -36,9 +36,9 @@ def command(
     from tomak._documents import ReadOptions, find_sources
     from tomak._documents.tally import Tally
     from tomak._documents.units import plan_units
-    from tomak.corpus._batches import Job, Place, encode_here
-    from tomak.corpus._control_text import warn_of_control_text
-    from tomak.corpus._tokenizers import ids_around, marker_id
+    from tomak.corpus.batches import Job, Place, encode_here
+    from tomak.corpus.control_text import warn_of_control_text
+    from tomak.corpus.marking import document_template, marker_id
 
     if text is not None and (files or reading):
         raise InvalidValueError("Give either --text, or files and the options for reading them.")
@@ -46,13 +46,11 @@ def command(
     try:
         inputs = [] if text is not None else [(name, find_sources(name, options)) for name in files or ["-"]]
     except MissingFileError as error:
-        raise MissingFileError(
-            f"{str(error).removesuffix('.')}. To count a text itself, pass it with --text."
-        ) from None
+        raise MissingFileError(f"{str(error).rstrip('.')}. To count a text itself, pass it with --text.") from None
     tokenizer = tomak.load(source)
     first = marker_id("bos", bos if bos_token is None else bos_token, source, tokenizer)
     last = marker_id("eos", eos if eos_token is None else eos_token, source, tokenizer)
-    job = Job(tokenizer, options, ids_around(tokenizer, first, last, special_tokens), allow_control_tokens, None)
+    job = Job(tokenizer, options, document_template(tokenizer, first, last, special_tokens), allow_control_tokens, None)
     work = [(name, encode_here(job, plan_units(sources, options), Place(0, 0))) for name, sources in inputs]
     results: list[tuple[str, Counter[str]]] = []
     for name, batches in work if text is None else [("--text", [job.encode_text(text)])]:

@@ -42,7 +42,7 @@ def command(
 ) -> None:
     """Print a model's input vector for each token of a text, or the text's neighbours or similarity."""
     from tomak._support.outputs import check_output
-    from tomak.analysis._embeddings import projector_files
+    from tomak.analysis.embeddings import projector_files
 
     if sum(task is not None for task in (neighbors, similarity, output, projector)) > 1:
         raise InvalidValueError("Give only one of --neighbors, --similarity, --output and --projector.")
@@ -78,7 +78,7 @@ def _inputs(model: str, source: str | None, file: str | None) -> Iterator[str | 
 
 
 def _neighbors(embeddings: tomak.Embeddings, text: str, count: int) -> Report:
-    from tomak.analysis._table import table
+    from tomak.analysis.table import table
     from tomak.encoding.spelling import visible
 
     found = embeddings.neighbors(text, count)
@@ -87,7 +87,7 @@ def _neighbors(embeddings: tomak.Embeddings, text: str, count: int) -> Report:
 
 
 def _vectors(embeddings: tomak.Embeddings, ids: list[int]) -> Report:
-    from tomak.analysis._table import table
+    from tomak.analysis.table import table
     from tomak.encoding.spelling import visible
 
     vectors, tokens = embeddings[ids], [embeddings.tokenizer.id_to_token(id) or "" for id in ids]

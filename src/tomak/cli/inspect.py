@@ -17,7 +17,7 @@ def command(
 ) -> None:
     """Describe a tokenizer and warn of its faults, or search its vocabulary."""
     from tomak.analysis import inspect_tokenizer, search_vocabulary
-    from tomak.analysis._table import table
+    from tomak.analysis.table import table
     from tomak.encoding.spelling import visible
 
     tokenizer = tomak.load(source)

@@ -17,8 +17,8 @@ def command(
 ) -> None:
     """Show a text as coloured tokens, with their ids."""
     from tomak._explain.terminal import token_lines
-    from tomak.analysis.tokenizer_facts import unknown_id
-    from tomak.encoding.groups import group_tokens
+    from tomak.encoding.encoding import group_tokens
+    from tomak.tokenizer.tools import unknown_id
 
     tokenizers, console = list(map(tomak.load, sources)), _display.console()
     text = _display.one_text(text, file, encoding)

@@ -76,7 +76,7 @@ def command(
     from tomak._training.recipes import prepare
     from tomak._training.recipes.folders import OutputFolder
     from tomak._training.recipes.held_out import Fit, HeldOut
-    from tomak._training.recipes.recipe import Request
+    from tomak._training.recipes.recipe import TrainingRequest
 
     if hold_out and (held_out or ray is not None):
         raise InvalidValueError("--hold-out goes with neither --held-out nor --ray. Use --held-out INPUT alone.")
@@ -87,7 +87,7 @@ def command(
         "max_piece_length": max_piece_length, "user_symbols": user_symbols or None, "normalization": normalization,
         "keep_spaces": keep_spaces,
     }  # fmt: skip
-    request = Request(vocab_size, special_tokens or [], memory_limit, show_progress=True)
+    request = TrainingRequest(vocab_size, special_tokens or [], memory_limit, show_progress=True)
     prepared = prepare(recipe, request, **{name: value for name, value in options.items() if value is not None})
     folder = OutputFolder(output, overwrite, input_files([*inputs, *(held_out or [])], reading))
     reading, kept = by_line(reading, keep_endings=prepared.learns_line_endings), HeldOut()
@@ -97,7 +97,7 @@ def command(
         documents = read_documents(inputs, **reading)
         counts = prepared.count(kept.rest_of(documents) if hold_out else documents)
     else:
-        from tomak.corpus._training import count_on_cluster
+        from tomak.corpus.word_counting import count_on_cluster
 
         counts = count_on_cluster(prepared.tokenizer, inputs, prepared.trainer, ray, **reading)
     tokenizer = prepared.learn(counts)

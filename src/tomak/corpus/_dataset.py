@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from tomak._support.files import PathLike, as_path
 from tomak.corpus import _manifest
 from tomak.corpus._formats import FORMATS
-from tomak.corpus._tokenizers import fingerprint
+from tomak.corpus.marking import fingerprint
 from tomak.errors import FileError, FormatError, InvalidValueError, MissingFileError
-from tomak.pretrained.as_tokenizer import as_tokenizer
+from tomak.tokenizer.tools import as_tokenizer
 
 Row = NDArray[np.int64]
 _WAY_OUT = "The command that wrote it will mend it."

@@ -16,7 +16,6 @@ from tomak._documents.sources import Source
 from tomak._documents.tally import Tally
 from tomak._support.files import read_bytes, write_file
 from tomak._support.outputs import check_output
-from tomak.corpus._batches import Place
 from tomak.corpus._formats import FORMATS
 from tomak.corpus._manifest import (
     INPUTS,
@@ -30,6 +29,7 @@ from tomak.corpus._manifest import (
     read_manifest,
     shard_names,
 )
+from tomak.corpus.batches import Place
 from tomak.errors import FileError, FormatError, InvalidValueError
 
 
@@ -75,7 +75,7 @@ def _has_totals(manifest: Manifest) -> bool:
     return isinstance(skipped := manifest.get("skipped"), dict) and are_counts(*totals, *skipped.values())
 
 
-class Folder:
+class ShardFolder:
     """`settings` is the start of the manifest. `division` names the way that the work is cut into batches."""
 
     def __init__(self, path: Path, settings: Manifest, sources: list[Source], division: str) -> None:

@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 
 from tomak._documents.units import Unit
 from tomak._support import checks
-from tomak.corpus._batches import Batch, Job, Place, remaining
+from tomak.corpus.batches import IdBatch, Job, Place, remaining
 from tomak.errors import FileError, InvalidValueError, TomakError
 
 R = TypeVar("R")
@@ -117,11 +117,11 @@ def check_same_files(unit: Unit) -> None:
             raise FileError(f"{source} is missing or different on {socket.gethostname()}. Every node must see it.")
 
 
-def _encode_unit(job: Job, number: int, unit: Unit, first_batch: int) -> Generator[Batch, None, None]:
+def _encode_unit(job: Job, number: int, unit: Unit, first_batch: int) -> Generator[IdBatch, None, None]:
     check_same_files(unit)
     for texts in job.read(number, unit, first_batch):
         yield job.encode(texts)
 
 
-def encode_on_cluster(address: str, job: Job, units: list[Unit], start: Place) -> Generator[Batch, None, None]:
+def encode_on_cluster(address: str, job: Job, units: list[Unit], start: Place) -> Generator[IdBatch, None, None]:
     return spread(address, _encode_unit, job, remaining(for_other_machines(units), start))

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from tomak.corpus._batches import Batch
-from tomak.corpus._folder import Checkpoint, Folder
+from tomak.corpus._folder import Checkpoint, ShardFolder
 from tomak.corpus._formats import FORMATS, Ids, Positions, ShardFormat
 from tomak.corpus._manifest import stored_dtype
+from tomak.corpus.batches import IdBatch
 from tomak.errors import FormatError
 
 _MOST_ROWS = 1 << 22  # in a shard: their bounds are held in memory
 
 
 class Sharder:
-    def __init__(self, folder: Folder, start: Checkpoint) -> None:
+    def __init__(self, folder: ShardFolder, start: Checkpoint) -> None:
         self.folder, self.options = folder, folder.settings["options"]
         self.documents, self.tokens, self.tally = start.documents, start.tokens, start.tally
         self.control_documents, self._rows_done = start.control_documents, start.rows
@@ -33,12 +33,12 @@ class Sharder:
         self._open = None
         self.folder.commit(list(shard.paths), shard.rows, shard.last_end, after)
 
-    def _row_ends(self, batch: Batch) -> Positions:
+    def _row_ends(self, batch: IdBatch) -> Positions:
         if length := self.options["pack"]:
             return np.arange(length - self.tokens % length, batch.size + 1, length)
         return batch.ends
 
-    def add(self, batch: Batch) -> int:
+    def add(self, batch: IdBatch) -> int:
         """Returns how many bytes of input are done."""
         ends = self._row_ends(batch)
         row, self._rows_done = self._rows_done, 0

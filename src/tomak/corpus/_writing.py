@@ -12,17 +12,17 @@ from tomak._documents.sources import Source
 from tomak._support import checks
 from tomak._support.files import PathLike, as_path
 from tomak._support.outputs import locked
-from tomak.corpus import _batches, _manifest, _ray
-from tomak.corpus._control_text import warn_of_control_text
+from tomak.corpus import _manifest, _ray, batches
 from tomak.corpus._dataset import Corpus
-from tomak.corpus._folder import Checkpoint, Folder
+from tomak.corpus._folder import Checkpoint, ShardFolder
 from tomak.corpus._formats import FORMATS
 from tomak.corpus._overlap import overlapped
 from tomak.corpus._progress import progress_bar
 from tomak.corpus._sharder import Sharder
-from tomak.corpus._tokenizers import Marker, fingerprint, ids_around, largest_id, marker_id
+from tomak.corpus.control_text import warn_of_control_text
+from tomak.corpus.marking import Marker, document_template, fingerprint, largest_id, marker_id
 from tomak.errors import FileError, InvalidValueError, TomakError
-from tomak.pretrained.as_tokenizer import as_tokenizer
+from tomak.tokenizer.tools import as_tokenizer
 
 _WRITE_DEPTH = 8  # batches: enough to keep encoding while a finished shard's checksum is taken
 
@@ -70,7 +70,8 @@ def write(
     if pack is None and (pad is not None or drop_last):
         raise InvalidValueError("pad and drop_last are for the last packed row, so they need pack.")
     first, last, filler = (marker_id(*role, given, tokenizer) for role in [("bos", bos), ("eos", eos), ("pad", pad)])
-    before, after = ids_around(tokenizer, first, last, checks.flag(add_special_tokens, "add_special_tokens"))
+    template = document_template(tokenizer, first, last, checks.flag(add_special_tokens, "add_special_tokens"))
+    before, after = template.ends or ([], [])
     dtype = FORMATS[output_format].dtype_for(max(largest_id(tokenizer), 0, *before, *after))
     settings = {
         "kind": _manifest.KIND,
@@ -89,8 +90,10 @@ def write(
         },
         "reading": asdict(options),
     }
-    job = _batches.Job(tokenizer, options, (before, after), allow_control_tokens, dtype)
-    output = Folder(path, settings, sources, f"{tomak.__version__} {division.UNIT_SIZE} {_batches.BATCH_SIZE} {BLOCK}")
+    job = batches.Job(tokenizer, options, template, allow_control_tokens, dtype)
+    output = ShardFolder(
+        path, settings, sources, f"{tomak.__version__} {division.UNIT_SIZE} {batches.BATCH_SIZE} {BLOCK}"
+    )
     try:
         with locked(path):
             if start := output.start(checks.flag(overwrite, "overwrite")):
@@ -106,18 +109,18 @@ def write(
 
 
 def _run(
-    job: _batches.Job, sources: list[Source], output: Folder, start: Checkpoint, ray: str | None, progress: bool
+    job: batches.Job, sources: list[Source], output: ShardFolder, start: Checkpoint, ray: str | None, progress: bool
 ) -> None:
     units, sharder = division.plan_units(sources, job.reading), Sharder(output, start)
     if ray is None:
-        batches = _batches.encode_here(job, units, start.place)
+        encoded = batches.encode_here(job, units, start.place)
     else:
-        batches = _ray.encode_on_cluster(ray, job, units, start.place)
+        encoded = _ray.encode_on_cluster(ray, job, units, start.place)
     try:
         with (
             progress_bar(sources, start.tally.size, progress) as show,
-            closing(batches),
-            closing(overlapped(sharder.add, batches, _WRITE_DEPTH)) as written,
+            closing(encoded),
+            closing(overlapped(sharder.add, encoded, _WRITE_DEPTH)) as written,
         ):
             for done in written:
                 show(done)

@@ -5,6 +5,7 @@ from typing import Any
 
 from tomak._blocks.block import Block
 from tomak._support import checks
+from tomak._support.pickling import public
 from tomak.decoders.rules import DecodeRules
 
 
@@ -34,6 +35,7 @@ class Decoder(Block):
         return False
 
 
+@public("tomak.types")
 class CustomDecoder(Decoder):
     def __init__(self, inner: Any) -> None:
         if not hasattr(inner, "decode_chain") and not hasattr(inner, "decode"):

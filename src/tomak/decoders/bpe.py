@@ -1,7 +1,8 @@
-from tomak._blocks.block import Setting
+from tomak._blocks.setting import Setting
+from tomak._kernel import EditKind
 from tomak._support import checks
 from tomak.decoders.base import Decoder
-from tomak.decoders.rules import LAST, NOT_LAST, DecodeRules, EditKind
+from tomak.decoders.rules import LAST, NOT_LAST, DecodeRules
 
 
 class BPEDecoder(Decoder, name="BPEDecoder"):

@@ -2,8 +2,9 @@ import codecs
 import re
 from itertools import groupby
 
+from tomak._kernel import EditKind
 from tomak.decoders.base import Decoder
-from tomak.decoders.rules import DecodeRules, EditKind
+from tomak.decoders.rules import DecodeRules
 
 _REPLACE_EACH_BYTE = "tomak.replace_each_byte"
 

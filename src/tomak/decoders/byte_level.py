@@ -1,7 +1,8 @@
 from tomak._blocks.shared_settings import ByteLevelSettings
+from tomak._kernel import EditKind
 from tomak._text.byte_alphabet import ALPHABET, from_alphabet
 from tomak.decoders.base import Decoder
-from tomak.decoders.rules import DecodeRules, EditKind
+from tomak.decoders.rules import DecodeRules
 
 
 class Verbatim(str):

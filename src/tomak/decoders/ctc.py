@@ -1,6 +1,6 @@
 from itertools import groupby
 
-from tomak._blocks.block import Setting
+from tomak._blocks.setting import Setting
 from tomak._support import checks
 from tomak.decoders.base import Decoder
 from tomak.decoders.word_piece import cleaned

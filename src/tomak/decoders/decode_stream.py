@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 from tomak import _kernel
 from tomak._support import checks
+from tomak._support.pickling import public
 
 if TYPE_CHECKING:
     from tomak._engine.decode.streams import StreamState
     from tomak.tokenizer import Tokenizer
 
 
+@public("tomak.decoders")
 class DecodeStream:
     """Decodes ids as a model generates them, with constant work per step.
 
@@ -26,11 +28,11 @@ class DecodeStream:
 
     def step(self, tokenizer: Tokenizer, id: int | Iterable[int]) -> str | None:
         """The new text after one more id, or several. None while a character is incomplete."""
-        if not hasattr(tokenizer, "_decoding"):
+        if not hasattr(tokenizer, "program"):
             raise checks.wrong_type(tokenizer, "tokenizer", "a tomak.Tokenizer")
         several = type(id) is not int and isinstance(id, Iterable) and getattr(id, "ndim", None) != 0
         ids = _kernel.read_ids(id if several else [id])  # type: ignore[arg-type]
-        decoding = tokenizer._decoding()
+        decoding = tokenizer.program.decoding
         if self._stream is None:
             self._stream = decoding.stream(self._skip_special_tokens)
             self._stream.step(decoding, self._prompt)

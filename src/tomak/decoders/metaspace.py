@@ -1,6 +1,7 @@
 from tomak._blocks.shared_settings import MetaspaceSettings
+from tomak._kernel import EditKind
 from tomak.decoders.base import Decoder
-from tomak.decoders.rules import FIRST, NOT_FIRST, DecodeRules, EditKind
+from tomak.decoders.rules import FIRST, NOT_FIRST, DecodeRules
 
 
 class Metaspace(MetaspaceSettings, Decoder, name="Metaspace"):

@@ -1,8 +1,9 @@
-from tomak._blocks.block import Setting
+from tomak._blocks.setting import Setting
+from tomak._kernel import EditKind
 from tomak._support import checks
 from tomak._text.regex.pattern import Regex, check_pattern, compiled, pattern_to_json
 from tomak.decoders.base import Decoder
-from tomak.decoders.rules import DecodeRules, EditKind
+from tomak.decoders.rules import DecodeRules
 
 
 class Replace(Decoder, name="Replace", required=2):

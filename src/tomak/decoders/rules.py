@@ -1,21 +1,9 @@
 """What the kernel can do for a decoder: edit each token alone, join them, and strip the result."""
 
-from enum import IntEnum
+from tomak._kernel import EditKind
 
 # Which tokens an edit applies to. Bit (is first) + 2 * (is last) stands for such a token.
 ALL, FIRST, NOT_FIRST, LAST, NOT_LAST = 0b1111, 0b1010, 0b0101, 0b1100, 0b0011
-
-
-class EditKind(IntEnum):
-    """The kernel's EditKind::Kind."""
-
-    REPLACE = 0
-    JOIN = 1
-    PREPEND = 2
-    WHOLE = 3
-    PASS_ON_FIRST = 4
-    ALPHABET = 5
-    BYTE_FALLBACK = 6
 
 
 class DecodeRules:

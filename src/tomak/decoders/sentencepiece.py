@@ -1,12 +1,14 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from tomak._blocks.block import Setting, Spec
+from tomak._blocks.block import Spec
+from tomak._blocks.setting import Setting
+from tomak._kernel import EditKind
 from tomak._support import checks
 from tomak._text.charsmap import check_charsmap, to_base64
 from tomak.decoders.base import Decoder
 from tomak.decoders.byte_fallback import ByteFallback
-from tomak.decoders.rules import FIRST, DecodeRules, EditKind
+from tomak.decoders.rules import FIRST, DecodeRules
 
 SPACE_RULES = ("add_dummy_prefix", "remove_extra_whitespaces", "escape_whitespaces")
 

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from tomak._blocks.block import BlockSequence
+from tomak._blocks.sequence import BlockSequence
 from tomak._support import checks
 from tomak.decoders.base import Decoder
 

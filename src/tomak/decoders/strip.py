@@ -1,4 +1,4 @@
-from tomak._blocks.block import Setting
+from tomak._blocks.setting import Setting
 from tomak._support import checks
 from tomak.decoders.base import Decoder
 from tomak.decoders.rules import DecodeRules, strip

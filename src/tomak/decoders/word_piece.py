@@ -1,7 +1,8 @@
-from tomak._blocks.block import Setting
+from tomak._blocks.setting import Setting
+from tomak._kernel import EditKind
 from tomak._support import checks
 from tomak.decoders.base import Decoder
-from tomak.decoders.rules import NOT_FIRST, DecodeRules, EditKind
+from tomak.decoders.rules import NOT_FIRST, DecodeRules
 
 _CLEANUP = {
     " .": ".", " ?": "?", " !": "!", " ,": ",", " ' ": "'", " n't": "n't", " 'm": "'m", " do not": " don't",

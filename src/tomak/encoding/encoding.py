@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable, Iterable
 from functools import wraps
 from itertools import islice
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from tomak import _kernel
-from tomak._blocks.block import PICKLE_VERSION, check_pickle_version
 from tomak._support import checks
+from tomak._support.pickling import PICKLE_VERSION, check_pickle_version, public
+from tomak.encoding.groups import TokenGroup, groups_of
 from tomak.encoding.runs import ListedTokens, Run, Span, Tokens
 from tomak.errors import InvalidValueError
 
@@ -20,17 +20,19 @@ _MOST_WINDOWS, _MOST_TOKENS_IN_WINDOWS = 1 << 22, 1 << 30
 _direction = checks.one_of("left", "right")
 
 
-class _Origin(Protocol):
+class Origin(Protocol):
     """The call that an Encoding came from. It has the ids at hand, and works out the rest on request."""
 
-    def ids(self, key: Any) -> list[int]: ...
     def length(self, key: Any) -> int: ...
-    def encoding(self, lazy: Encoding) -> Encoding: ...
-    def column(self, lazy: Encoding, name: str) -> list[Any] | None:
+    def encoding(self, key: Any, text: Any) -> Encoding: ...
+    def ids(self, key: Any) -> list[int]:
+        """Not asked if the key is the ids themselves, packed in bytes."""
+
+    def column(self, key: Any, text: Any, name: str) -> list[Any] | None:
         """None if it takes the whole Encoding to work out."""
 
 
-class _Content(NamedTuple):
+class Content(NamedTuple):
     runs: tuple[Run, ...] = ()
     sequences: tuple[tuple[int, Span], ...] = ()  # each sequence id with its range of tokens
     overflow: Callable[[], list[Encoding]] = list
@@ -39,55 +41,48 @@ class _Content(NamedTuple):
 def _asking_the_origin(read: Callable[[Encoding], list[T]]) -> Callable[[Encoding], list[T]]:
     @wraps(read)
     def column(self: Encoding) -> list[T]:
-        if (origin := self._origin) is not None and (found := origin.column(self, read.__name__)) is not None:
+        if (origin := self._origin) is not None and (
+            found := origin.column(self._key, self._text, read.__name__)
+        ) is not None:
             return found
         return read(self)
 
     return column
 
 
+@public("tomak")
 class Encoding(_kernel.LazyEncoding):
     """Token ids, with each token's text, offsets, word and masks. Only what is read gets computed."""
 
     __slots__ = ("_known", "_stored")
     _key: Any
-    _text: str  # if the origin does not keep it
-    _origin: _Origin | None
-    _stored: _Content
+    _text: str | None  # None if the origin keeps it
+    _origin: Origin | None
+    _stored: Content
     _known: dict[str, list[Any]]  # columns that were read, since users look up token after token
 
     def __init__(self) -> None:
-        self._set(_Content())
+        self._set(Content())
 
-    def _set(self, content: _Content) -> None:
+    def _set(self, content: Content) -> None:
         self._stored, self._known = content, {}
         self._origin = None
 
     @property
-    def _content(self) -> _Content:
+    def _content(self) -> Content:
         if (origin := self._origin) is not None:
-            self._set(origin.encoding(self)._content)
+            self._set(origin.encoding(self._key, self._text)._content)
         return self._stored
 
     @staticmethod
-    def _from(content: _Content) -> Encoding:
+    def _from(content: Content) -> Encoding:
         encoding = object.__new__(Encoding)
         encoding._set(content)
         return encoding
 
     @staticmethod
-    def _later(origin: _Origin, key: Any) -> Encoding:
-        encoding = object.__new__(Encoding)
-        encoding._origin, encoding._key = origin, key
-        return encoding
-
-    @staticmethod
-    def _of(tokens: Tokens, type_id: int = 0) -> Encoding:
-        return Encoding._from(_Content((Run(tokens, 0, tokens.length, type_id),)))
-
-    @staticmethod
-    def _special(ids: list[int], tokens: list[str], type_id: int) -> Encoding:
-        return Encoding._from(_Content((Run(ListedTokens.inserted(ids, tokens), 0, len(ids), type_id, "special"),)))
+    def from_tokens(tokens: Tokens, type_id: int = 0) -> Encoding:
+        return Encoding._from(Content((Run(tokens, 0, tokens.length, type_id),)))
 
     def _column(self, read: Callable[[Run], list[T]]) -> list[T]:
         columns = map(read, self._content.runs)
@@ -103,7 +98,7 @@ class Encoding(_kernel.LazyEncoding):
         except AttributeError:  # a lazy encoding starts without
             known = self._known = {}
         if (found := known.get(name)) is None:
-            found = None if (origin := self._origin) is None else origin.column(self, name)
+            found = None if (origin := self._origin) is None else origin.column(self._key, self._text, name)
             found = known[name] = make(self) if found is None else found
         return found
 
@@ -187,7 +182,9 @@ class Encoding(_kernel.LazyEncoding):
         return f"Encoding(num_tokens={len(self)}, attributes=[{attributes}])"
 
     def _repr_html_(self) -> str:
-        return str(importlib.import_module("tomak._explain.html").encoding_html(self))
+        from tomak.encoding.html import MOST_BOXES, tokens_html
+
+        return tokens_html(self._window(0, MOST_BOXES)._content.runs, len(self))
 
     def _range(self, sequence: int) -> Span:
         return dict(self._sequences).get(checks.count(sequence, "sequence_index")) or (0, len(self))
@@ -234,15 +231,11 @@ class Encoding(_kernel.LazyEncoding):
     def _with_runs(self, change: Callable[[Run], Run]) -> Encoding:
         return self._from(self._content._replace(runs=tuple(map(change, self._content.runs))))
 
-    def _with_type(self, type_id: int) -> Encoding:
-        return self._with_runs(lambda run: run._replace(type_id=type_id))
-
-    def _as_sequence(self, sequence: int) -> Encoding:
-        sequences = dict(self._content.sequences) | {sequence: (0, len(self))}
-        return self._from(self._content._replace(sequences=tuple(sequences.items())))
-
-    def _unnumbered(self) -> Encoding:
-        return self._from(self._content._replace(sequences=()))
+    def without_sequence_ids(self) -> Encoding:
+        """A copy, for a post-processor to number afresh."""
+        if not self._content.sequences:
+            return self.__copy__()
+        return self._everywhere(lambda window: self._from(window._content._replace(sequences=())))
 
     def _window(self, start: int, stop: int) -> Encoding:
         runs = []
@@ -250,10 +243,10 @@ class Encoding(_kernel.LazyEncoding):
             if max(start, 0) < min(stop, run.length):
                 runs.append(run._replace(start=run.start + max(start, 0), stop=run.start + min(stop, run.length)))
             start, stop = start - run.length, stop - run.length
-        return self._from(_Content(tuple(runs)))
+        return self._from(Content(tuple(runs)))
 
     def _followed_by(self, other: Encoding) -> Encoding:
-        return self._from(_joined([self._content, other._content]))
+        return self._from(joined([self._content, other._content]))
 
     @staticmethod
     def merge(encodings: Iterable[Encoding], growing_offsets: bool = True) -> Encoding:
@@ -266,13 +259,14 @@ class Encoding(_kernel.LazyEncoding):
                 encoding = encoding._shifted(end)
                 end = encoding._offsets[-1][1] if len(encoding) else end
             parts.append(encoding._content)
-        return Encoding._from(_joined(parts))
+        return Encoding._from(joined(parts))
 
     def _shifted(self, shift: int) -> Encoding:
         return self._everywhere(lambda window: window._with_runs(lambda run: run._replace(shift=run.shift + shift)))
 
     def set_sequence_id(self, sequence_id: int) -> None:
-        self._set(self._as_sequence(checks.count(sequence_id, "sequence_id"))._content)
+        sequences = dict(self._content.sequences) | {checks.count(sequence_id, "sequence_id"): (0, len(self))}
+        self._set(self._content._replace(sequences=tuple(sequences.items())))
 
     def truncate(self, max_length: int, stride: int = 0, direction: str = "right") -> None:
         """Keep `max_length` tokens. The rest goes to `overflowing`, in windows that overlap by `stride`."""
@@ -319,7 +313,7 @@ class Encoding(_kernel.LazyEncoding):
         def padded(window: Encoding) -> Encoding:
             missing = max(length - len(window), 0)
             run = Run(ListedTokens.inserted(ids * missing, tokens * missing), 0, missing, type_id, "padding")
-            padding = self._from(_Content((run,)))
+            padding = self._from(Content((run,)))
             return padding._followed_by(window) if on_left else window._followed_by(padding)
 
         self._set(self._everywhere(padded)._content)
@@ -342,7 +336,15 @@ class Encoding(_kernel.LazyEncoding):
             Run(ListedTokens(ids, tokens, offsets, words), 0, len(ids), type_id, role)
             for ids, tokens, words, offsets, type_id, role in stored
         )
-        self._set(_Content(runs, sequences, lambda: windows))
+        self._set(Content(runs, sequences, lambda: windows))
+
+
+@public("tomak.analysis")
+def group_tokens(encoding: Encoding) -> list[TokenGroup]:
+    """Groups for display, in order. Their texts add up to the input, and their ids to the encoding's."""
+    if not isinstance(encoding, Encoding):
+        raise checks.wrong_type(encoding, "encoding", "an Encoding")
+    return groups_of(encoding._content.runs)
 
 
 def _check_windows(count: int, length: int) -> None:
@@ -353,7 +355,7 @@ def _check_windows(count: int, length: int) -> None:
         )
 
 
-def _joined(parts: list[_Content], *, with_overflow: bool = True) -> _Content:
+def joined(parts: list[Content], *, with_overflow: bool = True) -> Content:
     """The further windows are every combination of the parts' windows, in the order that `tokenizers` has."""
     runs: list[Run] = []
     sequences: dict[int, Span] = {}
@@ -364,11 +366,11 @@ def _joined(parts: list[_Content], *, with_overflow: bool = True) -> _Content:
         size += sum(run.length for run in part.runs)
 
     def overflow() -> list[Encoding]:
-        rows: list[list[_Content]] = []
+        rows: list[list[Content]] = []
         for at, part in enumerate(parts):
             later = [window._content for window in part.overflow()]
             _check_windows((len(rows) + 1) * (len(later) + 1) - 1, size)
             rows = [[*row, tail] for row in rows for tail in (part, *later)] + [[*parts[:at], tail] for tail in later]
-        return [Encoding._from(_joined(row, with_overflow=False)) for row in rows]
+        return [Encoding._from(joined(row, with_overflow=False)) for row in rows]
 
-    return _Content(tuple(runs), tuple(sequences.items()), overflow if with_overflow else list)
+    return Content(tuple(runs), tuple(sequences.items()), overflow if with_overflow else list)

@@ -1,16 +1,17 @@
 """An encoding's tokens, laid over the text that they came from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from tomak._support import checks
-from tomak.encoding import Encoding
+from tomak._support.pickling import public
 from tomak.encoding.runs import Run, Span
+from tomak.encoding.spelling import visible
 
 SPACE_SIGNS = ("▁", "Ġ", " ")
 
 
+@public("tomak.analysis")
 class TokenGroup(NamedTuple):
     """Whole characters with their tokens: one token, or several that share a character.
 
@@ -25,11 +26,8 @@ class TokenGroup(NamedTuple):
     tokens: list[str]
 
 
-def group_tokens(encoding: Encoding) -> list[TokenGroup]:
-    """Groups for display, in order. Their texts add up to the input, and their ids to the encoding's."""
-    if not isinstance(encoding, Encoding):
-        raise checks.wrong_type(encoding, "encoding", "an Encoding")
-    return [group for run in encoding._content.runs for group in _groups(run)]
+def groups_of(runs: Iterable[Run]) -> list[TokenGroup]:
+    return [group for run in runs for group in _groups(run)]
 
 
 def _groups(run: Run) -> Iterator[TokenGroup]:
@@ -46,6 +44,11 @@ def _groups(run: Run) -> Iterator[TokenGroup]:
     else:
         for word, own in groupby(zip(source.words[part], tokens, strict=True), lambda pair: pair[0]):
             yield from _laid_over(text[word or 0], [token for _, token in own], 0, 0)
+
+
+def face(group: TokenGroup) -> str:
+    """What a group's box says: its characters, or its token if it has none."""
+    return visible(group.text or "".join(group.tokens))
 
 
 def _laid_over(text: str, tokens: list[tuple[int, str, Span]], done: int, last: int) -> list[TokenGroup]:

@@ -7,6 +7,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from tomak._support import checks
+from tomak._support.pickling import public, set_state
 from tomak._text.normalized import NormalizedString
 from tomak._text.token import CharToken, Token, byte_positions, in_bytes, in_chars
 from tomak.encoding import Encoding
@@ -14,16 +15,19 @@ from tomak.encoding.runs import ListedTokens
 from tomak.errors import InvalidValueError
 
 
+@public("tomak")
 class OffsetReferential(Enum):
     ORIGINAL = "original"
     NORMALIZED = "normalized"
 
 
+@public("tomak")
 class OffsetType(Enum):
     BYTE = "byte"
     CHAR = "char"
 
 
+@public("tomak.types")
 class Piece(NamedTuple):
     text: NormalizedString
     tokens: list[CharToken] | None = None
@@ -43,6 +47,7 @@ def _placed(part: NormalizedString, whole: NormalizedString, done: int) -> tuple
     return NormalizedString.within(whole.source, part.normalized, found), done
 
 
+@public("tomak")
 class PreTokenizedString:
     """The pieces of a text. Every method leaves those that have their tokens alone, and drops empty ones.
 
@@ -55,6 +60,8 @@ class PreTokenizedString:
     def __init__(self, sequence: str) -> None:
         self.source = sequence
         self.pieces = [Piece(NormalizedString(sequence))]
+
+    __setstate__ = set_state
 
     def split(self, func: Callable[[int, NormalizedString], Iterable[NormalizedString]]) -> None:
         """Replace each piece by those that `func(index, piece)` returns: slices of it, or new NormalizedStrings."""
@@ -77,6 +84,9 @@ class PreTokenizedString:
         for piece in self.pieces:
             if piece.tokens is None:
                 func(piece.text)
+
+    def check_growth(self) -> None:
+        checks.growth(sum(len(piece.text.normalized) for piece in self.pieces), len(self.source))
 
     def tokenize(self, func: Callable[[str], Iterable[Token]]) -> None:
         self.tokenize_pieces(lambda text: in_chars(text, func(text)))

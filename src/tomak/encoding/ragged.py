@@ -8,7 +8,10 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from tomak._support.pickling import public
 
+
+@public("tomak")
 class Ragged(Sequence[NDArray[np.uint32]]):
     """Rows of ids in one flat array: row `i` is `ids[starts[i]:starts[i + 1]]`. Rows are views, not copies."""
 
@@ -36,6 +39,3 @@ class Ragged(Sequence[NDArray[np.uint32]]):
 
     def __repr__(self) -> str:
         return f"Ragged({len(self):,} rows, {len(self.ids):,} ids)"
-
-
-Ragged.__module__ = "tomak"  # pickles name the public path

@@ -1,5 +1,9 @@
 from .base import Model as Model
 from .bpe import BPE as BPE
+from .sentencepiece import SentencePieceBPE as SentencePieceBPE
+from .sentencepiece import SentencePieceCharacters as SentencePieceCharacters
+from .sentencepiece import SentencePieceUnigram as SentencePieceUnigram
+from .sentencepiece import SentencePieceWords as SentencePieceWords
 from .unigram import Unigram as Unigram
 from .word_level import WordLevel as WordLevel
 from .word_piece import WordPiece as WordPiece

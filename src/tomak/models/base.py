@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import importlib
 import os
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -10,10 +9,11 @@ import orjson
 from numpy.typing import NDArray
 
 from tomak import _kernel
-from tomak._blocks.block import Block, Spec, clock
+from tomak._blocks.block import Block, Spec
 from tomak._steps import Cuts
 from tomak._support import checks
 from tomak._support.files import PathLike, as_path, read_json, write_files
+from tomak._support.pickling import public
 from tomak._text.charset import Codes
 from tomak._text.token import CharToken, Token, in_bytes, in_chars
 from tomak.errors import FormatError, InvalidValueError
@@ -49,13 +49,18 @@ class Model(Block):
 
     def get_trainer(self) -> Any:
         """A trainer with default settings for this kind of model."""
-        return importlib.import_module("tomak.trainers.training").default_trainer(self)
+        # The one import that points up the layers: `tokenizers` has this method on its models.
+        from tomak.trainers.training import default_trainer
+
+        return default_trainer(self)
+
+    def settings_changed(self) -> None:
+        vars(self)["_cached"] = {}  # a new dict, since duplicates share the old one
+        super().settings_changed()
 
     def remembered(self, key: object, make: Callable[[], T]) -> T:
         """Keep what `make` returns until a setting changes."""
-        stamp, known = vars(self).get("_cached", (None, {}))
-        if stamp != self._changed_at:
-            stamp, known = vars(self)["_cached"] = self._changed_at, {}
+        known = vars(self).setdefault("_cached", {})
         if key not in known:
             known[key] = make()
         return known[key]  # type: ignore[no-any-return]
@@ -95,6 +100,7 @@ class Model(Block):
         return "BPE" if "merges" in spec else "WordPiece" if "max_input_chars_per_word" in spec else "WordLevel"
 
 
+@public("tomak.types")
 class CustomModel(Model):
     def __init__(self, inner: Any) -> None:
         if not hasattr(inner, "tokenize") or not hasattr(inner, "get_vocab"):
@@ -136,7 +142,7 @@ class TableModel(Model):
 
     def _set_vocabulary(self, vocabulary: _kernel.Vocabulary) -> None:
         self._cached_vocabulary = vocabulary
-        clock.tick(self)
+        self.settings_changed()
 
     def get_vocab(self) -> dict[str, int]:
         """Every token with its id, in the order of the ids."""
@@ -205,12 +211,6 @@ class TableModel(Model):
             return super().__setstate__(state)
         vars(self).update(state[0])
         return self.load_tables(state[1])
-
-    def duplicate(self) -> Any:
-        twin = super().duplicate()
-        if twin is not self and self.is_random():  # each draws from a generator of its own
-            vars(twin).pop("_cached", None)
-        return twin
 
     def _clear_cache(self) -> None:
         """Users of `tokenizers` call this, and the next, to bound memory. Here the caches have bounds already."""

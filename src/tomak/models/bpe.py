@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tomak import _kernel
-from tomak._blocks.block import Setting, Spec
+from tomak._blocks.block import Spec
+from tomak._blocks.setting import Setting
 from tomak._steps import Cuts
 from tomak._support import checks
 from tomak._support.files import PathLike, read_lines, reading

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tomak import _kernel
-from tomak._blocks.block import Setting, Spec
+from tomak._blocks.block import Spec
+from tomak._blocks.setting import Setting
 from tomak._steps import Cuts
 from tomak._steps.cuts import inner_pairs
 from tomak._support import checks
@@ -118,7 +119,7 @@ class SentencePieceModel(TableModel):
         self, inner: _kernel.Model, reserved: list[int], expansions: Expansions, word_start: str = ""
     ) -> _kernel.Model:
         fallback = self._native_byte_tokens(self.byte_fallback)
-        return _kernel.mended(
+        return _kernel.under_sentencepiece_rules(
             inner, self.kernel_vocabulary, reserved, expansions, self._unknown[0], fallback, word_start
         )
 
@@ -186,7 +187,7 @@ class SentencePieceUnigram(Unigram, SentencePieceModel, name="SentencePieceUnigr
 
 
 class ScoredModel(SentencePieceModel):
-    """SentencePieceModel whose scores are kept beside a plain vocabulary. A piece without one ranks below all others."""
+    """Keeps the scores beside a plain vocabulary. A piece without one ranks below all others."""
 
     score_table: NDArray[np.float64]  # by id
 

@@ -12,7 +12,8 @@ import orjson
 from numpy.typing import NDArray
 
 from tomak import _kernel
-from tomak._blocks.block import Setting, Spec
+from tomak._blocks.block import Spec
+from tomak._blocks.setting import Setting
 from tomak._support import checks
 from tomak._text.token import CharToken, Token, in_bytes
 from tomak.errors import InvalidValueError

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 
 from tomak import _kernel
-from tomak._blocks.block import Setting
+from tomak._blocks.setting import Setting
 from tomak._support import checks
 from tomak._support.files import PathLike
 from tomak._text.token import CharToken

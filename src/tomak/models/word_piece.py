@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tomak import _kernel
-from tomak._blocks.block import Setting
+from tomak._blocks.setting import Setting
 from tomak._support import checks
 from tomak._support.files import PathLike, read_lines
 from tomak._text import unicode

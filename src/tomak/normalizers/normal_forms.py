@@ -2,6 +2,7 @@ from typing import ClassVar
 
 from tomak import _steps
 from tomak._support import checks
+from tomak._support.pickling import public
 from tomak._text.normalized import NormalizedString
 from tomak.normalizers.base import Normalizer
 
@@ -48,6 +49,7 @@ class NFKD(_NormalForm, name="NFKD"):
 NORMALIZERS = {"nfc": NFC, "nfd": NFD, "nfkc": NFKC, "nfkd": NFKD}
 
 
+@public("tomak.normalizers")
 def unicode_normalizer_from_str(normalizer: str) -> Normalizer:
     """The block for "nfc", "nfd", "nfkc" or "nfkd"."""
     return NORMALIZERS[checks.one_of(*NORMALIZERS)(normalizer, "normalizer")]()

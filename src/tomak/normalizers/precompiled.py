@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from tomak import _steps
-from tomak._blocks.block import Setting
+from tomak._blocks.setting import Setting
 from tomak._text.charsmap import Charsmap, check_charsmap, to_base64
 from tomak._text.graphemes import graphemes
 from tomak._text.normal_forms import Span

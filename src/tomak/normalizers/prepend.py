@@ -1,5 +1,5 @@
 from tomak import _steps
-from tomak._blocks.block import Setting
+from tomak._blocks.setting import Setting
 from tomak._support import checks
 from tomak._text.normalized import NormalizedString
 from tomak.normalizers.base import Normalizer
@@ -17,4 +17,4 @@ class Prepend(Normalizer, name="Prepend"):
         normalized.prepend(self.prepend)
 
     def kernel_steps(self) -> list[_steps.Step]:
-        return [_steps.Prefix(self.prepend, "segment")]
+        return [_steps.Prefix(self.prepend, "segment_start")]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from tomak import _steps
-from tomak._blocks.block import Setting
+from tomak._blocks.setting import Setting
 from tomak._support import checks
 from tomak._text.charsmap import Charsmap, check_charsmap, to_base64
 from tomak._text.normal_forms import Span

@@ -1,5 +1,5 @@
 from tomak import _steps
-from tomak._blocks.block import Setting
+from tomak._blocks.setting import Setting
 from tomak._support import checks
 from tomak._text.normalized import NormalizedString
 from tomak.normalizers.base import Normalizer

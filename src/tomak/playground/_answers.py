@@ -4,7 +4,7 @@ from typing import Any
 
 from tomak._support import checks
 from tomak.analysis import group_tokens, search_vocabulary
-from tomak.analysis._search import entry
+from tomak.analysis.search import entry
 from tomak.encoding import Encoding
 from tomak.errors import InvalidValueError
 from tomak.playground._excerpt import word_around

@@ -16,7 +16,7 @@ from starlette.routing import Route
 
 from tomak.errors import InvalidValueError, TomakError
 from tomak.playground import _answers
-from tomak.playground._guard import Guard
+from tomak.playground._guard import LocalOnly
 from tomak.playground._served import Served
 
 MAX_BODY_BYTES = 8 << 20
@@ -93,4 +93,4 @@ def build_app(served: Mapping[str, Served]) -> Starlette:
             path = "/" if file.name == "index.html" else f"/{file.name}"
             routes.append(Route(path, _constant(file.read_bytes(), _MEDIA_TYPES[file.suffix])))
     refusals = dict.fromkeys((HTTPException, TomakError, ClientDisconnect), _refusal)
-    return Starlette(routes=routes, middleware=[Middleware(Guard)], exception_handlers=refusals)
+    return Starlette(routes=routes, middleware=[Middleware(LocalOnly)], exception_handlers=refusals)

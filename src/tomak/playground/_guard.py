@@ -25,7 +25,7 @@ def _objection(headers: Headers) -> str | None:
     return None
 
 
-class Guard:
+class LocalOnly:
     """Refuses a foreign Host or Origin, and tells browsers to run nothing but the page's own files."""
 
     def __init__(self, app: ASGIApp) -> None:

@@ -11,10 +11,9 @@ from typing import Any
 from tomak._support import checks
 from tomak._support.files import PathLike, as_path
 from tomak.analysis import Embeddings
-from tomak.analysis.tokenizer_facts import unknown_id
 from tomak.errors import FileError, InvalidValueError
-from tomak.pretrained.as_tokenizer import as_tokenizer
 from tomak.tokenizer import Tokenizer, load
+from tomak.tokenizer.tools import as_tokenizer, unknown_id
 
 Sources = Iterable[PathLike] | Mapping[str, PathLike | Tokenizer | Embeddings]
 

@@ -5,6 +5,7 @@ from typing import Any
 from tomak._blocks.block import Block
 from tomak._steps import Step
 from tomak._support import checks
+from tomak._support.pickling import public
 from tomak.encoding.pretokenized import PreTokenizedString
 
 
@@ -32,6 +33,7 @@ class PreTokenizer(Block):
         return None
 
 
+@public("tomak.types")
 class CustomPreTokenizer(PreTokenizer):
     def __init__(self, inner: Any) -> None:
         if not hasattr(inner, "pre_tokenize"):

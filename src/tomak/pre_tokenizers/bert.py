@@ -1,11 +1,11 @@
 from tomak._text import unicode
 from tomak._text.regex.tree import choice, one_or_more
-from tomak.pre_tokenizers.splitter import Rule, Splitter, keeping, pattern_of
+from tomak.pre_tokenizers.splitter import SplitRule, Splitter, keeping, pattern_of
 
 
 class BertPreTokenizer(Splitter, name="BertPreTokenizer"):
     """Cuts at white space, and makes each punctuation mark a piece."""
 
-    def split_rule(self) -> Rule:
+    def split_rule(self) -> SplitRule:
         punctuation, spaces = unicode.char_set("punctuation"), unicode.char_set("white_space")
         return keeping(pattern_of(choice(punctuation, one_or_more(~(punctuation | spaces)))))

@@ -31,7 +31,7 @@ class ByteLevel(ByteLevelSettings, PreTokenizer, name="ByteLevel"):
         pretok.normalize(lambda piece: piece.substitute(to_alphabet))
 
     def kernel_steps(self) -> list[_steps.Step]:
-        steps: list[_steps.Step] = [_steps.Prefix(" ", "every piece")] if self.add_prefix_space else []
+        steps: list[_steps.Step] = [_steps.Prefix(" ", "every_piece")] if self.add_prefix_space else []
         if self.use_regex:
             steps.append(_steps.Split(compiled(Regex(GPT2_WORDS))))
         return [*steps, _steps.ToBytes()]

@@ -1,7 +1,7 @@
-from tomak._blocks.block import Setting
+from tomak._blocks.setting import Setting
 from tomak._support import checks
 from tomak._text.regex.pattern import compiled
-from tomak.pre_tokenizers.splitter import Rule, Splitter
+from tomak.pre_tokenizers.splitter import SplitRule, Splitter
 
 
 class CharDelimiterSplit(Splitter, name="CharDelimiterSplit", required=1):
@@ -12,5 +12,5 @@ class CharDelimiterSplit(Splitter, name="CharDelimiterSplit", required=1):
     def __init__(self, delimiter: str) -> None:
         self.delimiter = delimiter
 
-    def split_rule(self) -> Rule:
-        return Rule(compiled(self.delimiter), "removed")
+    def split_rule(self) -> SplitRule:
+        return SplitRule(compiled(self.delimiter), "removed")

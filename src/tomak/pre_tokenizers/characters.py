@@ -1,12 +1,12 @@
 from functools import cache
 
-from tomak._blocks.block import Setting
+from tomak._blocks.setting import Setting
 from tomak._support import checks
 from tomak._text import graphemes as clusters
 from tomak._text.charset import EVERYTHING
 from tomak._text.regex.pattern import Pattern
 from tomak.pre_tokenizers._only_in_tomak import OnlyInTomak
-from tomak.pre_tokenizers.splitter import Rule, Splitter
+from tomak.pre_tokenizers.splitter import SplitRule, Splitter
 
 
 @cache
@@ -26,5 +26,5 @@ class Characters(OnlyInTomak, Splitter, name="Characters"):
     def __init__(self, graphemes: bool = False) -> None:
         self.graphemes = graphemes
 
-    def split_rule(self) -> Rule:
-        return Rule(clusters.graphemes() if self.graphemes else code_points())
+    def split_rule(self) -> SplitRule:
+        return SplitRule(clusters.graphemes() if self.graphemes else code_points())

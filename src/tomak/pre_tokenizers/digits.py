@@ -1,8 +1,8 @@
-from tomak._blocks.block import Setting
+from tomak._blocks.setting import Setting
 from tomak._support import checks
 from tomak._text import unicode
 from tomak._text.regex.tree import one_or_more
-from tomak.pre_tokenizers.splitter import Rule, Splitter, pattern_of
+from tomak.pre_tokenizers.splitter import SplitRule, Splitter, pattern_of
 
 
 class Digits(Splitter, name="Digits"):
@@ -13,6 +13,6 @@ class Digits(Splitter, name="Digits"):
     def __init__(self, individual_digits: bool = False) -> None:
         self.individual_digits = individual_digits
 
-    def split_rule(self) -> Rule:
+    def split_rule(self) -> SplitRule:
         digit = unicode.char_set("digits")
-        return Rule(pattern_of(digit if self.individual_digits else one_or_more(digit)))
+        return SplitRule(pattern_of(digit if self.individual_digits else one_or_more(digit)))

@@ -1,8 +1,8 @@
-from tomak._blocks.block import Setting
+from tomak._blocks.setting import Setting
 from tomak._support import checks
 from tomak._text.charset import EVERYTHING
 from tomak._text.regex.tree import Repeat
-from tomak.pre_tokenizers.splitter import Rule, Splitter, pattern_of
+from tomak.pre_tokenizers.splitter import SplitRule, Splitter, pattern_of
 
 
 class FixedLength(Splitter, name="FixedLength"):
@@ -13,5 +13,5 @@ class FixedLength(Splitter, name="FixedLength"):
     def __init__(self, length: int = 5) -> None:
         self.length = length
 
-    def split_rule(self) -> Rule:
-        return Rule(pattern_of(Repeat(EVERYTHING, 1, self.length)))
+    def split_rule(self) -> SplitRule:
+        return SplitRule(pattern_of(Repeat(EVERYTHING, 1, self.length)))

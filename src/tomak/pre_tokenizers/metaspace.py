@@ -29,7 +29,9 @@ class Metaspace(MetaspaceSettings, PreTokenizer, name="Metaspace"):
     def kernel_steps(self) -> list[_steps.Step]:
         steps: list[_steps.Step] = [_steps.Substitute(CharMap.of({" ": self.replacement}))]
         if self.prepend_scheme != "never":
-            steps.append(_steps.Prefix(self.replacement, "text" if self.prepend_scheme == "first" else "every piece"))
+            steps.append(
+                _steps.Prefix(self.replacement, "text_start" if self.prepend_scheme == "first" else "every_piece")
+            )
         if self.split:
             steps.append(_steps.Split(compiled(self.replacement), "merged_with_next"))
         return steps

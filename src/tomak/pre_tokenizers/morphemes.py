@@ -4,7 +4,7 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
-from tomak._blocks.block import Setting
+from tomak._blocks.setting import Setting
 from tomak._support import checks
 from tomak._text import unicode
 from tomak._text.normalized import NormalizedString

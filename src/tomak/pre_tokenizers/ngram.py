@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from tomak import _steps
-from tomak._blocks.block import Setting
+from tomak._blocks.setting import Setting
 from tomak._support import checks
 from tomak._text import unicode
 from tomak._text.charset import CharSet

@@ -1,7 +1,8 @@
-from tomak._blocks.block import Setting, camel_case
+from tomak._blocks.block import camel_case
+from tomak._blocks.setting import Setting
 from tomak._text import unicode
 from tomak._text.normalized import SplitDelimiterBehavior, check_behavior
-from tomak.pre_tokenizers.splitter import Rule, Splitter, pattern_of
+from tomak.pre_tokenizers.splitter import SplitRule, Splitter, pattern_of
 
 
 class Punctuation(Splitter, name="Punctuation"):
@@ -12,5 +13,5 @@ class Punctuation(Splitter, name="Punctuation"):
     def __init__(self, behavior: str | SplitDelimiterBehavior = "isolated") -> None:
         self.behavior = behavior
 
-    def split_rule(self) -> Rule:
-        return Rule(pattern_of(unicode.char_set("punctuation")), self.behavior)
+    def split_rule(self) -> SplitRule:
+        return SplitRule(pattern_of(unicode.char_set("punctuation")), self.behavior)

@@ -2,8 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from tomak._blocks.block import BlockSequence
-from tomak._support import checks
+from tomak._blocks.sequence import BlockSequence
 from tomak.encoding.pretokenized import PreTokenizedString
 from tomak.pre_tokenizers.base import PreTokenizer
 
@@ -20,4 +19,4 @@ class Sequence(BlockSequence[PreTokenizer], PreTokenizer, name="Sequence"):
         for pre_tokenizer in self:
             pre_tokenizer.pre_tokenize(pretok)
             if pre_tokenizer.spec_type:  # a user's own may do as it likes
-                checks.growth(sum(len(piece.text.normalized) for piece in pretok.pieces), len(pretok.source))
+                pretok.check_growth()

@@ -1,8 +1,9 @@
-from tomak._blocks.block import Setting, camel_case
+from tomak._blocks.block import camel_case
+from tomak._blocks.setting import Setting
 from tomak._support import checks
 from tomak._text.normalized import SplitDelimiterBehavior, check_behavior
 from tomak._text.regex.pattern import Regex, check_pattern, compiled, pattern_to_json
-from tomak.pre_tokenizers.splitter import Rule, Splitter
+from tomak.pre_tokenizers.splitter import SplitRule, Splitter
 
 
 class Split(Splitter, name="Split", required=2):
@@ -19,5 +20,5 @@ class Split(Splitter, name="Split", required=2):
     def __init__(self, pattern: str | Regex, behavior: str | SplitDelimiterBehavior, invert: bool = False) -> None:
         self.pattern, self.behavior, self.invert = pattern, behavior, invert
 
-    def split_rule(self) -> Rule:
-        return Rule(compiled(self.pattern), self.behavior, self.invert)
+    def split_rule(self) -> SplitRule:
+        return SplitRule(compiled(self.pattern), self.behavior, self.invert)

@@ -9,19 +9,19 @@ from tomak.pre_tokenizers.base import PreTokenizer
 pattern_of = lru_cache(64)(Pattern)
 
 
-class Rule(NamedTuple):
+class SplitRule(NamedTuple):
     pattern: Pattern
     behavior: str = "isolated"
     invert: bool = False
 
 
-def keeping(words: Pattern) -> Rule:
+def keeping(words: Pattern) -> SplitRule:
     """Each match is a piece, and the rest is dropped."""
-    return Rule(words, "removed", invert=True)
+    return SplitRule(words, "removed", invert=True)
 
 
 class Splitter(PreTokenizer):
-    def split_rule(self) -> Rule:
+    def split_rule(self) -> SplitRule:
         raise NotImplementedError
 
     def pre_tokenize(self, pretok: PreTokenizedString) -> None:

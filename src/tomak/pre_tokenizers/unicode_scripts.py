@@ -4,13 +4,13 @@ from tomak._text import unicode
 from tomak._text.charset import CharSet
 from tomak._text.regex.pattern import Pattern
 from tomak._text.regex.tree import any_number, choice, concat
-from tomak.pre_tokenizers.splitter import Rule, Splitter, keeping
+from tomak.pre_tokenizers.splitter import SplitRule, Splitter, keeping
 
 
 class UnicodeScripts(Splitter, name="UnicodeScripts"):
     """Cuts where the script changes. Kana count as Han. Spaces join the run before them, or are dropped."""
 
-    def split_rule(self) -> Rule:
+    def split_rule(self) -> SplitRule:
         return keeping(_script_runs())
 
 

@@ -1,6 +1,6 @@
 from tomak._text import unicode
 from tomak._text.regex.tree import choice, one_or_more
-from tomak.pre_tokenizers.splitter import Rule, Splitter, keeping, pattern_of
+from tomak.pre_tokenizers.splitter import SplitRule, Splitter, keeping, pattern_of
 
 
 class Whitespace(Splitter, name="Whitespace"):
@@ -10,7 +10,7 @@ class Whitespace(Splitter, name="Whitespace"):
     ['Don', "'", 't', 'stop', '!?']
     """
 
-    def split_rule(self) -> Rule:
+    def split_rule(self) -> SplitRule:
         word, spaces = unicode.char_set("word"), unicode.char_set("white_space")
         return keeping(pattern_of(choice(one_or_more(word), one_or_more(~(word | spaces)))))
 
@@ -18,5 +18,5 @@ class Whitespace(Splitter, name="Whitespace"):
 class WhitespaceSplit(Splitter, name="WhitespaceSplit"):
     """Cuts at white space, and drops it."""
 
-    def split_rule(self) -> Rule:
+    def split_rule(self) -> SplitRule:
         return keeping(pattern_of(one_or_more(~unicode.char_set("white_space"))))

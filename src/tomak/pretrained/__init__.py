@@ -1,5 +1,6 @@
 """The tokenizer classes of `transformers`, on tomak's engine."""
 
+from tomak._support.pickling import make_public
 from tomak.pretrained._auto import AutoTokenizer
 from tomak.pretrained._base import PreTrainedTokenizerBase
 from tomak.pretrained._batch_encoding import BatchEncoding
@@ -54,6 +55,4 @@ __all__ = [
     "XLNetTokenizerFast",
     "accelerate",
 ]
-
-for _name in __all__:
-    globals()[_name].__module__ = __name__  # pickles name the public path
+make_public(globals())

@@ -10,7 +10,7 @@ from tomak.errors import InvalidTypeError, InvalidValueError, MissingFileError
 from tomak.pretrained import _families as families
 from tomak.pretrained import _pieces
 from tomak.pretrained._fast import PreTrainedTokenizerFast
-from tomak.pretrained._folder import Folder
+from tomak.pretrained._folder import SavedTokenizer
 
 Family = type[PreTrainedTokenizerFast]
 
@@ -53,7 +53,7 @@ class AutoTokenizer:
         Other keywords override the saved settings.
         """
         asked = options.pop("tokenizer_type", None)
-        folder = Folder(pretrained_model_name_or_path, options)
+        folder = SavedTokenizer(pretrained_model_name_or_path, options)
         declared = asked or folder.declared_kind()
         kind = re.sub(r"tokenizer(fast)?\W*$|[^a-z0-9]", "", (declared or "").lower())
         # Like transformers, take a known class in place of the repository's unless its code is asked for.
@@ -76,7 +76,7 @@ class AutoTokenizer:
         return _with_usual_names(PreTrainedTokenizerFast._from_folder(folder))
 
 
-def _family_by_files(folder: Folder) -> Family:
+def _family_by_files(folder: SavedTokenizer) -> Family:
     if folder.find("tokenizer.json"):
         return PreTrainedTokenizerFast
     for family in _KINDS:

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, ClassVar, TypeVar
 
-from tomak._blocks.block import PICKLE_VERSION, check_pickle_version
 from tomak._support import checks
 from tomak._support.files import PathLike
+from tomak._support.pickling import PICKLE_VERSION, check_pickle_version
 from tomak.errors import InvalidValueError
-from tomak.pretrained import _folder, _saving
+from tomak.pretrained import _folder, saving
 from tomak.pretrained._batch_encoding import BatchEncoding
 from tomak.pretrained._chat_methods import ChatMethods
 from tomak.pretrained._id_lists import plain
@@ -177,10 +177,10 @@ class PreTrainedTokenizerBase(ChatMethods):
         `revision`, `subfolder`, `token`, `cache_dir`, `local_files_only` and `force_download` say where to look.
         Other keywords override the saved settings.
         """
-        return cls._from_folder(_folder.Folder(pretrained_model_name_or_path, options), inputs)
+        return cls._from_folder(_folder.SavedTokenizer(pretrained_model_name_or_path, options), inputs)
 
     @classmethod
-    def _from_folder(cls: type[T], folder: _folder.Folder, inputs: Iterable[Any] = ()) -> T:
+    def _from_folder(cls: type[T], folder: _folder.SavedTokenizer, inputs: Iterable[Any] = ()) -> T:
         return cls(*inputs, **folder.settings() | folder.files(cls.vocab_files_names) | folder.overrides)
 
     def saved_settings(self) -> dict[str, Any]:
@@ -208,7 +208,7 @@ class PreTrainedTokenizerBase(ChatMethods):
             raise InvalidValueError("tomak does not upload. Save the folder, then call huggingface_hub.upload_folder.")
         class_name, files = self._saved_form()
         settings = self.saved_settings() | {"tokenizer_class": class_name}
-        return _saving.write(save_directory, filename_prefix, settings, self.added_tokens_decoder, files)
+        return saving.write(save_directory, filename_prefix, settings, self.added_tokens_decoder, files)
 
     def __getstate__(self) -> dict[str, Any]:
         state = {name: value for name, value in vars(self).items() if not name.startswith("_cached")}
@@ -216,7 +216,7 @@ class PreTrainedTokenizerBase(ChatMethods):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         check_pickle_version(state["_version"])
-        vars(self).update(state, _cached_options={})
+        vars(self).update(state)
         del self._version
 
     def __bool__(self) -> bool:

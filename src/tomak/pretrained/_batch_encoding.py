@@ -10,19 +10,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tomak._blocks.block import PICKLE_VERSION, check_pickle_version
 from tomak._support import checks
+from tomak._support.pickling import PICKLE_VERSION, check_pickle_version, public
 from tomak.encoding import Encoding
 from tomak.errors import InvalidValueError, MissingExtraError
 
 tensor_kind = checks.optional(checks.one_of("np", "pt"))
 
 
+@public("tomak.types")
 class CharSpan(NamedTuple):
     start: int
     end: int
 
 
+@public("tomak.types")
 class TokenSpan(NamedTuple):
     start: int
     end: int

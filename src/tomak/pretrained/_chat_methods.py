@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from tomak._engine.options import Columns
 from tomak._support import checks
 from tomak.errors import InvalidValueError
 from tomak.pretrained import _results
@@ -70,17 +71,17 @@ class ChatMethods(IdLists):
         The tokens that open and close turns stay text when they come from a user, a tool or a document.
         `sanitize_control_tokens=True` guards every control token in all that is given, and False guards none.
         """
-        from tomak import chat as _chat
+        from tomak import chat
 
         sanitize = checks.optional(checks.flag)(sanitize_control_tokens, "sanitize_control_tokens")
         if sanitize and not tokenize:
             raise InvalidValueError("sanitize_control_tokens needs tokenize=True: a str cannot tell text from tokens.")
         if return_assistant_tokens_mask and not (tokenize and return_dict and self.is_fast):
             raise InvalidValueError("The assistant mask needs tokenize=True, return_dict=True and a fast tokenizer.")
-        conversations, batched = _chat.read_conversations(conversation)
-        renderer = _chat.Renderer(
+        conversations, batched = chat.read_conversations(conversation)
+        renderer = chat.Renderer(
             self.get_chat_template(chat_template, tools),
-            _chat.read_variables(tools, documents, variables),
+            chat.read_variables(tools, documents, variables),
             added_tokens=self._added_for_chats() if tokenize else frozenset(),
             named_tokens=self.special_tokens_map,
             control_tokens=self.chat_control_tokens,
@@ -91,13 +92,15 @@ class ChatMethods(IdLists):
         )
         chats = [renderer.render(messages) for messages in conversations]
         if not tokenize:
-            return [chat.text for chat in chats] if batched else chats[0].text
+            return [each.text for each in chats] if batched else chats[0].text
         request = {"add_special_tokens": False, "padding": padding, "truncation": truncation, "max_length": max_length}
         options = self._options(Request.of(request | {"return_tensors": return_tensors} | (tokenizer_kwargs or {})))
+        if return_assistant_tokens_mask:
+            options = options._replace(engine=options.engine._replace(columns=Columns.OFFSETS))
         if renderer.guarded:
             result = self._encode_guarded(chats, batched, options)
         else:
-            result = self._encode([chat.text for chat in chats] if batched else chats[0].text, None, options)
+            result = self._encode([each.text for each in chats] if batched else chats[0].text, None, options)
         if return_assistant_tokens_mask:
             result["assistant_masks"] = _assistant_masks(result, chats, batched, options)
         return result if return_dict else result["input_ids"]
@@ -110,9 +113,7 @@ class ChatMethods(IdLists):
     def _encode_guarded(self, chats: list[Chat], batched: bool, options: Options) -> BatchEncoding:
         from tomak.chat import encode_chats
 
-        split = options.split_special_tokens
-        rows = encode_chats(self.backend_tokenizer, chats, options.shape, split_special_tokens=split)
-        result = _results.gather(_results.ListedRows(rows) if isinstance(rows, list) else rows, batched, options)
+        result = _results.gather(encode_chats(self.backend_tokenizer, chats, options.engine), batched, options)
         if options.warn_above is not None:
             ids = result["input_ids"]
             self._warn_if_too_long(ids if batched or options.tensors or options.overflow else [ids], options.warn_above)

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tomak import decoders, normalizers, pre_tokenizers, processors
+from tomak._engine.options import EncodeOptions
 from tomak.errors import InvalidValueError
-from tomak.processors.template import Slot
+from tomak.processors.template import TemplateItem
 from tomak.tokenizer import Tokenizer
 
 
@@ -110,7 +111,9 @@ def template(tokenizer: Tokenizer, single: Sequence[tuple[str, int]], pair: Sequ
 
     def slots(parts: Sequence[tuple[str, int]]) -> list[Any]:
         return [
-            Slot("SpecialToken", token, type_id) if token in ids else Slot("Sequence", token[1], type_id)
+            TemplateItem("SpecialToken", token, type_id)
+            if token in ids
+            else TemplateItem("Sequence", token[1], type_id)
             for token, type_id in parts
         ]
 
@@ -144,7 +147,7 @@ def renumber(processor: Any, tokenizer: Tokenizer, renamed: Mapping[str, str]) -
         ]
 
 
-def around(tokenizer: Tokenizer) -> tuple[list[str], list[str]]:
+def ends(tokenizer: Tokenizer) -> tuple[list[str], list[str]]:
     """The tokens that the template puts before a single text, and after it."""
     ids = [id for id, _ in fill_template(tokenizer, [-1], None)]
     at = ids.index(-1) if -1 in ids else len(ids)
@@ -154,5 +157,10 @@ def around(tokenizer: Tokenizer) -> tuple[list[str], list[str]]:
 
 def fill_template(tokenizer: Tokenizer, first: Sequence[int], second: Sequence[int] | None) -> list[tuple[int, int]]:
     """Each id and type id of a finished row."""
-    slots = tokenizer._program().slots(True, second is not None)
-    return [(each, type_id) for source, id, type_id in slots for each in (first, second or (), [id])[source]]
+    if (frame := tokenizer.program.frame(EncodeOptions(), second is not None)) is None:
+        raise InvalidValueError("This post-processor is Python code, which takes Encodings. Call it on texts instead.")
+    return [
+        (id, type_id)
+        for slot, type_id in zip(frame.template.slots, frame.type_ids, strict=True)
+        for id in ([slot.id] if slot.text is None else (first, second or ())[slot.text])
+    ]

@@ -18,7 +18,7 @@ from tomak.models import BPE, WordPiece
 from tomak.pretrained import _bridge, _edges, _keywords, _results
 from tomak.pretrained._base import PreTrainedTokenizerBase
 from tomak.pretrained._batch_encoding import BatchEncoding
-from tomak.pretrained._folder import Folder
+from tomak.pretrained._folder import SavedTokenizer
 from tomak.pretrained._id_lists import Ids
 from tomak.pretrained._inputs import read_inputs
 from tomak.pretrained._named_tokens import TokenLike
@@ -111,7 +111,7 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
         """Apply a family's own keywords to the pipeline."""
 
     @classmethod
-    def _from_folder(cls: type[T], folder: Folder, inputs: Iterable[Any] = ()) -> T:
+    def _from_folder(cls: type[T], folder: SavedTokenizer, inputs: Iterable[Any] = ()) -> T:
         settings, given = folder.settings(), folder.overrides
         settings["_saved"] = settings.keys() - given.keys()
         own_vocabulary = any(given.get(name) is not None for name in ("vocab", "vocab_file"))
@@ -184,7 +184,7 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
                     return token
             return None
 
-        before, after = _edges.around(self._tokenizer)
+        before, after = _edges.ends(self._tokenizer)
         return end(before, self.bos_token, self.cls_token), end(after[::-1], self.eos_token, self.sep_token)
 
     def _set_ends(self, bos: bool, eos: bool) -> None:
@@ -218,7 +218,7 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
     @property
     def vocab(self) -> dict[str, int]:
         """Like `get_vocab()`, but the same dict until the tokenizer changes, so it is cheap in a loop."""
-        compiled = self._tokenizer._current()
+        compiled = self._tokenizer.program
         if (known := vars(self).get("_cached_vocab")) is None or known[0] is not compiled:
             known = vars(self)["_cached_vocab"] = compiled, self.get_vocab()
         return known[1]
@@ -236,7 +236,10 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
     _convert_id_to_token = _token_of  # `generate(stop_strings=...)` calls it by this name
 
     def _add_entries(self, entries: list[Entry]) -> int:
-        return self._tokenizer._add(entries)
+        return self._tokenizer.add_entries(entries)
+
+    def _vocabulary_state(self) -> object:
+        return self._tokenizer.program
 
     # Encoding and decoding
 
@@ -244,14 +247,14 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
         if others:
             _keywords.refuse_in_a_call(others)
             warn_of_unknown(others, (*Request._fields, "text", "text_pair", "text_target"))
-        if options.pre_split and _edges.glues_words(self._tokenizer):
+        if options.engine.pre_split and _edges.glues_words(self._tokenizer):
             warnings.warn(
                 "Each word will be encoded as if it went on from the last. Load this tokenizer with "
                 "add_prefix_space=True to use is_split_into_words.",
                 stacklevel=3,
             )
-        inputs = read_inputs(text, pair, options.pre_split)
-        rows = _results.run(self._tokenizer._program(options.split_special_tokens), inputs, options)
+        inputs = read_inputs(text, pair, options.engine.pre_split)
+        rows = _results.run(self._tokenizer.program, inputs, options)
         result = _results.gather(rows, inputs.batched, options)
         if options.warn_above is not None:
             ids = result.data["input_ids"]
@@ -330,8 +333,9 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
 def _implied_settings(backend: Tokenizer) -> dict[str, Any]:
     """A pipeline's own truncation and padding do not apply to calls, but they say how the model likes them."""
     settings: dict[str, Any] = {"split_special_tokens": backend.encode_special_tokens}
-    if cut := backend._truncation:
+    pipeline = backend.to_pipeline()
+    if cut := pipeline.truncation:
         settings["truncation_side"] = cut.direction
-    if pad := backend._padding:
+    if pad := pipeline.padding:
         settings |= {"pad_token": pad.pad_token, "pad_token_type_id": pad.pad_type_id, "padding_side": pad.direction}
     return settings

@@ -10,7 +10,7 @@ from typing import Any
 from tomak._engine.added_tokens import FLAGS, AddedToken
 from tomak._formats.hub import CONFIG, TEMPLATE, Repository
 from tomak._support import checks
-from tomak._support.files import PathLike, _decode, as_path, read_bytes, read_json, reading
+from tomak._support.files import PathLike, as_path, read_json, read_text, reading
 from tomak.errors import FormatError
 from tomak.pretrained._keywords import refusal
 from tomak.pretrained._named_tokens import EXTRA_NAMES, NamedTokens
@@ -29,7 +29,7 @@ _NOT_SETTINGS = {
 }
 
 
-class Folder:
+class SavedTokenizer:
     """A saved tokenizer, with the keywords that its user gave."""
 
     def __init__(self, source: PathLike, keywords: Mapping[str, Any]) -> None:
@@ -114,7 +114,7 @@ class Folder:
         paths = {} if self.file else self.repository.named_templates()
         if main := self.find(TEMPLATE):
             paths["default"] = main
-        texts = {name: _decode(read_bytes(path), path) for name, path in paths.items()}
+        texts = {name: read_text(path) for name, path in paths.items()}
         return texts["default"] if list(texts) == ["default"] else texts
 
 

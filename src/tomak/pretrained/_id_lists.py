@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tomak._blocks.block import clock
-from tomak._engine.options import STRATEGIES, Padding
+from tomak._engine.options import STRATEGIES, Padding, shared_out
 from tomak._support import checks
 from tomak.errors import InvalidValueError
 from tomak.pretrained._batch_encoding import BatchEncoding
@@ -34,16 +33,18 @@ class IdLists(NamedTokens):
     truncation_side = "right"
     pad_token_type_id = 0
     split_special_tokens = False
-    _cached_options: dict[tuple[Any, ...], Options]
+    _cached_options: tuple[object, dict[tuple[Any, ...], Options]] = (None, {})
     _cached_warning = False
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
-        vars(self)["_cached_options"] = {}
+        vars(self).pop("_cached_options", None)
 
     def _options(self, request: tuple[Any, ...]) -> Options:
         """Checking a request costs more than encoding a short batch, so the result is kept until a setting changes."""
-        known, key = self._cached_options, (request, clock.now, *self.model_input_names)
+        (state, known), key = self._cached_options, (request, *self.model_input_names)
+        if state is not (current := self._vocabulary_state()):
+            _, known = vars(self)["_cached_options"] = current, {}
         try:
             return known[key]
         except KeyError:
@@ -54,6 +55,13 @@ class IdLists(NamedTokens):
             known.clear()
         options = known[key] = resolve(Request(*request), self)
         return options
+
+    def _vocabulary_state(self) -> object:
+        """The same object until the vocabulary changes."""
+        return self
+
+    def _special_token_ids(self) -> frozenset[int]:
+        return frozenset(id for id, token in self.added_tokens_decoder.items() if token.special)
 
     def _warn_if_too_long(self, rows: Any, limit: int) -> None:
         if getattr(rows, "ndim", 0) == 2:
@@ -125,12 +133,12 @@ class IdLists(NamedTokens):
         rows = [self._framed(first, second, options) for first, second in inputs]
         if options.warn_above is not None:
             self._warn_if_too_long((row["input_ids"] for row in rows), options.warn_above)
-        if options.shape.padding:
-            _pad_rows(rows, "input_ids", options.shape.padding)
+        if options.engine.padding:
+            _pad_rows(rows, "input_ids", options.engine.padding)
         return [row | {"length": len(row["input_ids"])} for row in rows] if options.length else rows
 
     def _framed(self, first: Ids, second: Ids | None, options: Options) -> dict[str, Any]:
-        add_special, cut, _ = options.shape
+        add_special, cut = options.engine.add_special_tokens, options.engine.truncation
         overflow: Ids = []
         excess = 0
         if cut:
@@ -190,8 +198,8 @@ class IdLists(NamedTokens):
         if "attention_mask" in options.columns:
             for row in rows:
                 row.setdefault("attention_mask", [1] * len(row[main]))
-        if options.shape.padding:
-            _pad_rows(rows, main, options.shape.padding)
+        if options.engine.padding:
+            _pad_rows(rows, main, options.engine.padding)
         return BatchEncoding(rows[0] if single else _as_columns(rows), None, options.tensors)
 
 
@@ -215,9 +223,9 @@ def _truncated(
     if strategy == "only_first" or second is None:
         first, overflow = cut(first, excess)
         return first, second, overflow
-    # The longer one gives until they are level; then they take turns, the second one first.
-    from_first = min(max((excess + len(first) - len(second)) // 2, 0), excess)
-    return cut(first, from_first)[0], cut(second, excess - from_first)[0], []
+    lengths = [len(first), len(second)]
+    kept = shared_out(lengths, sum(lengths) - excess, odd_one_to=0)  # the fast tokenizers give it to the longer
+    return cut(first, lengths[0] - kept[0])[0], cut(second, lengths[1] - kept[1])[0], []
 
 
 def _pad_rows(rows: list[dict[str, Any]], main: str, padding: Padding) -> None:

@@ -44,7 +44,7 @@ _IN_EFFECT: dict[str, Callable[[Tokenizer], object]] = {
     "split_by_punct": lambda tokenizer: bool(_edges.blocks_of(tokenizer.pre_tokenizer, pre_tokenizers.Punctuation)),
     "wordpieces_prefix": lambda tokenizer: getattr(tokenizer.model, "continuing_subword_prefix", None),
     "unk_id": lambda tokenizer: getattr(tokenizer.model, "unk_id", None),
-    "legacy_behaviour": lambda tokenizer: not _edges.around(tokenizer)[0],
+    "legacy_behaviour": lambda tokenizer: not _edges.ends(tokenizer)[0],
     "fix_mistral_regex": _splits_at_capitals,
 }
 _NEVER_IN_EFFECT = (*LANGUAGES, "sp_model_kwargs", "entity_vocab", "fill_token", "offset")
@@ -75,7 +75,7 @@ def obey(tokenizer: Tokenizer, name: str, value: Any) -> None:
 
 def check_saved(tokenizer: Tokenizer, name: str, value: Any) -> None:
     """The pipeline wins over its configuration, unless that chooses a prefix or a repair that the pipeline lacks."""
-    before, after = _edges.around(tokenizer)
+    before, after = _edges.ends(tokenizer)
     template = before + after
     if name == "fix_mistral_regex":
         lacking = value and not _splits_at_capitals(tokenizer)

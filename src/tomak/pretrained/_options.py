@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tomak._engine.options import STRATEGIES, Padding, Shape, Truncation
+from tomak._engine.options import STRATEGIES, Columns, EncodeOptions, Padding, Truncation
 from tomak._support import checks
 from tomak.errors import InvalidValueError
 from tomak.pretrained._batch_encoding import tensor_kind
@@ -53,10 +53,9 @@ class Request(NamedTuple):
 class Options(NamedTuple):
     """A request, checked and completed from a tokenizer's settings."""
 
-    shape: Shape
+    engine: EncodeOptions
     columns: dict[str, str]  # each column that the kernel fills, with the engine's name for it
     tensors: str | None
-    pre_split: bool
     split_special_tokens: bool
     overflow: bool
     offsets: bool
@@ -89,13 +88,22 @@ def resolve(request: Request, tokenizer: IdLists) -> Options:
         columns["attention_mask"] = "attention_mask"
     if request.return_special_tokens_mask:
         columns["special_tokens_mask"] = "special_tokens_mask"
-    split = request.split_special_tokens
+    split = bool(
+        tokenizer.split_special_tokens if request.split_special_tokens is None else request.split_special_tokens
+    )
+    needs_offsets = request.return_offsets_mapping or request.return_overflowing_tokens
     return Options(
-        shape=Shape(bool(request.add_special_tokens), truncation, padding),
+        engine=EncodeOptions(
+            bool(request.add_special_tokens),
+            truncation,
+            padding,
+            bool(request.is_split_into_words),
+            Columns.OFFSETS if needs_offsets else Columns.IDS,
+            tokenizer._special_token_ids() if split else frozenset(),
+        ),
         columns=columns,
         tensors=tensor_kind(request.return_tensors, "return_tensors"),
-        pre_split=bool(request.is_split_into_words),
-        split_special_tokens=bool(tokenizer.split_special_tokens if split is None else split),
+        split_special_tokens=split,
         overflow=bool(request.return_overflowing_tokens),
         offsets=bool(request.return_offsets_mapping),
         length=bool(request.return_length),

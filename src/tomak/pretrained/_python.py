@@ -64,12 +64,12 @@ class PreTrainedTokenizer(PreTrainedTokenizerBase):
         raise NotImplementedError(f"{type(self).__name__} must define _tokenize(self, text)")
 
     def _convert_token_to_id(self, token: str) -> int | None:
-        return self.to_tables()[0].get(token)
+        return self._tables()[0].get(token)
 
     def _convert_id_to_token(self, index: int) -> str | None:
-        return self.to_tables()[1].get(index)
+        return self._tables()[1].get(index)
 
-    def to_tables(self) -> tuple[dict[str, int], dict[int, str]]:
+    def _tables(self) -> tuple[dict[str, int], dict[int, str]]:
         if (tables := vars(self).get("_cached_tables")) is None:
             vocab = dict(self.get_vocab())
             tables = vars(self)["_cached_tables"] = vocab, {id: token for token, id in vocab.items()}
@@ -133,6 +133,9 @@ class PreTrainedTokenizer(PreTrainedTokenizerBase):
         self._added = added
         return len(vocab) - before
 
+    def _vocabulary_state(self) -> object:
+        return self._added
+
     def _matcher(self) -> tuple[re.Pattern[str], dict[int, str]]:
         """A pattern that finds the added tokens, longest first, and their texts by id."""
         added, known = self._added, vars(self).get("_cached_matcher")
@@ -167,7 +170,7 @@ class PreTrainedTokenizer(PreTrainedTokenizerBase):
             yield from self._tokenize(part) if part else ()
 
     def _ids(self, text: Any, options: Options, others: dict[str, Any]) -> Ids:
-        words = as_list(text, "With is_split_into_words, each text") if options.pre_split else [text]
+        words = as_list(text, "With is_split_into_words, each text") if options.engine.pre_split else [text]
         if not all(isinstance(word, str) for word in words):
             raise InputError(f"Each text must be a str, not {text!r:.80}")
         keywords = others | {"split_special_tokens": options.split_special_tokens}
@@ -180,9 +183,9 @@ class PreTrainedTokenizer(PreTrainedTokenizerBase):
         return ids
 
     def _encode(self, text: Any, pair: Any, options: Options, others: dict[str, Any] | None = None) -> BatchEncoding:
-        first, second, batched = read_inputs(text, pair, options.pre_split)
+        first, second, batched = read_inputs(text, pair, options.engine.pre_split)
         pairs = zip(first, second, strict=True) if second else (
-            item if is_pair(item, options.pre_split) else (item, None) for item in first
+            item if is_pair(item, options.engine.pre_split) else (item, None) for item in first
         )  # fmt: skip
         ids = [
             (self._ids(one, options, others or {}), None if other is None else self._ids(other, options, others or {}))

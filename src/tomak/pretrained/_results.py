@@ -4,51 +4,35 @@ from __future__ import annotations
 
 from typing import Any
 
-from tomak._engine.encode.native_batch import Batch, encode_inputs
+from tomak._engine.inputs import encode_mixed
 from tomak._engine.program import Program
-from tomak.encoding import Encoding
+from tomak._engine.results import EncodedBatch
 from tomak.errors import InvalidTypeError
 from tomak.pretrained._batch_encoding import BatchEncoding, to_tensor
 from tomak.pretrained._inputs import InputError, Inputs, is_pair
 from tomak.pretrained._options import Options
 
 
-class ListedRows:
-    """Finished Encodings that read like a Batch."""
-
-    def __init__(self, rows: list[Encoding]) -> None:
-        self.rows = rows
-
-    def encodings(self) -> list[Encoding]:
-        return self.rows
-
-    def lists(self, column: str) -> list[list[int]]:
-        return [getattr(row, column) for row in self.rows]
-
-    def matrix(self, column: str) -> None:
-        return None
-
-
-def run(program: Program, inputs: Inputs, options: Options) -> Batch | ListedRows:
+def run(program: Program, inputs: Inputs, options: Options) -> EncodedBatch:
     first, second, _ = inputs
-    shape, pre_split, traced = options.shape, options.pre_split, options.offsets or options.overflow
+    pre_split = options.engine.pre_split
     if second is None and first and type(first[0]) is not str and all(is_pair(item, pre_split) for item in first):
         first, second = [item[0] for item in first], [item[1] for item in first]
     try:
-        return Batch(program, shape, first, second, pre_split=pre_split, traced=traced)
+        return program.encode(first, second, options.engine)
     except InvalidTypeError as error:
         if second is None and any(is_pair(item, pre_split) for item in first):
-            return ListedRows(encode_inputs(program, shape, first, pre_split))
+            return encode_mixed(program, first, options.engine)
         words = not pre_split and isinstance(first[0], list)
         raise InputError(f"{error}{' For lists of words, pass is_split_into_words=True.' * words}") from None
 
 
-def gather(rows: Batch | ListedRows, batched: bool, options: Options) -> BatchEncoding:
+def gather(rows: EncodedBatch, batched: bool, options: Options) -> BatchEncoding:
     samples = None
     if options.overflow:
         windows = [[row, *row.overflowing] for row in rows.encodings()]
         samples = [sample for sample, each in enumerate(windows) for _ in each]
-        rows = ListedRows([window for each in windows for window in each])
+        rows = EncodedBatch([window for each in windows for window in each])
 
     data: dict[str, Any] = {}
     result = object.__new__(BatchEncoding)

@@ -1,11 +1,10 @@
 from typing import Any
 
-from tomak._blocks.block import Setting
+from tomak._blocks.setting import Setting
 from tomak._support import checks
-from tomak.encoding import Encoding
+from tomak.encoding.template import Template
 from tomak.processors.base import PostProcessor
-from tomak.processors.bert import _between, token_and_id
-from tomak.processors.byte_level import _trimmed
+from tomak.processors.bert import token_and_id
 
 
 class RobertaProcessing(PostProcessor, name="RobertaProcessing", required=2):
@@ -28,10 +27,12 @@ class RobertaProcessing(PostProcessor, name="RobertaProcessing", required=2):
         self.sep, self.cls = sep, cls or cls_token
         self.trim_offsets, self.add_prefix_space = trim_offsets, add_prefix_space
 
-    def _arrange(self, parts: list[Encoding], add_special_tokens: bool) -> list[Encoding]:
+    def _lay_out(self, parts: list[Template], add_special_tokens: bool, *, for_windows: bool) -> list[Template]:
         if self.trim_offsets:
-            parts = [_trimmed(part, self.add_prefix_space) for part in parts]
+            parts = [part.trimmed(self.add_prefix_space) for part in parts]
         if not add_special_tokens:
-            return [part._with_type(0) for part in parts]
-        parts = [part._everywhere(lambda window: window._with_type(0)) for part in parts]
-        return [_between(self.sep if index else self.cls, part, self.sep, 0) for index, part in enumerate(parts)]
+            return parts if for_windows else [part.with_type(0) for part in parts]
+        return [
+            Template.between([self.sep if index else self.cls], part.with_type(0), [self.sep])
+            for index, part in enumerate(parts)
+        ]

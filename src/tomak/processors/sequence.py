@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from tomak._blocks.block import BlockSequence
+from tomak._blocks.sequence import BlockSequence
 from tomak.encoding import Encoding
 from tomak.processors.base import PostProcessor, checked_result
 
@@ -15,10 +15,10 @@ class Sequence(BlockSequence[PostProcessor], PostProcessor, name="Sequence"):
     def __init__(self, processors: Iterable[PostProcessor]) -> None:
         super().__init__(processors)
 
-    def _arrange(self, parts: list[Encoding], add_special_tokens: bool) -> list[Encoding]:
+    def _apply(self, parts: list[Encoding], add_special_tokens: bool) -> list[Encoding]:
         for processor in self:
-            if not processor.is_overridden("_arrange", "process"):
-                parts = processor._arrange(parts, add_special_tokens)
+            if type(processor).process is PostProcessor.process:
+                parts = processor._apply(parts, add_special_tokens)
             elif len(parts) == 2:
                 parts = [checked_result(processor.process(parts[0], parts[1], add_special_tokens))]
             else:

@@ -3,7 +3,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
-from tomak._blocks.block import Setting
+from tomak._blocks.setting import HasSettings, Setting
 from tomak._engine.added_tokens import AddedToken, Entry
 from tomak._support import checks
 from tomak.errors import InvalidValueError
@@ -31,7 +31,7 @@ def share(value: Any, name: str) -> float:
     return float(value)
 
 
-class Trainer:
+class Trainer(HasSettings):
     """What all trainers share.
 
     `vocab_size` counts every token, the `special_tokens` too, which get the first ids. `memory_limit`, in bytes or

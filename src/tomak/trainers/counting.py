@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from tomak import _kernel
-from tomak._blocks.block import PICKLE_VERSION, check_pickle_version
 from tomak._engine.compile.lowering import Compiler
+from tomak._engine.inputs import without_surrogates
 from tomak._engine.pipeline import Pipeline
 from tomak._support import checks
-from tomak.errors import InvalidTypeError
+from tomak._support.pickling import PICKLE_VERSION, check_pickle_version
 from tomak.models import WordLevel
 from tomak.trainers import memory
 from tomak.trainers.progress import Report, silent, warn
@@ -93,14 +93,6 @@ def batches(texts: Texts) -> Iterator[tuple[str, ...]]:
         yield tuple(batch)
 
 
-def _refuse_surrogates(batch: tuple[str, ...], first_number: int) -> None:
-    try:
-        for number, text in enumerate(batch, first_number):
-            checks.text(text, f"Text {number}")
-    except InvalidTypeError as error:
-        raise InvalidTypeError(f'{error}. Set tokenizer.surrogates = "replace" to read it as U+FFFD.') from None
-
-
 def count_words(
     pipeline: Pipeline,
     texts: Texts,
@@ -114,20 +106,19 @@ def count_words(
     if length is None and isinstance(texts, list | tuple):
         length = sum(len(item) if isinstance(item, list | tuple) else 1 for item in texts)
     splitting = Pipeline(WordLevel(), pipeline.normalizer, pipeline.pre_tokenizer, added=pipeline.added)
-    compiler = Compiler(splitting)
-    splitter, _ = compiler.encoder(splitting.model.kernel_model(frozenset()))
-    is_native = all(stage.native for stage in compiler.normalizing[1] + compiler.splitting[1])
+    splitter, _, stages = Compiler(splitting).encoder(words_only=True)
+    is_native = all(stage.native for stage in stages)
     threads, budget = memory.thread_count(memory_limit) if is_native else 1, memory.for_counting(memory_limit)
 
     counts, done = WordCounts(), 0
     report("Counting words", done, length or 0)
     for batch in batches(texts):
         if pipeline.surrogates == "replace":
-            batch = tuple(map(checks.replace_surrogates, batch))
+            batch = without_surrogates(batch, "replace")
         try:
             counts.native.add_texts(splitter, batch, with_added_tokens, threads, budget)
         except _kernel.SurrogateFound:
-            _refuse_surrogates(batch, done)
+            without_surrogates(batch, pipeline.surrogates, done)
             raise
         report("Counting words", done := done + len(batch), length or 0)
     _kernel.release_free_memory()

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from enum import IntEnum
 from typing import NamedTuple
 
 from tomak import _kernel
-from tomak._blocks.block import Setting
+from tomak._blocks.setting import Setting
+from tomak._kernel import MergeRole, WordEdge
 from tomak._support import checks
 from tomak.models import BPE, WordPiece
 from tomak.models.base import BYTE_TOKENS
@@ -17,15 +17,6 @@ from tomak.trainers.counting import WordCounts
 from tomak.trainers.progress import Report
 
 _WORD_COST = 40, 10  # bytes for a word, and for each character: its cell, and its place in the list of positions
-_FIRST, _LAST = 1, 2  # the bits of the kernel's Character::Place
-
-
-class Role(IntEnum):
-    """Two plain tokens do not merge with each other. A frozen one neither merges nor is made by a merge."""
-
-    FREE = 0
-    PLAIN = 1
-    FROZEN = 2
 
 
 class Merge(NamedTuple):
@@ -39,7 +30,7 @@ def learn_merges(
     counts: WordCounts,
     start: _kernel.Model | None,
     tokens: list[str],
-    roles: Sequence[Role],
+    roles: Sequence[MergeRole],
     new_tokens: int,
     *,
     prefix: str,
@@ -49,7 +40,10 @@ def learn_merges(
     longest: int = memory.UNLIMITED,
     by_likelihood: bool = False,
 ) -> list[Merge]:
-    """Goes on from the way that `start` cuts each word. `tokens` and `roles` are by id."""
+    """Goes on from the way that `start` cuts each word. `tokens` and `roles` are by id.
+
+    Two plain tokens do not merge with each other. A frozen one neither merges nor is made by a merge.
+    """
     assert start is not None
     new_tokens = min(max(new_tokens, 0), _kernel.ID_LIMIT)
     budget = memory.for_learning(memory_limit, len(tokens) + new_tokens)
@@ -59,7 +53,7 @@ def learn_merges(
         for_words = counts.native.bytes_needed(*_WORD_COST)
         options = prefix, new_tokens, longest, min_frequency, by_likelihood, budget - for_words
         try:
-            learned = _kernel.learn_merges(counts.native, start, tokens, [*map(int, roles)], *options, report)
+            learned = _kernel.learn_merges(counts.native, start, tokens, list(roles), *options, report)
             break
         except _kernel.OverBudget:  # the words hold more distinct pairs than is usual
             for_words = for_words * 2 // 3
@@ -76,7 +70,7 @@ def learn_merges(
 def spellings(char: str, places: int, prefix: str, suffix: str) -> list[str]:
     """The tokens that a character starts as, given a bit for each place in a word where it occurs."""
     return [
-        ("" if place & _FIRST else prefix) + char + (suffix if place & _LAST else "")
+        ("" if place & WordEdge.FIRST else prefix) + char + (suffix if place & WordEdge.LAST else "")
         for place in range(4)
         if places >> place & 1
     ]
@@ -116,7 +110,7 @@ class _MergeTrainer(Trainer):
             counts,
             start.kernel_model(frozenset()),
             list(vocab),
-            [Role.FROZEN if token in frozen else Role.FREE for token in vocab],
+            [MergeRole.FROZEN if token in frozen else MergeRole.FREE for token in vocab],
             self.vocab_size - len(vocab),
             prefix=prefix,
             min_frequency=self.min_frequency,

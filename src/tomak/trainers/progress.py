@@ -17,9 +17,6 @@ class TrainingWarning(UserWarning):
     """Training succeeded, but not quite as asked."""
 
 
-TrainingWarning.__module__ = "tomak.trainers"
-
-
 def warn(message: str) -> None:
     """Points at the user's line, however deep the call is."""
     frame, level = inspect.currentframe(), 1

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from tomak._blocks.block import clock
 from tomak._engine.added_tokens import Entry
 from tomak._engine.pipeline import Pipeline
 from tomak._support import checks
@@ -78,13 +77,13 @@ def _train(pipeline: Pipeline, trainer: Trainer, count: Callable[[Report], WordC
     specials = [Entry.of(token, special=True) for token in trainer.special_tokens]
     added = (*(entry._replace(id=-1) for entry in pipeline.added), *specials)
     vars(pipeline.model).update(vars(trained))  # users hold on to the model object
-    clock.tick(pipeline.model)
+    pipeline.model.settings_changed()
     return pipeline._replace(added=added)
 
 
 def twin(model: Model) -> Any:
     """A copy that shares the model's tables, which are only ever replaced whole."""
-    copy = object.__new__(type(model))
+    copy = Model.__new__(type(model))
     vars(copy).update(vars(model))
     return copy
 

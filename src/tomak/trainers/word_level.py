@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from tomak._blocks.block import Setting
+from tomak._blocks.setting import Setting
 from tomak.models import WordLevel
 from tomak.trainers.base import Tokens, Trainer, large_count
 from tomak.trainers.counting import WordCounts

@@ -3,36 +3,23 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from tomak import _kernel, _steps
-from tomak._blocks.block import Block
 from tomak._engine.compile.meanwhile import meanwhile
+from tomak._engine.compile.plan import PYTHON_CODE, Stage, stage_of
 from tomak._engine.compile.steps import FindTokens, InPython, one_search_serves
 from tomak._engine.pipeline import Pipeline
 from tomak._steps import Cuts, Step
 from tomak._steps.base import code_table
 from tomak._steps.context_cuts import context_cuts
 from tomak._steps.cuts import MOST_RULES
+from tomak._support import resources
 from tomak._text.byte_alphabet import ALPHABET
 from tomak._text.regex.automaton import NotRegularError
+from tomak.models.base import Banned
 from tomak.normalizers import Normalizer
 from tomak.pre_tokenizers import PreTokenizer
-
-PYTHON_CODE = "it is Python code"
-
-
-class Stage(NamedTuple):
-    """Where one block runs. `reason` says why, if that is not the kernel."""
-
-    role: str
-    block: str
-    native: bool
-    reason: str = ""
-
-    @staticmethod
-    def _of(role: str, block: Block, reason: str) -> Stage:
-        return Stage(role, type(block).__name__, not reason, reason)
 
 
 def _lower(block: Normalizer | PreTokenizer) -> tuple[list[Step], str]:
@@ -69,7 +56,7 @@ class Compiler:
         root: Any = getattr(self.pipeline, role)
         lowered = [(block, *_lower(block)) for block in ([] if root is None else root.leaf_blocks())]
         steps = [step for _, steps, _ in lowered for step in steps]
-        return steps, [Stage._of(role, block, reason) for block, _, reason in lowered]
+        return steps, [stage_of(role, block, reason) for block, _, reason in lowered]
 
     @cached_property
     def normalizing(self) -> tuple[list[Step], list[Stage]]:
@@ -92,63 +79,73 @@ class Compiler:
             spellings.update(zip((entry.id for entry in entries), normalized, strict=True))
         return spellings
 
-    def _finders(self) -> list[FindTokens | None]:
+    def _finders(self, banned: Banned, guarded: Banned) -> list[FindTokens | None]:
         """For the added tokens that are sought in the raw text, and for those sought in the normalized text."""
         tokens = [(spelling, entry) for entry in self.pipeline.added if (spelling := self.spellings[entry.id])]
         raw, normalized = ([token for token in tokens if token[1].normalized == wanted] for wanted in (False, True))
-        if normalized and not self.normalizing[0] and not self.pipeline.banned and one_search_serves(raw, normalized):
+        if normalized and not self.normalizing[0] and one_search_serves(raw, normalized, banned | guarded):
             raw, normalized = tokens, []
-        return [FindTokens(group, self.pipeline.banned) if group else None for group in (raw, normalized)]
+        return [FindTokens(group, banned, guarded) if group else None for group in (raw, normalized)]
 
-    @cached_property
-    def model_stage(self) -> Stage:
-        return Stage._of("model", self.pipeline.model, "" if self._quickest_model() else PYTHON_CODE)
+    def _native_model(self, banned: Banned) -> tuple[_kernel.Model | None, bool]:
+        """The model in the kernel, and whether it reads bytes itself, which spares the last step."""
+        model, steps = self.pipeline.model, self.splitting[0]
+        if model.is_overridden("kernel_model", "tokenize"):
+            return None, False
+        in_bytes = steps and isinstance(steps[-1], _steps.ToBytes)
+        if in_bytes and (native := model.remembered(("bytes", banned), lambda: model.kernel_model(banned, ALPHABET))):
+            return native, True
+        return model.remembered(("characters", banned), lambda: model.kernel_model(banned)), False
 
-    def _quickest_model(self) -> _kernel.Model | None:
-        return self._native_model(reading_bytes=True) or self._native_model()
-
-    def _native_model(self, *, reading_bytes: bool = False) -> _kernel.Model | None:
-        model, banned = self.pipeline.model, self.pipeline.banned
-        steps = self.splitting[0]
-        if model.is_overridden("kernel_model", "tokenize") or (
-            reading_bytes and not (steps and isinstance(steps[-1], _steps.ToBytes))
-        ):
-            return None
-        alphabet = ALPHABET if reading_bytes else ""
-        return model.remembered(("native", banned, alphabet), lambda: model.kernel_model(banned, alphabet))
-
-    def safe_cuts(self, steps: list[Step], between: Cuts) -> tuple[Cuts, bool]:
-        """The safe cuts in raw text, and whether they lie between words or within them."""
-        if between.allow("a", " ") or between.allow(" ", "a") or not self.model_stage.native:
-            return between, True
+    def _cuts_within_words(self, steps: list[Step], banned: Banned) -> Cuts:
         model = self.pipeline.model
-        within = model.remembered("cuts", lambda: model.safe_cuts(self.pipeline.banned))
+        cuts = model.remembered("cuts", lambda: model.safe_cuts(banned))
         for step in reversed(steps):
-            within = step.cuts_within_words(within)
-        return (within, False) if within.allow("a", " ") or not between.rules else (between, True)
+            cuts = step.cuts_within_words(cuts)
+        return cuts
 
-    def encoder(self, model: _kernel.Model | None = None) -> tuple[_kernel.Encoder, Cuts]:
-        """With `model`, the words go to that instead of the pipeline's own."""
-        own, banned, splitting = self.pipeline.model, self.pipeline.banned, self.splitting[0]
-        with meanwhile(lambda: model or self._quickest_model()):
-            raw_tokens, normalized_tokens = self._finders()
+    def encoder(
+        self, banned: Banned = frozenset(), guarded: Banned = frozenset(), *, words_only: bool = False
+    ) -> tuple[_kernel.Encoder, Cuts, list[Stage]]:
+        """With `words_only`, no cut falls within a word, since a trainer is going to count them."""
+        model, splitting = self.pipeline.model, self.splitting[0]
+        # Tokens that the model lacks make no difference to it, so its tables can serve many sets of banned ones.
+        unmade = frozenset(id for id in banned | guarded if model.kernel_vocabulary.token(id) is not None)
+        with meanwhile(lambda: self._native_model(unmade)):
+            raw_tokens, normalized_tokens = self._finders(banned, guarded)
             later: list[Step] = [*([normalized_tokens] if normalized_tokens else []), *splitting]
             steps = [*self.normalizing[0], *later]
             native_steps = self._native_normalizing + [step.native() for step in later]
             finder = raw_tokens.native() if raw_tokens else None
-            between = _cuts_between_words(steps)
-        in_python = any(isinstance(step, InPython) for step in steps)
-        repeatable = not in_python and (model is not None or (self.model_stage.native and not own.is_random()))
-        cuts, part_words = self.safe_cuts(steps, between) if repeatable else (Cuts(), True)
-        if model is not None and not part_words:
-            cuts, part_words = Cuts(), True
-        context = context_cuts(steps if cuts.rules and part_words else [])
-        if model is None and (model := self._native_model(reading_bytes=True)):
-            native_steps.pop()
-        model = model or self._native_model() or _kernel.python_model(lambda word: own.tokenize_chars(word, banned))
+            cuts = _cuts_between_words(steps)
+        native_model, reads_bytes = self._native_model(unmade)
+        stages = [
+            *self.normalizing[1],
+            *self.splitting[1],
+            stage_of("model", model, "" if native_model else PYTHON_CODE),
+        ]
+
+        # A chunk can be cached only if its tokens follow from its own text.
+        minds_its_place = normalized_tokens is not None and normalized_tokens.guards_any
+        cacheable = all(stage.native for stage in stages) and not model.is_random() and not minds_its_place
+        cuts_part_words = True
+        if not cacheable:
+            cuts = Cuts()
+        elif not words_only and not cuts.allow("a", " ") and not cuts.allow(" ", "a"):
+            within = self._cuts_within_words(steps, unmade)
+            if within.allow("a", " ") or not cuts.rules:
+                cuts, cuts_part_words = within, False
         rules = cuts.best(MOST_RULES)
-        table = code_table(
+        pairs = code_table(
             [(side, 1 << bit << 8 * right) for bit, rule in enumerate(rules) for right, side in enumerate(rule)]
         )
-        cutter = _kernel.Cutter(table, *context)
-        return _kernel.Encoder(finder, native_steps, model, cutter, part_words, repeatable), Cuts(rules)
+        native = _kernel.Encoder(
+            finder,
+            native_steps[:-1] if reads_bytes else native_steps,
+            native_model or _kernel.python_model(lambda word: model.tokenize_chars(word, unmade)),
+            _kernel.Cutter(pairs, *context_cuts(steps if rules and cuts_part_words else [])),
+            cuts_part_words,
+            cacheable,
+            resources.cache_budget(),
+        )
+        return native, Cuts(rules), stages

@@ -15,7 +15,6 @@ from tomak._text.token import CharToken
 from tomak.encoding.pretokenized import Piece, PreTokenizedString
 from tomak.errors import InvalidValueError
 
-_NOT_ADDED = 2**32 - 1
 _NativePiece = tuple[str, list[tuple[int, int]], int]
 
 
@@ -35,7 +34,7 @@ class InPython(Step):
         pieces.pieces = [
             Piece(
                 NormalizedString.within(source, text, [(start + shift, end + shift) for start, end in spans]),
-                None if added == _NOT_ADDED else [CharToken(added, text, 0, len(text))],
+                None if added == _kernel.NO_ID else [CharToken(added, text, 0, len(text))],
             )
             for text, spans, added in given
         ]
@@ -44,21 +43,34 @@ class InPython(Step):
         if any(tokens is not None and id(text) not in added_pieces for text, tokens in pieces.pieces):
             raise InvalidValueError("A pre-tokenizer must leave tokenizing to the model. Subclass Model for that.")
         return [
-            (text.normalized, [(a - shift, b - shift) for a, b in text.spans], tokens[0].id if tokens else _NOT_ADDED)
+            (
+                text.normalized,
+                [(a - shift, b - shift) for a, b in text.spans],
+                tokens[0].id if tokens else _kernel.NO_ID,
+            )
             for text, tokens in pieces.pieces
         ]
 
 
 class FindTokens(Step):
-    def __init__(self, tokens: list[tuple[str, Entry]], refused: frozenset[int]) -> None:
-        self.tokens, self.refused = tokens, refused
+    def __init__(self, tokens: list[tuple[str, Entry]], banned: frozenset[int], guarded: frozenset[int]) -> None:
+        self.tokens, self.banned, self.guarded = tokens, banned, guarded
+        self.guards_any = any(entry.id in guarded for _, entry in tokens)
         self.word, self.spaces = unicode.char_set("word"), unicode.char_set("white_space")
 
     def native(self) -> _kernel.AddedTokens:
         tokens = self.tokens[::-1]  # of two that are spelled alike, the kernel keeps the later
-        flags = [e.single_word | e.lstrip << 1 | e.rstrip << 2 | (e.id in self.refused) << 3 for _, e in tokens]
+        flag = _kernel.TokenFlag
+        flags = [
+            flag.SINGLE_WORD * entry.single_word
+            | flag.LSTRIP * entry.lstrip
+            | flag.RSTRIP * entry.rstrip
+            | flag.BANNED * (entry.id in self.banned)
+            | flag.GUARDED * (entry.id in self.guarded)
+            for _, entry in tokens
+        ]
         spellings = _kernel.Vocabulary([spelling for spelling, _ in tokens])
-        kinds = code_table([(self.spaces, 1), (self.word, 2)])
+        kinds = code_table([(self.spaces, _kernel.NeighbourKind.SPACE), (self.word, _kernel.NeighbourKind.WORD)])
         return _kernel.AddedTokens(spellings, [entry.id for _, entry in tokens], flags, kinds)
 
     def cuts(self, later: Cuts) -> Cuts:
@@ -87,13 +99,21 @@ class FindTokens(Step):
         return np.asarray(~(touched[:beyond, :beyond] | spaces | spaces[:, None]))
 
 
-def one_search_serves(raw: list[tuple[str, Entry]], normalized: list[tuple[str, Entry]]) -> bool:
+def one_search_serves(
+    raw: list[tuple[str, Entry]], normalized: list[tuple[str, Entry]], refusable: frozenset[int]
+) -> bool:
     """Whether, in text that nothing normalizes, one search for both groups is right and worth while.
 
-    It spares the cuts that normalized tokens forbid, and is right if none can hide a raw token, which goes first.
+    It spares the cuts that normalized tokens forbid, and is right if none can hide a raw token, which goes first,
+    and none can begin within a raw token that may be refused.
     """
     if any(entry.minds_neighbours for _, entry in raw + normalized):
         return False
+    others = {spelling for spelling, _ in normalized}
+    starts, sizes = {spelling[0] for spelling in others}, set(map(len, others))
+    for spelling in (spelling for spelling, entry in raw if entry.id in refusable):
+        if not starts.isdisjoint(spelling[1:]) or any(spelling[:size] in others for size in sizes):
+            return False
     raw_spellings = {spelling for spelling, _ in raw}
     firsts, lengths = {spelling[0] for spelling in raw_spellings}, set(map(len, raw_spellings))
     return not any(

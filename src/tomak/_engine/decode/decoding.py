@@ -6,10 +6,12 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from tomak import _kernel, _steps
-from tomak._engine.compile.lowering import PYTHON_CODE, Compiler, Stage
+from tomak._engine.compile.lowering import Compiler
+from tomak._engine.compile.plan import PYTHON_CODE, Stage, stage_of
 from tomak._engine.decode.streams import ByteStreamState, StreamState, WindowStreamState
+from tomak._kernel import EditKind
 from tomak.decoders.byte_level import Verbatim
-from tomak.decoders.rules import NOT_FIRST, DecodeRules, EditKind, strip
+from tomak.decoders.rules import NOT_FIRST, DecodeRules, strip
 
 Ids = Iterable[int]
 
@@ -41,25 +43,25 @@ class Decoding:
     def stages(self) -> list[Stage]:
         """All decoders run in the kernel, or none."""
         shared = "another decoder is Python code" if self.reason == PYTHON_CODE else self.reason
-        return [Stage._of("decoder", block, shared if block.spec_type else self.reason) for block in self.blocks]
+        return [stage_of("decoder", block, shared if block.spec_type else self.reason) for block in self.blocks]
 
     @cached_property
-    def speller(self) -> _kernel.Speller:
+    def native(self) -> _kernel.Decoder:
         added = [(id, text, isinstance(text, Verbatim)) for id, text in self.added.items()]
-        edits = [] if self.reason else [(int(kind), *rest) for kind, *rest in self.rules.edits]
-        return _kernel.Speller(self.vocabulary, added, self.special, edits)  # type: ignore[arg-type]
+        edits = [] if self.reason else self.rules.edits
+        return _kernel.Decoder(self.vocabulary, added, self.special, edits)
 
     def token(self, id: int) -> str | None:
         return self.added[id] if id in self.added else self.vocabulary.token(id)
 
     def eagerly(self, ids: Ids, skip_special: bool) -> str:
-        tokens = [self.token(id) or "" for id in _kernel.read_ids(ids) if not self.speller.skips(id, skip_special)]
+        tokens = [self.token(id) or "" for id in _kernel.read_ids(ids) if not self.native.skips(id, skip_special)]
         return " ".join(tokens) if self.decoder is None else self.decoder.decode(tokens)
 
     def texts(self, rows: tuple[Ids, ...], skip_special: bool) -> list[str]:
         if self.reason:
             return [self.eagerly(ids, skip_special) for ids in rows]
-        texts = self.speller.texts(rows, skip_special, self.rules.errors)
+        texts = self.native.texts(rows, skip_special, self.rules.errors)
         for rule in self.rules.strips:
             texts = [strip(text, *rule) for text in texts]
         return texts
@@ -67,12 +69,12 @@ class Decoding:
     def text(self, ids: Ids, skip_special: bool) -> str:
         if self.reason or self.rules.strips:
             return self.texts((ids,), skip_special)[0]
-        return self.speller.text(ids, skip_special, self.rules.errors)
+        return self.native.text(ids, skip_special, self.rules.errors)
 
     def raw(self, ids: Ids, skip_special: bool) -> bytes:
         if self.reason:
             return self.eagerly(ids, skip_special).encode()
-        text = self.speller.bytes(ids, skip_special).decode(errors="surrogateescape")
+        text = self.native.bytes(ids, skip_special).decode(errors="surrogateescape")
         for rule in self.rules.strips:
             text = strip(text, *rule)
         return text.encode(errors="surrogateescape")
@@ -81,7 +83,7 @@ class Decoding:
         """What a token adds in the middle of a text."""
         if self.token(id) is None:
             return None
-        return self.raw([id], False) if self.reason or self.decoder is None else self.speller.spell(id, False)
+        return self.raw([id], False) if self.reason or self.decoder is None else self.native.spell(id, False)
 
     def stream(self, skip_special: bool) -> StreamState:
         if self.reason or self.rules.looks_ahead:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from os.path import commonprefix
 from typing import TYPE_CHECKING, Protocol
 
+from tomak._support.pickling import public
 from tomak.decoders.rules import DecodeRules
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ class StreamState(Protocol):
     def flush(self) -> str: ...
 
 
+@public("tomak.types")
 class ByteStreamState:
     """For decoders under which each token has its own bytes. Only an unfinished character waits."""
 
@@ -29,9 +31,9 @@ class ByteStreamState:
     def step(self, decoding: Decoding, ids: list[int]) -> str:
         data = [self.waiting]
         for id in ids:
-            if not decoding.speller.skips(id, self.skip_special):
-                data.append(decoding.speller.spell(id, not self.started))
-                self.started = self.started or not decoding.speller.passes_on_first(id)
+            if not decoding.native.skips(id, self.skip_special):
+                data.append(decoding.native.spell(id, not self.started))
+                self.started = self.started or not decoding.native.passes_on_first(id)
         return self._emit(b"".join(data), final=False)
 
     def flush(self) -> str:
@@ -52,6 +54,7 @@ class ByteStreamState:
         return text
 
 
+@public("tomak.types")
 class WindowStreamState:
     """For any other decoder: decodes a short window of ids at each step, and emits the text that has settled.
 
@@ -71,7 +74,7 @@ class WindowStreamState:
         self.shown = self.held = ""  # the window's text that was emitted, and that was not
 
     def step(self, decoding: Decoding, ids: list[int]) -> str:
-        return "".join(self._add(decoding, id) for id in ids if not decoding.speller.skips(id, self.skip_special))
+        return "".join(self._add(decoding, id) for id in ids if not decoding.native.skips(id, self.skip_special))
 
     def _add(self, decoding: Decoding, id: int) -> str:
         def texts(window: tuple[int, ...]) -> list[str]:

@@ -1,85 +1,100 @@
 """The texts of one call, and what the kernel finds out about their tokens on request."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 from tomak import _kernel
-from tomak._engine.program import SPELLED_TRACE, TRACE, Program
-from tomak._support import checks
+from tomak._engine.encode.encoder import Encoder
+from tomak._engine.inputs import word_lists
+from tomak._engine.options import EncodeOptions
+from tomak.encoding import Encoding
 from tomak.encoding.runs import Span
 
 
-class Side:
+class CallTexts:
     """The first texts of a batch, or the second ones. Pre-split words are encoded alone and then joined."""
 
-    _trace: _kernel.Rows | None = None
+    _alignment: _kernel.Rows | None = None
 
-    def __init__(self, program: Program, inputs: Sequence[Any], pre_split: bool) -> None:
-        self.program, self.inputs = program, tuple(inputs)
-        self.texts, self.sizes = self.inputs, None
-        if pre_split:
-            self.inputs = tuple(checks.items(words, "With is_pretokenized, each input") for words in inputs)
-            self.texts = tuple(word for words in self.inputs for word in words)
-            self.sizes = [len(words) for words in self.inputs]
+    def __init__(self, encoder: Encoder, inputs: Sequence[Any], options: EncodeOptions) -> None:
+        self.encoder, self.options = encoder, options
+        self.inputs: tuple[Any, ...] = word_lists(inputs) if options.pre_split else tuple(inputs)
 
-    def characters(self) -> int:
-        return sum(len(text) for text in self.texts if isinstance(text, str))
-
-    def rows(self, detail: int, longest: int | None = None) -> _kernel.Rows:
-        rows = self.program.rows(self.texts, detail, longest=longest)
-        if self.sizes is not None:
-            rows.group(self.sizes)
+    def rows(self, detail: _kernel.Detail, **limits: Any) -> _kernel.Rows:
+        options = self.options
+        if not options.pre_split:
+            guarded = options.guard.spans if options.guard else ()
+            return self.encoder.run(self.inputs, detail, continued=options.continued, guarded=guarded, **limits)
+        rows = self.encoder.run(tuple(word for words in self.inputs for word in words), detail, **limits)
+        rows.group([len(words) for words in self.inputs])
         return rows
 
     @property
-    def trace(self) -> _kernel.Rows:
-        if self._trace is None:
-            self._trace = self.rows(TRACE) if self.program.repeatable else self.spelled_trace
-        return self._trace
+    def alignment(self) -> _kernel.Rows:
+        """Each token's id, offsets and word."""
+        if self._alignment is None:
+            self._alignment = self.rows(_kernel.Detail.ALIGNMENT) if self.encoder.repeatable else self._spellings
+        return self._alignment
 
     @cached_property
-    def spelled_trace(self) -> _kernel.Rows:
-        return self.rows(SPELLED_TRACE)
+    def _spellings(self) -> _kernel.Rows:
+        """The alignment, with the text of each token that is not spelled as in the vocabulary."""
+        return self.rows(_kernel.Detail.SPELLINGS)
+
+    def encoding(self, row: int, type_id: int) -> Encoding:
+        """The model's tokens for one text."""
+        return Encoding.from_tokens(_RowTokens(self, row), type_id)
+
+    def column(self, name: str, row: int, start: int, stop: int, trims: tuple[bool, ...]) -> list[Any] | None:
+        """The "tokens", "word_ids" or "offsets" of some of a text's tokens. None if the kernel cannot trim them."""
+        if name == "tokens":
+            return self.tokens(row, start, stop)
+        if name == "word_ids":
+            return self.alignment.words(row, start, stop)
+        if not trims:
+            return self.alignment.offsets(row, start, stop)
+        return self.trimmed_offsets(row, start, stop, *trims) if len(trims) == 1 else None
 
     def tokens(self, row: int, start: int, stop: int) -> list[str]:
-        program, ids = self.program, self.trace.ids(row, start, stop)
-        tokens = list(map(program.token, ids))
-        if not program.repeatable or not program.irregular_ids.isdisjoint(ids):
-            for at, text in self.spelled_trace.spellings(row).items():
+        encoder, ids = self.encoder, self.alignment.ids(row, start, stop)
+        tokens = list(map(encoder.token, ids))
+        if not encoder.repeatable or not encoder.irregular_ids.isdisjoint(ids):
+            for at, text in self._spellings.spellings(row).items():
                 if start <= at < stop:
                     tokens[at - start] = text
         return tokens
 
     def trimmed_offsets(self, row: int, start: int, stop: int, spares_first_space: bool) -> list[Span] | None:
-        """None if it takes `Run._trim`."""
-        if not self.program.repeatable or not isinstance(text := self.inputs[row], str):
+        if not self.encoder.repeatable or not isinstance(text := self.inputs[row], str):
             return None
-        return self.trace.trimmed_offsets(row, start, stop, text, self.program.trimmer, spares_first_space)
+        return self.alignment.trimmed_offsets(row, start, stop, text, self.encoder.trimmer, spares_first_space)
 
 
-class RowTokens:
-    """One of a side's texts, as a source for runs."""
+class _RowTokens:
+    """The tokens of one of the texts, in the form that an Encoding reads."""
 
-    def __init__(self, side: Side, row: int) -> None:
-        self.side, self.row = side, row
-        self.length, self.text = side.trace.length(row), side.inputs[row]
+    def __init__(self, texts: CallTexts, row: int) -> None:
+        self.texts, self.row = texts, row
+        self.length, self.text = texts.alignment.length(row), texts.inputs[row]
 
     @cached_property
     def ids(self) -> list[int]:
-        return self.side.trace.ids(self.row)
+        return self.texts.alignment.ids(self.row)
 
     @cached_property
     def offsets(self) -> list[Span]:
-        return self.side.trace.offsets(self.row)
+        return self.texts.alignment.offsets(self.row)
 
     def trimmed_offsets(self, start: int, stop: int, spares_first_space: bool) -> list[Span] | None:
-        return self.side.trimmed_offsets(self.row, start, stop, spares_first_space)
+        return self.texts.trimmed_offsets(self.row, start, stop, spares_first_space)
 
     @cached_property
     def words(self) -> list[int | None]:
-        return self.side.trace.words(self.row)
+        return self.texts.alignment.words(self.row)
 
     @cached_property
     def tokens(self) -> list[str]:
-        return self.side.tokens(self.row, 0, self.length)
+        return self.texts.tokens(self.row, 0, self.length)

@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from tomak._support import checks
+from tomak._support.pickling import public
 from tomak._text.regex import tree as regex_tree
 from tomak._text.regex.automaton import Automaton, build_automaton
 from tomak._text.regex.tree import Node
@@ -73,6 +74,7 @@ def _parsed(source: str, syntax: str | None) -> Pattern:
     return Pattern(parse(source, oniguruma=syntax == "oniguruma"), source)
 
 
+@public("tomak")
 class Regex:
     """A regular expression for `Split` and `Replace`.
 
@@ -99,9 +101,6 @@ class Regex:
 
     def __repr__(self) -> str:
         return f"Regex({self.pattern!r}{'' if self.syntax == 'oniguruma' else f', syntax={self.syntax!r}'})"
-
-
-Regex.__module__ = "tomak"  # pickles name the public path
 
 
 def compiled(pattern: str | Regex | Pattern) -> Pattern:

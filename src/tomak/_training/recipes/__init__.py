@@ -7,9 +7,10 @@ from typing import Any
 
 from tomak._support import checks
 from tomak._support.files import PathLike
+from tomak._support.pickling import public
 from tomak._training.recipes import standard
 from tomak._training.recipes.folders import OutputFolder
-from tomak._training.recipes.recipe import Recipe, Request
+from tomak._training.recipes.recipe import Recipe, TrainingRequest
 from tomak._training.recipes.sentencepiece import sentencepiece
 from tomak.errors import InvalidValueError
 from tomak.tokenizer import Tokenizer
@@ -28,7 +29,7 @@ RECIPES: dict[str, Callable[..., Recipe]] = {
 }
 
 
-def prepare(recipe: str, request: Request, **options: Any) -> Recipe:
+def prepare(recipe: str, request: TrainingRequest, **options: Any) -> Recipe:
     make = RECIPES[checks.one_of(*RECIPES)(recipe, "recipe")]
     known = [name for name in inspect.signature(make).parameters if name != "request"]
     for name in options:
@@ -41,6 +42,7 @@ def prepare(recipe: str, request: Request, **options: Any) -> Recipe:
     return make(request._replace(vocab_size=size, special_tokens=tokens), **options)
 
 
+@public("tomak")
 def train_recipe(
     recipe: str,
     texts: Texts,
@@ -63,7 +65,7 @@ def train_recipe(
     >>> train_recipe("char", ["banana"]).encode("nab!").tokens
     ['n', 'a', 'b', '<unk>']
     """
-    prepared = prepare(recipe, Request(vocab_size, special_tokens, memory_limit, show_progress), **options)
+    prepared = prepare(recipe, TrainingRequest(vocab_size, special_tokens, memory_limit, show_progress), **options)
     folder = None if output is None else OutputFolder(output, checks.flag(overwrite, "overwrite"))
     trained = prepared.learn(prepared.count(texts))
     if folder is not None:

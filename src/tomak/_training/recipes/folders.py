@@ -12,7 +12,7 @@ from tomak._support.files import PathLike, as_path, read_bytes
 from tomak._support.outputs import check_output, write_output
 from tomak.errors import FileError
 from tomak.pretrained import AutoTokenizer, PreTrainedTokenizerFast
-from tomak.pretrained._saving import tokenizer_files
+from tomak.pretrained.saving import tokenizer_files
 from tomak.tokenizer import Tokenizer
 
 ID_TABLE_VERSION = 1

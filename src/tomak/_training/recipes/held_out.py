@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from tomak.analysis.tokenizer_facts import unknown_id
 from tomak.tokenizer import Tokenizer
+from tomak.tokenizer.tools import unknown_id
 from tomak.trainers.counting import batches
 
 EVERY = 20

@@ -16,7 +16,7 @@ from tomak.trainers.progress import progress
 from tomak.trainers.training import train_on_counts
 
 
-class Request(NamedTuple):
+class TrainingRequest(NamedTuple):
     """What every recipe is told."""
 
     vocab_size: int

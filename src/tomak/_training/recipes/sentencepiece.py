@@ -20,10 +20,10 @@ from tomak._text.regex.pattern import Pattern, Regex
 from tomak._text.regex.tree import Node, Repeat, any_number, choice, concat, one_or_more
 from tomak._training.recipes.charsmaps import RULE_SETS, charsmap
 from tomak._training.recipes.folders import OutputFolder
-from tomak._training.recipes.recipe import Recipe, Request
+from tomak._training.recipes.recipe import Recipe, TrainingRequest
 from tomak.errors import InvalidValueError
 from tomak.models.base import BYTE_TOKENS
-from tomak.pre_tokenizers.splitter import Rule, Splitter, keeping
+from tomak.pre_tokenizers.splitter import SplitRule, Splitter, keeping
 from tomak.tokenizer import Tokenizer
 from tomak.trainers.base import choose_alphabet, share
 from tomak.trainers.counting import WordCounts
@@ -52,7 +52,7 @@ class _Stretches(Splitter):
     def __init__(self, by_script: bool, split_digits: bool) -> None:
         self.options = checks.flag(by_script, "split_by_script"), checks.flag(split_digits, "split_digits")
 
-    def split_rule(self) -> Rule:
+    def split_rule(self) -> SplitRule:
         return keeping(_stretches(*self.options))
 
 
@@ -97,7 +97,7 @@ class SentencePieceRecipe(Recipe):
         folder.save(with_specials, self._saved_config(), {"tokenizer.model": self.description.to_bytes()})
 
 
-def _reserved(request: Request, symbols: list[str], byte_fallback: bool) -> dict[str, str]:
+def _reserved(request: TrainingRequest, symbols: list[str], byte_fallback: bool) -> dict[str, str]:
     """The first pieces, with their kinds."""
     kinds = dict.fromkeys(request.for_trainer(*_ROLES.values())["special_tokens"], "control") | {"<unk>": "unknown"}
     for piece in [*kinds, *symbols]:
@@ -114,7 +114,7 @@ def _without(symbols: list[str]) -> list[pre_tokenizers.PreTokenizer]:
 
 def sentencepiece(
     kind: str,
-    request: Request,
+    request: TrainingRequest,
     *,
     character_coverage: float = 0.9995,
     byte_fallback: bool = False,

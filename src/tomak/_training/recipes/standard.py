@@ -7,7 +7,7 @@ from tomak._engine.pipeline import Pipeline
 from tomak._formats import families
 from tomak._support import checks
 from tomak._text.regex.pattern import Regex
-from tomak._training.recipes.recipe import Recipe, Request
+from tomak._training.recipes.recipe import Recipe, TrainingRequest
 from tomak.tokenizer import Tokenizer
 
 UNKNOWN, PAD = "<unk>", "<pad>"
@@ -48,7 +48,7 @@ def _digit_cuts(split_digits: bool) -> list[pre_tokenizers.PreTokenizer]:
 
 
 def byte_bpe(
-    request: Request,
+    request: TrainingRequest,
     *,
     min_frequency: int = 2,
     lowercase: bool = False,
@@ -77,7 +77,7 @@ def _with_visible_spaces(model: models.Model, lowercase: bool, split_digits: boo
 
 
 def bpe(
-    request: Request,
+    request: TrainingRequest,
     *,
     min_frequency: int = 2,
     character_coverage: float = 1.0,
@@ -97,7 +97,7 @@ def bpe(
 
 
 def unigram(
-    request: Request,
+    request: TrainingRequest,
     *,
     character_coverage: float = 1.0,
     byte_fallback: bool = False,
@@ -113,7 +113,7 @@ def unigram(
 
 
 def wordpiece(
-    request: Request,
+    request: TrainingRequest,
     *,
     min_frequency: int = 2,
     score: str = "frequency",
@@ -130,7 +130,7 @@ def wordpiece(
     return Recipe(tokenizer, trainer, roles | inputs, ("[CLS] $A [SEP]", "[CLS] $A [SEP] $B:1 [SEP]:1"))
 
 
-def xlnet(request: Request, *, character_coverage: float = 1.0, lowercase: bool = False) -> Recipe:
+def xlnet(request: TrainingRequest, *, character_coverage: float = 1.0, lowercase: bool = False) -> Recipe:
     roles = {f"{role}_token": f"<{role}>" for role in ("cls", "sep", "unk", "pad", "mask")} | _SEQUENCE_ROLES
     cleaning = [*families.xlnet_cleaning(), normalizers.Replace(Regex(" {2,}"), " ")]
     cutting: list[pre_tokenizers.PreTokenizer] = [pre_tokenizers.Metaspace()]
@@ -142,7 +142,11 @@ def xlnet(request: Request, *, character_coverage: float = 1.0, lowercase: bool 
 
 
 def _lookup(
-    request: Request, cutting: list[pre_tokenizers.PreTokenizer], lowercase: bool, min_frequency: int, **traits: Any
+    request: TrainingRequest,
+    cutting: list[pre_tokenizers.PreTokenizer],
+    lowercase: bool,
+    min_frequency: int,
+    **traits: Any,
 ) -> Recipe:
     """Each piece is one token."""
     tokenizer = _assemble(models.WordLevel(unk_token=UNKNOWN), [normalizers.NFC()], cutting, lowercase=lowercase)
@@ -150,12 +154,16 @@ def _lookup(
     return Recipe(tokenizer, trainer, _ROLES, **traits)
 
 
-def word(request: Request, *, min_frequency: int = 1, lowercase: bool = False, morphemes: bool = False) -> Recipe:
+def word(
+    request: TrainingRequest, *, min_frequency: int = 1, lowercase: bool = False, morphemes: bool = False
+) -> Recipe:
     cutting = [*_first_cuts(morphemes, keep_spaces=False), pre_tokenizers.Whitespace()]
     return _lookup(request, cutting, lowercase, min_frequency)
 
 
-def char(request: Request, *, min_frequency: int = 1, lowercase: bool = False, graphemes: bool = False) -> Recipe:
+def char(
+    request: TrainingRequest, *, min_frequency: int = 1, lowercase: bool = False, graphemes: bool = False
+) -> Recipe:
     # FixedLength(1) cuts as Characters() does, and other libraries know it.
     unit = pre_tokenizers.Characters(True) if checks.flag(graphemes, "graphemes") else pre_tokenizers.FixedLength(1)
     recipe = _lookup(request, [unit], lowercase, min_frequency, fills_vocabulary=False)
@@ -164,6 +172,6 @@ def char(request: Request, *, min_frequency: int = 1, lowercase: bool = False, g
 
 
 def ngram(
-    request: Request, *, n: int = 2, unit: str = "word", min_frequency: int = 1, lowercase: bool = False
+    request: TrainingRequest, *, n: int = 2, unit: str = "word", min_frequency: int = 1, lowercase: bool = False
 ) -> Recipe:
     return _lookup(request, [pre_tokenizers.NGram(n, unit)], lowercase, min_frequency, learns_line_endings=False)

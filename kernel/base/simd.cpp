@@ -1,0 +1,250 @@
+#include "base/simd.h"
+
+#include <array>
+#include <atomic>
+#include <bit>
+
+#include "base/utf8.h"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+namespace tomak::simd {
+
+template <class Unit>
+u8* transcode_scalar(const Unit* text, size_t size, u8* out) {
+    constexpr size_t kStep = 8 / sizeof(Unit);
+    constexpr u64 kBeyondAscii = ~(~u64{0} / Unit(~Unit{0}) * 0x7F);
+    for (size_t at = 0; at < size;) {
+        if (at + kStep <= size && !(load<u64>(text + at) & kBeyondAscii)) {
+            out = std::copy_n(text + at, kStep, out);
+            at += kStep;
+            continue;
+        }
+        for (size_t stop = std::min(size, at + kStep); at < stop; ++at) {
+            if (!utf8::is_scalar(text[at])) return nullptr;
+            out = utf8::write(out, text[at]);
+        }
+    }
+    return out;
+}
+template u8* transcode_scalar(const u8*, size_t, u8*);
+template u8* transcode_scalar(const u16*, size_t, u8*);
+template u8* transcode_scalar(const u32*, size_t, u8*);
+
+namespace {
+
+// For each byte, the places of its bits.
+alignas(32) constexpr auto kPlaces = [] {
+    std::array<std::array<u32, 8>, 256> places{};
+    for (u32 byte = 0; byte < 256; ++byte)
+        for (u32 bit = 0, count = 0; bit < 8; ++bit)
+            if (byte >> bit & 1) places[byte][count++] = bit;
+    return places;
+}();
+
+// Writes eight positions at a time whether or not they exist: a loop per bit would mispredict.
+[[gnu::always_inline]] inline u32* list_bits(u64 bits, size_t valid, u32 base, u32* out) {
+    using Eight = u32 __attribute__((vector_size(32)));
+    if (valid < 64) bits &= (u64{1} << valid) - 1;
+    Eight first = Eight{} + base, places;
+    for (int byte = 0; byte < 8; ++byte, bits >>= 8, first += 8) {
+        std::memcpy(&places, &kPlaces[u8(bits)], sizeof places);
+        places += first;
+        std::memcpy(out, &places, sizeof places);
+        out += std::popcount(u8(bits));
+    }
+    return out;
+}
+
+constexpr size_t kMargin = Window::kMargin;
+
+void classify_scalar(const u8* text, size_t size, const CutRules& rules, Window& window) {
+    std::fill_n(window.leads, (size + 63) / 64, 0);
+    for (size_t i = 0; i < size; ++i) {
+        bool ascii = text[i] < 128;
+        window.ending[kMargin + i] = ascii ? rules.ending[text[i]] : 0;
+        window.starting[kMargin + i] = ascii ? rules.starting[text[i]] : 0;
+        window.kinds[kMargin + i] = ascii ? rules.kinds[text[i]] : 0;
+        window.leads[i / 64] |= u64{text[i] >= 0xC0} << i % 64;
+    }
+}
+
+u32* list_cuts_scalar(const Window& window, size_t size, const CutRules& rules, u32 base, u32* out) {
+    for (size_t at = kMargin; at < kMargin + size; ++at) {
+        u8 in_context = 0xFF;
+        for (int place = 0; place < 5; ++place) in_context &= rules.context[place][window.kinds[at - 2 + place]];
+        *out = base++;
+        out += ((window.ending[at - 1] & window.starting[at]) | in_context) != 0;
+    }
+    return out;
+}
+
+constexpr Loops kScalar{"scalar", classify_scalar, list_cuts_scalar, transcode_scalar<u16>};
+
+#if defined(__x86_64__)
+#define AVX2 [[TOMAK_AVX2]]
+
+AVX2 inline __m256i load32(const void* from) { return _mm256_loadu_si256(static_cast<const __m256i*>(from)); }
+AVX2 inline __m128i load16(const void* from) { return _mm_loadu_si128(static_cast<const __m128i*>(from)); }
+AVX2 inline void store16(void* to, __m128i value) { _mm_storeu_si128(static_cast<__m128i*>(to), value); }
+
+AVX2 inline __m256i look_up(const u8* table, __m256i index) {
+    return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load16(table)), index);
+}
+
+AVX2 void classify_avx2(const u8* text, size_t size, const CutRules& rules, Window& window) {
+    for (size_t at = 0; at < size; at += 32) {
+        __m256i bytes = load32(text + at), ending = _mm256_setzero_si256(), starting = ending, kinds = ending;
+        for (int row = 0; row < 128; row += 16) {
+            // Bytes of other rows saturate past 0x7F, where the shuffle gives zero.
+            __m256i index = _mm256_adds_epu8(bytes ^ _mm256_set1_epi8(row), _mm256_set1_epi8(0x70));
+            ending |= look_up(rules.ending + row, index);
+            starting |= look_up(rules.starting + row, index);
+            kinds |= look_up(rules.kinds + row, index);
+        }
+        std::memcpy(window.ending + kMargin + at, &ending, 32);
+        std::memcpy(window.starting + kMargin + at, &starting, 32);
+        std::memcpy(window.kinds + kMargin + at, &kinds, 32);
+        u64 bits = u32(_mm256_movemask_epi8(bytes & _mm256_add_epi8(bytes, bytes)));
+        window.leads[at / 64] = at % 64 ? window.leads[at / 64] | bits << 32 : bits;
+    }
+}
+
+AVX2 u32* list_cuts_avx2(const Window& window, size_t size, const CutRules& rules, u32 base, u32* out) {
+    for (size_t block = 0; block < size; block += 64) {
+        u64 joined = 0;
+        for (size_t half : {0, 32}) {
+            size_t at = kMargin + block + half;
+            __m256i allowed = _mm256_set1_epi8(-1);
+            for (int place = 0; place < 5; ++place)
+                allowed &= look_up(rules.context[place], load32(window.kinds + at - 2 + place));
+            allowed |= load32(window.ending + at - 1) & load32(window.starting + at);
+            joined |= u64{u32(_mm256_movemask_epi8(_mm256_cmpeq_epi8(allowed, _mm256_setzero_si256())))} << half;
+        }
+        out = list_bits(~joined, size - block, base + block, out);
+    }
+    return out;
+}
+
+// For four characters spread over 32-bit lanes: the shuffle that closes the gaps. Bits i and i + 4
+// of the index say whether character i has a second and a third byte.
+constexpr auto kPackings = [] {
+    std::array<std::array<u8, 16>, 256> shuffles{};
+    for (int index = 0; index < 256; ++index)
+        for (int lane = 0, to = 0; lane < 4; ++lane)
+            for (int byte = 0; byte < 1 + (index >> lane & 1) + (index >> (lane + 4) & 1); ++byte)
+                shuffles[index][to++] = 4 * lane + byte;
+    return shuffles;
+}();
+
+AVX2 u8* transcode_avx2(const u16* text, size_t size, u8* out) {
+    using Lanes = int __attribute__((vector_size(32)));
+    size_t at = 0;
+    for (; at + 16 <= size; at += 16) {
+        __m256i units = load32(text + at);
+        if (_mm256_testz_si256(units, _mm256_set1_epi16(~0x7F))) {
+            store16(out, _mm_packus_epi16(load16(text + at), load16(text + at + 8)));
+            out += 16;
+            continue;
+        }
+        __m256i surrogates = _mm256_cmpeq_epi16(units & _mm256_set1_epi16(~0x7FF), _mm256_set1_epi16(-0x2800));
+        if (_mm256_movemask_epi8(surrogates)) return nullptr;
+        for (size_t half : {0, 8}) {
+            auto c = Lanes(_mm256_cvtepu16_epi32(load16(text + at + half)));
+            Lanes has_second = c > 0x7F, has_third = c > 0x7FF;
+            Lanes two = 0x80C0 | c >> 6 | (c & 0x3F) << 8;
+            Lanes three = 0x8080E0 | c >> 12 | (c << 2 & 0x3F00) | (c & 0x3F) << 16;
+            auto spread = __m256i(has_third ? three : has_second ? two : c);
+            u32 second = _mm256_movemask_ps(__m256(has_second)), third = _mm256_movemask_ps(__m256(has_third));
+            u32 low = (second & 15) | (third & 15) << 4, high = second >> 4 | (third & 0xF0);
+            store16(out, _mm_shuffle_epi8(_mm256_castsi256_si128(spread), load16(&kPackings[low])));
+            out += 4 + std::popcount(low);
+            store16(out, _mm_shuffle_epi8(_mm256_extracti128_si256(spread, 1), load16(&kPackings[high])));
+            out += 4 + std::popcount(high);
+        }
+    }
+    return transcode_scalar(text + at, size - at, out);
+}
+
+constexpr Loops kVector{"avx2", classify_avx2, list_cuts_avx2, transcode_avx2};
+
+const Loops* best() {
+    __builtin_cpu_init();
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") ? &kVector : &kScalar;
+}
+
+#elif defined(__aarch64__)
+
+inline u64 to_bits(uint8x16_t flags) {
+    const uint8x16_t weights = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+    uint8x16_t bits = vandq_u8(flags, weights);
+    return vaddv_u8(vget_low_u8(bits)) | vaddv_u8(vget_high_u8(bits)) << 8;
+}
+
+inline uint8x16_t look_up(const u8* table, uint8x16_t bytes) {
+    uint8x16_t lower = vqtbl4q_u8(vld1q_u8_x4(table), bytes);
+    return vqtbx4q_u8(lower, vld1q_u8_x4(table + 64), vsubq_u8(bytes, vdupq_n_u8(64)));
+}
+
+void classify_neon(const u8* text, size_t size, const CutRules& rules, Window& window) {
+    for (size_t at = 0; at < size; at += 16) {
+        uint8x16_t bytes = vld1q_u8(text + at);
+        vst1q_u8(window.ending + kMargin + at, look_up(rules.ending, bytes));
+        vst1q_u8(window.starting + kMargin + at, look_up(rules.starting, bytes));
+        vst1q_u8(window.kinds + kMargin + at, look_up(rules.kinds, bytes));
+        u64 bits = to_bits(vcgeq_u8(bytes, vdupq_n_u8(0xC0)));
+        window.leads[at / 64] = at % 64 ? window.leads[at / 64] | bits << at % 64 : bits;
+    }
+}
+
+u32* list_cuts_neon(const Window& window, size_t size, const CutRules& rules, u32 base, u32* out) {
+    for (size_t block = 0; block < size; block += 64) {
+        u64 bits = 0;
+        for (size_t part = 0; part < 64; part += 16) {
+            size_t at = kMargin + block + part;
+            uint8x16_t allowed = vdupq_n_u8(0xFF);
+            for (int place = 0; place < 5; ++place)
+                allowed &= vqtbl1q_u8(vld1q_u8(rules.context[place]), vld1q_u8(window.kinds + at - 2 + place));
+            allowed |= vld1q_u8(window.ending + at - 1) & vld1q_u8(window.starting + at);
+            bits |= to_bits(vtstq_u8(allowed, allowed)) << part;
+        }
+        out = list_bits(bits, size - block, base + block, out);
+    }
+    return out;
+}
+
+constexpr Loops kVector{"neon", classify_neon, list_cuts_neon, transcode_scalar<u16>};
+const Loops* best() { return &kVector; }
+
+#else
+const Loops* best() { return &kScalar; }
+#endif
+
+std::atomic<const Loops*> selected = best();
+
+}  // namespace
+
+#if defined(__x86_64__)
+std::atomic<bool> uses_avx2 = best() != &kScalar;
+#endif
+
+const Loops& loops() { return *selected.load(std::memory_order_relaxed); }
+
+std::vector<std::string_view> available() {
+    if (best() == &kScalar) return {kScalar.name};
+    return {kScalar.name, best()->name};
+}
+
+void select(std::string_view name) {
+    require(name == kScalar.name || name == best()->name, "this processor has no such instruction set");
+    selected = name == kScalar.name ? &kScalar : best();
+#if defined(__x86_64__)
+    uses_avx2 = selected != &kScalar;
+#endif
+}
+
+}  // namespace tomak::simd

@@ -1,0 +1,153 @@
+// Remembers what each chunk of raw text became. All threads of an encoder share one table: with one
+// each, every thread would encode every word, and the tables would crowd each other out of the processor.
+//
+// An entry is 32 bytes, two to a cache line. A chunk of up to 15 bytes is its own key, and up to four
+// ids are kept in the entry, so the usual hit touches one line. More are narrowed to 16 bits if they all
+// fit; the entry then holds seven. Longer values spill into an arena.
+// A longer chunk is keyed by its two ends, and compared whole with a copy in the arena.
+//
+// Entries are written once, so readers need no lock. A full table is replaced, never changed: by a
+// larger copy while the budget allows, and then by an empty one.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <bit>
+#include <memory>
+
+#include "steps/step_buffer.h"
+
+namespace tomak::cache {
+
+constexpr size_t kLongestKey = 15, kLongestChunk = 256, kInline = 4, kInlineNarrow = 7;
+
+struct Key {
+    u64 low, high;  // the top byte is the size, up to 63, and the place
+
+    // Both read 16 bytes, however short the chunk. For a long chunk, `of_short` gives a key that no entry has.
+    static Key of_short(const u8* chunk, size_t size) {
+        struct Mask {
+            u64 low, high, tag, padding;
+        };
+        static constexpr auto kMasks = [] {
+            std::array<Mask, kLongestKey + 2> masks{};
+            auto bytes = [](int count) { return count <= 0 ? 0 : count >= 8 ? ~u64{0} : (u64{1} << 8 * count) - 1; };
+            for (int i = 0; i <= int(kLongestKey); ++i) masks[i] = {bytes(i), bytes(i - 8), u64(i) << 56, 0};
+            masks.back().tag = 1;
+            return masks;
+        }();
+        const Mask& mask = kMasks[std::min(size, kLongestKey + 1)];
+        return {load<u64>(chunk) & mask.low, (load<u64>(chunk + 8) & mask.high) | mask.tag};
+    }
+    static Key of(const u8* chunk, size_t size, Place place) {
+        Key key = of_short(chunk, size);
+        if (size > kLongestKey) {
+            u64 middle = mix(load<u64>(chunk + size / 2 - 4), load<u64>(chunk + size - 16));
+            key = {load<u64>(chunk) ^ middle, load<u64>(chunk + size - 8) >> 8 | std::min<u64>(size, 63) << 56};
+        }
+        return {key.low, key.high | u64(place) << 62};
+    }
+    Place place() const { return Place(high >> 62); }
+    u64 hash() const { return (low + std::rotl(high, 29)) * kGolden; }
+};
+
+// Only the low 24 bits of a wide value count.
+struct Values {
+    const void* data = nullptr;  // null if they are not known
+    u32 count = 0;
+    bool is_narrow = false;
+
+    const u32* wide() const { return static_cast<const u32*>(data); }
+    const u16* narrow() const { return static_cast<const u16*>(data); }
+    size_t bytes() const { return size_t{count} << (is_narrow ? 1 : 2); }
+};
+
+struct Entry {
+    static constexpr u64 kFree = 0, kBeingWritten = 2;
+    enum Form : u8 { kCountBits = 7, kNarrow = 0x40, kSpilled = 0x80 };  // in the top byte of `value`
+
+    std::atomic<u64> low, high;
+    // The ids, and their count and form. If spilled: an address; the count, the chunk's size and the form.
+    std::atomic<u64> value[2];
+
+    u64 distance(Key key) const {
+        u64 found = high.load(std::memory_order_acquire);
+        return (found ^ key.high) | (low.load(std::memory_order_relaxed) ^ key.low);
+    }
+    u64 word(int index) const { return value[index].load(std::memory_order_relaxed); }
+};
+static_assert(sizeof(Entry) == 32 && std::endian::native == std::endian::little);
+
+struct Table;
+
+// The current table of an encoder.
+class Shared {
+  public:
+    void set_budget(size_t bytes) { budget_.store(bytes, std::memory_order_relaxed); }
+
+  private:
+    friend class Handle;
+    std::shared_ptr<Table> table_;
+    std::atomic<size_t> budget_ = 0;
+};
+
+// One thread's way into a shared table.
+class Handle {
+  public:
+    struct View {
+        const Entry* entries;
+        int shift;
+        const Entry* line(Key key) const { return entries + 2 * (key.hash() >> shift); }
+    };
+
+    // Moves on to the current table, or replaces a full one. What `find` gave before is void afterwards.
+    void refresh(Shared& shared);
+    // Makes room for this many entries and as many again. False if the budget does not allow it.
+    bool reserve(Shared& shared, size_t count);
+    void release_if_replaced();
+    View view() const { return view_; }
+
+    // Starts to fetch what `find` will read beyond the entry's own line.
+    void prepare(Key key) const {
+        const Entry* entry = view_.line(key);
+        entry += entry->distance(key) != 0;
+        __builtin_prefetch(entry->distance(key) ? entry + 1 : reinterpret_cast<const Entry*>(entry->word(0)));
+    }
+
+    Values find(Key key, const u8* chunk, size_t size) const {
+        const Entry* entry = view_.line(key);
+        for (const Entry* end = entry + kProbes; entry < end; ++entry) {
+            if (entry->distance(key)) {
+                if (entry->high.load(std::memory_order_relaxed) == Entry::kFree) break;
+                continue;
+            }
+            u64 last = entry->word(1);
+            u32 form = last >> 56;
+            bool narrow = form & Entry::kNarrow;
+            if (!(form & Entry::kSpilled)) return {entry->value, form & Entry::kCountBits, narrow};
+            auto* spilled = reinterpret_cast<const u8*>(entry->word(0));
+            Values values{spilled, u32(last), narrow};
+            if (size <= kLongestKey || (u16(last >> 32) == size && !std::memcmp(spilled + values.bytes(), chunk, size)))
+                return values;
+        }
+        return {};
+    }
+
+    // Values are below kIdLimit.
+    void insert(Key key, const u8* chunk, size_t size, std::span<const u32> values, bool may_narrow);
+
+    // Text chosen to collide costs misses, never long searches.
+    static constexpr size_t kProbes = 24;
+
+  private:
+    void take(std::shared_ptr<Table> table);
+    void replace(Shared& shared, size_t size);
+
+    std::shared_ptr<Table> table_;
+    View view_{};
+    size_t unreported_ = 0;  // entries that the table has not counted yet
+    bool accepting_ = false;
+    std::span<u32> free_space_;  // in the arena
+};
+
+}  // namespace tomak::cache

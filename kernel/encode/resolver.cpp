@@ -1,0 +1,143 @@
+#include "encode/resolver.h"
+
+namespace tomak {
+namespace {
+
+constexpr size_t kLongestGathered = 1 << 12;
+
+bool same_text(const Chunk& a, const Chunk& b) {
+    return a.key.low == b.key.low && a.key.high == b.key.high && a.size == b.size &&
+           (a.size <= cache::kLongestKey || !std::memcmp(a.text, b.text, a.size));
+}
+
+}  // namespace
+
+size_t Resolver::begin_segment(Guard guard) {
+    worker_.buffer.guard = worker_.gathered.guard = guard;
+    worker_.history_start = encoder_.parts().cuts_part_words ? SIZE_MAX : worker_.out.size();
+    ++worker_.tokens.text_number;
+    return worker_.out.size();
+}
+
+void Resolver::end_segment(size_t begin) {
+    encoder_.parts().model->finish({worker_.out.data() + begin, worker_.out.end()}, width());
+}
+
+bool Resolver::find(Chunk& chunk) const {
+    if (detail_ == Detail::kSpellings) return false;
+    chunk.values = cache_.find(chunk.key, chunk.text, chunk.size);
+    return chunk.values.data;
+}
+
+void Resolver::resolve_together() {
+    bool may_gather = !encoder_.needs_order() && detail_ != Detail::kSpellings;
+    worker_.misses.clear();
+    for (Chunk& chunk : worker_.chunks) cache_.prepare(chunk.key);
+    for (Chunk& chunk : worker_.chunks)
+        if (!find(chunk) && may_gather && chunk.size <= kLongestGathered) note_miss(chunk);
+    if (worker_.misses.empty()) return;
+    encode_misses();
+    worker_.batch_values.swap(worker_.values);
+    for (Chunk& chunk : worker_.chunks)
+        if (chunk.miss != kNone) chunk.values = worker_.misses[chunk.miss].chunk->values;
+}
+
+void Resolver::resolve_alone(Chunk& chunk) {
+    if (find(chunk)) return;  // it may have come before in this batch
+    worker_.misses.clear();
+    worker_.misses.push({&chunk, 0, 0});
+    encode_misses();
+    for (auto& [at, text] : worker_.tokens.spellings)
+        worker_.spellings.emplace_back(worker_.out.size() / kAlignmentWidth + at, std::move(text));
+}
+
+// A new word tends to come again at once.
+void Resolver::note_miss(Chunk& chunk) {
+    Buffer<Worker::Miss>& misses = worker_.misses;
+    u16& earlier = worker_.miss_by_hash[(chunk.key.hash() >> 32) * worker_.miss_by_hash.size() >> 32];
+    if (earlier >= misses.size() || !same_text(*misses[earlier].chunk, chunk)) {
+        earlier = misses.size();
+        misses.push({&chunk, 0, 0});
+    }
+    chunk.miss = earlier;
+}
+
+void Resolver::gather(const Chunk& chunk) {
+    StepBuffer &buffer = worker_.buffer, &all = worker_.gathered;
+    bool tracked = detail_ != Detail::kIds, first = all.pieces.empty();
+    encoder_.run_steps(chunk.text, chunk.size, chunk.key.place(), tracked, first ? all : buffer);
+    if (first) return;
+    u32 shift = all.chars.size();
+    require(shift + buffer.chars.size() < kNone, "a text grew past four billion characters; split it into documents");
+    all.chars.append(buffer.chars.data(), buffer.chars.size());
+    if (tracked) all.spans.append(buffer.spans.data(), buffer.spans.size());
+    for (Piece piece : buffer.pieces) all.pieces.push({piece.begin + shift, piece.end + shift, piece.added});
+}
+
+// Leaves the values in worker.values, and in the cache.
+void Resolver::encode_misses() {
+    StepBuffer& all = worker_.gathered;
+    all.pieces.clear();
+    for (Worker::Miss& miss : worker_.misses) {
+        gather(*miss.chunk);
+        miss.pieces_end = all.pieces.size();
+    }
+
+    Tokens& tokens = worker_.tokens;
+    Buffer<u32>&out = worker_.out, &ends = worker_.token_ends;
+    tokens.start(detail_ != Detail::kIds, detail_ == Detail::kSpellings);
+    tokens.history = {out.data() + std::min(worker_.history_start, out.size()), out.end()};
+    tokens.history_stride = width();
+    ends.resize(1 + all.pieces.size());
+    ends[0] = 0;
+    encoder_.parts().model->encode_all(all.chars.data(), all.pieces, ends.data() + 1, tokens);
+    if (detail_ == Detail::kIds) {
+        for (Worker::Miss& miss : worker_.misses) miss.values_end = ends[miss.pieces_end];
+        worker_.values.swap(tokens.ids);
+    } else {
+        write_alignments();
+    }
+
+    bool lasting = encoder_.parts().repeatable && detail_ != Detail::kSpellings && !tokens.provisional;
+    worker_.values.room(1);  // null would mean unknown
+    // The model has pushed these lines out of the processor's caches again.
+    for (Worker::Miss& miss : worker_.misses) __builtin_prefetch(view().line(miss.chunk->key), 1);
+    size_t begin = 0;
+    for (auto [chunk, pieces_end, end] : worker_.misses) {
+        std::span values(worker_.values.data() + std::exchange(begin, end), worker_.values.data() + end);
+        require(values.size() < kNone, "a word has over four billion values; split the text into documents");
+        chunk->values = {values.data(), u32(values.size())};
+        if (lasting) cache_.insert(chunk->key, chunk->text, chunk->size, values, detail_ == Detail::kIds);
+    }
+}
+
+void Resolver::write_alignments() {
+    const StepBuffer& all = worker_.gathered;
+    const Tokens& tokens = worker_.tokens;
+    Buffer<u32>& values = worker_.values;
+    values.clear();
+    u32* to = values.room(kHeaderSize * worker_.misses.size() + kAlignmentWidth * tokens.ids.size());
+    u32 first = 0, token = 0;
+    for (Worker::Miss& miss : worker_.misses) {
+        const Piece* pieces = all.pieces.data() + first;
+        u32 words = miss.pieces_end - first;
+        to[kChars] = utf8::count(miss.chunk->text, miss.chunk->text + miss.chunk->size);
+        to[kWords] = words;
+        to[kStartsInText] = words && pieces[0].added == kNone;
+        to[kEndsInText] = words && pieces[words - 1].added == kNone;
+        to += kHeaderSize;
+        for (u32 word = 0; word < words; ++word)
+            for (const Span* spans = all.spans.data() + pieces[word].begin;
+                 token < worker_.token_ends[first + word + 1]; ++token) {
+                *to++ = tokens.ids[token];
+                *to++ = spans[tokens.spans[token].begin].begin;
+                *to++ = spans[tokens.spans[token].end - 1].end;
+                *to++ = word;
+            }
+        values.end_at(to);
+        miss.values_end = values.size();
+        first = miss.pieces_end;
+    }
+}
+
+}  // namespace tomak

@@ -1,0 +1,143 @@
+// Truncates rows of ids, sets them in a template and pads them.
+#pragma once
+
+#include <array>
+
+#include "encode/batch.h"
+
+namespace tomak {
+
+struct Frame {
+    struct Slot {
+        u32 text;  // 0 or 1, or kNone for the special token `id`
+        u32 id, type_id;
+    };
+    enum class Strategy { kLongestFirst, kOnlyFirst, kOnlySecond };
+
+    std::vector<Slot> slots;
+    size_t budget = SIZE_MAX, stride = 0;  // the budget is for the texts' own tokens
+    Strategy strategy = Strategy::kLongestFirst;
+    bool cut_left = false;
+    bool pad = false, pad_left = false;
+    size_t pad_length = SIZE_MAX, pad_multiple = 1;  // by default, the longest row
+    u32 pad_id = 0, pad_type_id = 0;
+};
+
+class Framed {
+  public:
+    enum class Column { kIds, kTypeIds, kAttentionMask, kSpecialTokensMask };
+
+    // The frame and the rows must outlive this object.
+    Framed(const Frame& frame, const Rows& first, const Rows* second) : frame_(frame), texts_{&first, second} {
+        require(!second || second->size() == first.size(), "a pair needs as many second texts as first ones");
+        for (Frame::Slot slot : frame.slots)
+            require(slot.text == kNone || slot.text < (second ? 2 : 1), "a template names a missing text");
+        if (!frame.pad && frame.budget == SIZE_MAX) return;
+        for (size_t row = 0; row < size(); ++row) {
+            if (Lengths kept = whole_lengths(row); !truncate(kept) && !refused_row) refused_row = row;
+            width_ = std::max(width_, unpadded_length(row));
+        }
+        if (frame.pad_length != SIZE_MAX) width_ = frame.pad_length;
+        size_t multiple = std::max<size_t>(frame.pad_multiple, 1);
+        width_ = frame.pad ? (width_ + multiple - 1) / multiple * multiple : 0;
+    }
+
+    std::optional<size_t> refused_row;  // the first that cannot be truncated as asked
+
+    size_t size() const { return texts_[0]->size(); }
+    size_t length(size_t row) const { return std::max(width_, unpadded_length(row)); }
+
+    size_t padding(size_t row) const { return length(row) - unpadded_length(row); }
+    // The range of a text's tokens that truncation leaves.
+    std::pair<size_t, size_t> kept(size_t row, size_t text) const {
+        size_t count = kept_lengths(row)[text], start = frame_.cut_left && count ? whole_lengths(row)[text] - count : 0;
+        return {start, start + count};
+    }
+
+    // The first texts' rows, if they need no more work.
+    const Rows* finished_rows() const {
+        const Rows& rows = *texts_[0];
+        bool as_they_are = !texts_[1] && rows.width == 1 && !frame_.pad && frame_.budget == SIZE_MAX;
+        return as_they_are && frame_.slots.size() == rows.before + 1 + rows.after &&
+                       frame_.slots[rows.before].text == 0 &&
+                       std::ranges::count(frame_.slots, 0u, &Frame::Slot::text) == 1
+                   ? &rows
+                   : nullptr;
+    }
+
+    template <class Number>
+    void write(size_t row, Column column, Number* to) const {
+        auto choose = [&](u32 id, u32 type_id, u32 attention, u32 special) {
+            return std::array{id, type_id, attention, special}[size_t(column)];
+        };
+        u32 pad = choose(frame_.pad_id, frame_.pad_type_id, 0, 1);
+        if (frame_.pad_left) to = std::fill_n(to, padding(row), pad);
+        for (Frame::Slot slot : frame_.slots) {
+            if (slot.text == kNone) {
+                *to++ = choose(slot.id, slot.type_id, 1, 1);
+                continue;
+            }
+            auto [start, stop] = kept(row, slot.text);
+            size_t count = stop - start;
+            if (column != Column::kIds) {
+                to = std::fill_n(to, count, choose(0, slot.type_id, 1, 0));
+                continue;
+            }
+            const Rows& rows = *texts_[slot.text];
+            require(rows.has_values(), "these rows were only counted");
+            const u32* from = rows.row(row) + (rows.before + start) * rows.width;
+            if (rows.width == 1)
+                to = std::copy_n(from, count, to);
+            else
+                for (size_t i = 0; i < count; ++i) *to++ = from[i * rows.width];
+        }
+        if (!frame_.pad_left) std::fill_n(to, padding(row), pad);
+    }
+
+  private:
+    using Lengths = std::array<size_t, 2>;
+
+    Lengths whole_lengths(size_t row) const {
+        auto own = [&](const Rows* rows) { return rows ? rows->length(row) - rows->before - rows->after : 0; };
+        return {own(texts_[0]), own(texts_[1])};
+    }
+
+    Lengths kept_lengths(size_t row) const {
+        Lengths kept = whole_lengths(row);
+        truncate(kept);
+        return kept;
+    }
+
+    size_t unpadded_length(size_t row) const {
+        Lengths kept = kept_lengths(row);
+        size_t total = 0;
+        for (Frame::Slot slot : frame_.slots) total += slot.text == kNone ? 1 : kept[slot.text];
+        return total;
+    }
+
+    // False if the texts cannot be cut as asked. Python's `Truncation.kept` is the definition.
+    bool truncate(Lengths& kept) const {
+        Lengths whole = kept;
+        size_t budget = frame_.budget;
+        if (whole[0] + whole[1] <= budget) return true;
+        if (budget == 0) return kept = {0, 0}, true;
+        if (frame_.strategy == Frame::Strategy::kLongestFirst) {
+            bool longer = whole[1] >= whole[0];
+            kept[!longer] = std::min(whole[!longer], budget / 2);
+            kept[longer] = budget - kept[!longer];
+        } else {
+            bool text = frame_.strategy == Frame::Strategy::kOnlySecond;
+            if (whole[!text] >= budget) return false;
+            kept[text] = budget - whole[!text];
+        }
+        for (int text : {0, 1})
+            if (kept[text] && kept[text] < whole[text] && kept[text] <= frame_.stride) return false;
+        return true;
+    }
+
+    const Frame& frame_;
+    std::array<const Rows*, 2> texts_;
+    size_t width_ = 0;
+};
+
+}  // namespace tomak

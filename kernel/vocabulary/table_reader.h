@@ -1,0 +1,18 @@
+// Reads the vocabulary and merges of a tokenizer.json without making a Python object for each token.
+#pragma once
+
+#include "vocabulary/vocabulary.h"
+
+namespace tomak {
+
+struct Tables {
+    Vocabulary vocabulary;
+    std::optional<Buffer<u32>> merges;     // the left, right and resulting id of each
+    std::optional<Buffer<double>> scores;  // by id, if the vocabulary is a list
+    std::string rest;                      // the file with its tables emptied; it has not been checked
+};
+
+// Nothing if the tables are in any way unusual or wrong: the general JSON parser then has the last word.
+std::optional<Tables> read_tables(std::string_view json);
+
+}  // namespace tomak

@@ -1,0 +1,87 @@
+"""What sharding needs to know about a tokenizer: its identity, and which tokens mark a document."""
+
+import hashlib
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+import tomak
+from tomak._engine.options import EncodeOptions
+from tomak._support import checks
+from tomak.encoding.template import Template
+from tomak.errors import InvalidValueError, MissingFileError, TomakError
+from tomak.tokenizer import Tokenizer
+
+Marker = bool | str | int | None
+
+
+def fingerprint(tokenizer: Tokenizer) -> str:
+    """A hash of what decides the ids of a text. A block written in Python counts by its class name."""
+    pipeline = tokenizer.to_pipeline()
+    blocks = {}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Only tomak knows")  # that is about files, and none is written
+        for name in ("normalizer", "pre_tokenizer", "model"):
+            block = getattr(pipeline, name)
+            try:
+                blocks[name] = None if block is None else block.to_spec()
+            except TomakError:
+                blocks[name] = [
+                    leaf.to_spec() if leaf.spec_type else type(leaf).__qualname__ for leaf in block.leaf_blocks()
+                ]
+    added = [entry._asdict() for entry in pipeline.added]
+    return hashlib.sha256(orjson.dumps([blocks, added], option=orjson.OPT_SORT_KEYS)).hexdigest()
+
+
+def largest_id(tokenizer: Tokenizer) -> int:
+    return max([tokenizer.model.kernel_vocabulary.id_limit - 1, *tokenizer.get_added_tokens_decoder()])
+
+
+def _own_marker(role: str, given: Any, tokenizer: Tokenizer) -> str:
+    """The token that the model's configuration names. Spelling is no guide: a chat model may end with <|im_end|>."""
+    cause = None
+    if isinstance(given, str | os.PathLike):
+        if (path := Path(given)).name == "tokenizer.json" and path.with_name("tokenizer_config.json").is_file():
+            given = path.parent
+        try:
+            given = None if os.path.isfile(given) else tomak.AutoTokenizer.from_pretrained(given)
+        except (InvalidValueError, MissingFileError) as error:
+            cause = error
+    if named := getattr(given, f"{role}_token", None):
+        return str(named)
+    specials = [token.content for token in tokenizer.get_added_tokens_decoder().values() if token.special]
+    raise InvalidValueError(
+        f"No configuration says which token is this tokenizer's {role.upper()}. Name it with --{role}-token "
+        f"({role}= in Python), or give the model's name, its folder or its AutoTokenizer as the tokenizer. "
+        f"Its special tokens are {', '.join(map(repr, specials[:10])) or 'none'}{', ...' * (len(specials) > 10)}."
+    ) from cause
+
+
+def marker_id(role: str, marker: Marker, given: Any, tokenizer: Tokenizer) -> int | None:
+    """`marker` is a token, an id, True for the model's own token, or False or None for none."""
+    if marker is None or marker is False:
+        return None
+    if marker is True:
+        marker = _own_marker(role, given, tokenizer)
+    id = tokenizer.token_to_id(marker) if isinstance(marker, str) else checks.count(marker, role)
+    if id is None or tokenizer.id_to_token(id) is None:
+        raise InvalidValueError(f"The {role} token {marker!r:.80} is not in the tokenizer's vocabulary")
+    return id
+
+
+def document_template(tokenizer: Tokenizer, first: int | None, last: int | None, add_special_tokens: bool) -> Template:
+    """What stands around each document. A template that has a marker already does not get it twice."""
+    frame = tokenizer.program.frame(EncodeOptions(), False)
+    ends = None if frame is None else frame.ends
+    if not add_special_tokens:
+        ends = [], []
+    elif ends is None:
+        raise InvalidValueError("This post-processor does more than put tokens around a text: leave its tokens off.")
+    before, after = ends
+    before = before if first is None or before[:1] == [first] else [first, *before]
+    after = after if last is None or after[-1:] == [last] else [*after, last]
+    opening, closing = ([(tokenizer.id_to_token(id) or "", id) for id in ids] for ids in (before, after))
+    return Template.between(opening, Template.of_text(0), closing)
