@@ -55,8 +55,10 @@ class Trie {
         nodes_ = Slots<Node>(size, 0xFF);
         size_t free = size / 3 * 2;
         for (size_t entry = 0; entry < vocabulary.size(); ++entry) {
-            if (std::binary_search(left_out.begin(), left_out.end(), vocabulary.id_at(entry))) continue;
             std::string_view token = vocabulary.token_at(entry);
+            // Of two entries with one text the later counts, also if it is left out.
+            u32 id = vocabulary.tokens_are_unique() ? vocabulary.id_at(entry) : vocabulary.find(token);
+            if (std::binary_search(left_out.begin(), left_out.end(), id)) continue;
             Walk walk;
             for (const u8 *at = utf8::bytes(token), *end = at + token.size(); at < end;) {
                 char32_t c = utf8::read(at);

@@ -18,6 +18,7 @@ _MOVED = {
     "tomak.models": "._base ._bpe ._sentencepiece ._unigram ._words",
     "tomak.normalizers": "._base ._bert ._edits ._precompiled ._sentencepiece ._unicode",
     "tomak.pre_tokenizers": "._base ._spaces ._splitters ._units",
+    "tomak.pretrained": "._batch_encoding",
     "tomak.processors": "._base ._fixed ._template",
     "tomak.trainers": "._base ._merges ._unigram ._word_level",
 }

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tomak._documents import ReadOptions, compression, find_sources, plain, stream
+from tomak._documents import ReadOptions, compression, find_sources, open_file, plain
 from tomak._documents.documents import whole_documents
 from tomak._documents.tally import Tally
 from tomak._documents.units import plan_units
@@ -52,7 +52,7 @@ def saved(tmp_path):
 
 @pytest.fixture
 def block_size(monkeypatch):
-    return lambda size: [monkeypatch.setattr(module, "BLOCK", size) for module in (compression, stream, plain)]
+    return lambda size: [monkeypatch.setattr(module, "BLOCK", size) for module in (compression, open_file, plain)]
 
 
 def read(inputs, **options):

@@ -27,10 +27,6 @@ def same(got, expected, what):
     assert got == expected, f"{what!r:.500}\n     got {got!r:.1000}\nexpected {expected!r:.1000}"
 
 
-def columns(encoding):
-    return encoding.ids, encoding.tokens, encoding.offsets, encoding.word_ids
-
-
 def bare(tokenizer):
     """Leaves only what the eager run defines."""
     tokenizer.post_processor = None

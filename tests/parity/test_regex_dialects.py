@@ -27,7 +27,7 @@ IN_BOTH = r"""
 """
 ONIGURUMA = r"^ $ \b x* a| (?=a) a{,2} a** \101 \0 (|a)"
 FANCY_REGEX = r"(?s). (?P<n>a) \xE9 [a-z--b] \p{IsL} \p{Script=Han}"
-NO_AUTOMATON = r""
+NO_AUTOMATON = r"(?<n>a)\k<n> \R .\Z (a)\1 (?<=a|bc). (?<=a+). (?>a|ab)c (a*)+b a**"
 INVALID = r"(?s). (?P<n>a) \xE9 ( ) [a * \p{Foo} (a)\2"
 RARE = r"a\Kb \Ga \X \y (a)\g<1> (?~ab) (a)?(?(1)a|b) \cA \o{101} (?i)(a)\1"
 

@@ -1,7 +1,7 @@
 import json
 import random
 
-from tomak._documents import compression, plain, stream, units
+from tomak._documents import compression, open_file, plain, units
 from tomak.corpus import batches
 
 WORDS = [
@@ -38,7 +38,7 @@ def contents(folder):
 
 def divide_finely(assign):
     """Small inputs then have many blocks, batches and units. `assign` is `setattr`, or monkeypatch's."""
-    for module in (compression, stream, plain):
+    for module in (compression, open_file, plain):
         assign(module, "BLOCK", 512)
     assign(batches, "BATCH_SIZE", 2000)
     assign(units, "UNIT_SIZE", 9000)

@@ -15,7 +15,7 @@ from pathlib import Path
 import jinja2
 
 import tomak
-from tomak.chat.sandbox import Template
+from tomak.chat.sandbox import ChatTemplate
 
 VERSION = "1.16.0"
 FOLDER = Path(sys.prefix) / "share" / f"trl-{VERSION}"
@@ -79,11 +79,11 @@ def answers(tokenizer, conversation, **options):
 
 def renderings(monkeypatch):
     """A list that gains the number of messages at each rendering."""
-    sizes, render = [], Template.render
+    sizes, render = [], ChatTemplate.render
 
     def counted(self, variables, *others):
         sizes.append(len(variables["messages"]))
         return render(self, variables, *others)
 
-    monkeypatch.setattr(Template, "render", counted)
+    monkeypatch.setattr(ChatTemplate, "render", counted)
     return sizes

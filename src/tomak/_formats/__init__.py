@@ -75,11 +75,11 @@ _MODELS = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "senten
 
 # In order of preference.
 FORMATS = (
-    Format("tokenizer.json", "_tokenizer_json", (".json",), ("tokenizer.json",)),
-    Format("sentencepiece", "_sentencepiece", (".model", ".spm"), _MODELS),
-    Format("vocab.json", "_vocab_json", ("vocab.json", "merges.txt"), ("vocab.json",)),
-    Format("vocab.txt", "_vocab_txt", (".txt",), ("vocab.txt",)),
-    Format("tiktoken", "_tiktoken", (".tiktoken",), ("qwen.tiktoken",)),
+    Format("tokenizer.json", "tokenizer_json", (".json",), ("tokenizer.json",)),
+    Format("sentencepiece", "sentencepiece", (".model", ".spm"), _MODELS),
+    Format("vocab.json", "vocab_json", ("vocab.json", "merges.txt"), ("vocab.json",)),
+    Format("vocab.txt", "vocab_txt", (".txt",), ("vocab.txt",)),
+    Format("tiktoken", "tiktoken", (".tiktoken",), ("qwen.tiktoken",)),
 )
 FILE_NAMES = tuple(name for format in FORMATS for name in format.file_names)
 

@@ -3,7 +3,6 @@
 from tomak._support.pickling import make_public
 from tomak.pretrained._auto import AutoTokenizer
 from tomak.pretrained._base import PreTrainedTokenizerBase
-from tomak.pretrained._batch_encoding import BatchEncoding
 from tomak.pretrained._bridge import accelerate
 from tomak.pretrained._families import (
     BertTokenizer,
@@ -18,6 +17,7 @@ from tomak.pretrained._families import (
 )
 from tomak.pretrained._fast import PreTrainedTokenizerFast
 from tomak.pretrained._python import PreTrainedTokenizer
+from tomak.pretrained.batch_encoding import BatchEncoding
 
 BertTokenizerFast = BertTokenizer
 CodeGenTokenizerFast = CodeGenTokenizer

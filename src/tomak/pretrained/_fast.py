@@ -6,10 +6,11 @@ import copy
 import inspect
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from tomak import pre_tokenizers
 from tomak._engine.added_tokens import AddedToken, Entry
+from tomak._engine.results import EncodedBatch
 from tomak._support import checks
 from tomak._support.files import PathLike
 from tomak.decoders import Decoder
@@ -17,13 +18,16 @@ from tomak.errors import InvalidValueError, MissingFileError
 from tomak.models import BPE, WordPiece
 from tomak.pretrained import _bridge, _edges, _keywords, _results
 from tomak.pretrained._base import PreTrainedTokenizerBase
-from tomak.pretrained._batch_encoding import BatchEncoding
 from tomak.pretrained._folder import SavedTokenizer
 from tomak.pretrained._id_lists import Ids
 from tomak.pretrained._inputs import read_inputs
 from tomak.pretrained._named_tokens import TokenLike
 from tomak.pretrained._options import Options, Request, warn_of_unknown
+from tomak.pretrained.batch_encoding import BatchEncoding
 from tomak.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from tomak.chat import AddedTokens, Chat
 
 T = TypeVar("T", bound="PreTrainedTokenizerFast")
 _EDGE_SETTINGS = ("add_prefix_space", "add_bos_token", "add_eos_token")
@@ -254,14 +258,24 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
                 stacklevel=3,
             )
         inputs = read_inputs(text, pair, options.engine.pre_split)
-        rows = _results.run(self._tokenizer.program, inputs, options)
-        result = _results.gather(rows, inputs.batched, options)
+        return self._gather(_results.run(self._tokenizer.program, inputs, options), inputs.batched, options)
+
+    def _gather(self, rows: EncodedBatch, batched: bool, options: Options) -> BatchEncoding:
+        result = _results.gather(rows, batched, options)
         if options.warn_above is not None:
             ids = result.data["input_ids"]
-            self._warn_if_too_long(
-                ids if inputs.batched or options.tensors or options.overflow else [ids], options.warn_above
-            )
+            self._warn_if_too_long(ids if batched or options.tensors or options.overflow else [ids], options.warn_above)
         return result
+
+    def _added_for_chats(self) -> AddedTokens:
+        from tomak.chat import added_tokens_of
+
+        return added_tokens_of(self._tokenizer)
+
+    def _encode_guarded(self, chats: list[Chat], batched: bool, options: Options) -> BatchEncoding:
+        from tomak.chat import encode_chats
+
+        return self._gather(encode_chats(self._tokenizer, chats, options.engine), batched, options)
 
     def _check_targets(self) -> None:
         source, target = self.init_kwargs.get("src_lang"), self.init_kwargs.get("tgt_lang")

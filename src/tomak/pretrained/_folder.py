@@ -13,7 +13,7 @@ from tomak._support import checks
 from tomak._support.files import PathLike, as_path, read_json, read_text, reading
 from tomak.errors import FormatError
 from tomak.pretrained._keywords import refusal
-from tomak.pretrained._named_tokens import EXTRA_NAMES, NamedTokens
+from tomak.pretrained._named_tokens import EXTRA_NAMES, USUAL_NAMES, take_tokens
 from tomak.pretrained._options import warn_of_unknown
 from tomak.pretrained._settings import SETTINGS
 
@@ -94,7 +94,7 @@ class SavedTokenizer:
             }
             for name, check in SETTINGS.items():
                 checks.optional(check)(settings.get(name), name)
-            NamedTokens()._take_named_tokens(dict(settings))  # so that a bad token is blamed on the file too
+            take_tokens(dict(settings), USUAL_NAMES)  # so that a bad token is blamed on the file too
             numbered: Any = settings.pop("added_tokens_decoder", None)
             numbered = None if numbered is None else _numbered_tokens(numbered)
         if numbered is None:

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from tomak._engine.options import STRATEGIES, Columns, EncodeOptions, Padding, Truncation
 from tomak._support import checks
 from tomak.errors import InvalidValueError
-from tomak.pretrained._batch_encoding import tensor_kind
+from tomak.pretrained.batch_encoding import tensor_kind
 
 if TYPE_CHECKING:
-    from tomak.pretrained._id_lists import IdLists
+    from tomak.pretrained._base import PreTrainedTokenizerBase
 
 log = logging.getLogger("tomak")
 NO_LIMIT = int(1e30)  # what `model_max_length` is when a model states none
@@ -63,7 +63,7 @@ class Options(NamedTuple):
     warn_above: int | None  # a length that the model cannot take, if nothing cuts rows down to it
 
 
-def resolve(request: Request, tokenizer: IdLists) -> Options:
+def resolve(request: Request, tokenizer: PreTrainedTokenizerBase) -> Options:
     limit = int(tokenizer.model_max_length) if tokenizer.model_max_length <= _LARGEST_REAL_LIMIT else None
     length = limit if request.max_length is None else request.max_length
     truncation, padding = _truncation(request, tokenizer, length), _padding(request, tokenizer, length)
@@ -111,7 +111,7 @@ def resolve(request: Request, tokenizer: IdLists) -> Options:
     )
 
 
-def _truncation(request: Request, tokenizer: IdLists, length: int | None) -> Truncation | None:
+def _truncation(request: Request, tokenizer: PreTrainedTokenizerBase, length: int | None) -> Truncation | None:
     asked = request.truncation
     if asked is None:
         asked = request.max_length is not None and not request.padding
@@ -127,7 +127,7 @@ def _truncation(request: Request, tokenizer: IdLists, length: int | None) -> Tru
     return Truncation.checked(length, request.stride or 0, strategy, direction)
 
 
-def _padding(request: Request, tokenizer: IdLists, length: int | None) -> Padding | None:
+def _padding(request: Request, tokenizer: PreTrainedTokenizerBase, length: int | None) -> Padding | None:
     if not request.padding:
         return None
     strategy = "longest" if request.padding is True else _padding_strategy(request.padding, "padding")

@@ -14,10 +14,10 @@ from tomak._support import checks
 from tomak._support.files import read_bytes
 from tomak.errors import InvalidValueError
 from tomak.pretrained._base import PreTrainedTokenizerBase
-from tomak.pretrained._batch_encoding import BatchEncoding
-from tomak.pretrained._id_lists import Ids
+from tomak.pretrained._id_lists import Ids, finish_rows
 from tomak.pretrained._inputs import InputError, as_list, is_pair, read_inputs
 from tomak.pretrained._options import Options, Request, warn_of_unknown
+from tomak.pretrained.batch_encoding import BatchEncoding
 
 if TYPE_CHECKING:
     from tomak.chat import AddedTokens, Chat
@@ -194,7 +194,7 @@ class PreTrainedTokenizer(PreTrainedTokenizerBase):
         return self._gather(ids, batched, options)
 
     def _gather(self, ids: list[tuple[Ids, Ids | None]], batched: bool, options: Options) -> BatchEncoding:
-        rows = self._finish_rows(ids, options)
+        rows = finish_rows(self, ids, options)
         if not batched:
             return BatchEncoding(rows[0], None, options.tensors, prepend_batch_axis=True)
         columns = {name: [row[name] for row in rows] for name in (rows[0] if rows else options.columns)}

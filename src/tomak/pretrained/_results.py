@@ -8,9 +8,9 @@ from tomak._engine.inputs import encode_mixed
 from tomak._engine.program import Program
 from tomak._engine.results import EncodedBatch
 from tomak.errors import InvalidTypeError
-from tomak.pretrained._batch_encoding import BatchEncoding, to_tensor
 from tomak.pretrained._inputs import InputError, Inputs, is_pair
 from tomak.pretrained._options import Options
+from tomak.pretrained.batch_encoding import BatchEncoding, to_tensor
 
 
 def run(program: Program, inputs: Inputs, options: Options) -> EncodedBatch:

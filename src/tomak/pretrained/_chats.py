@@ -1,0 +1,72 @@
+"""What `apply_chat_template` does: `tomak.chat` renders, and the tokenizer encodes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from tomak import chat
+from tomak._engine.options import Columns
+from tomak._support import checks
+from tomak.chat import Chat
+from tomak.errors import InvalidValueError
+from tomak.pretrained._options import Options, Request
+from tomak.pretrained.batch_encoding import BatchEncoding, to_tensor
+
+if TYPE_CHECKING:
+    from tomak.pretrained._base import PreTrainedTokenizerBase
+
+
+def apply_template(
+    tokenizer: PreTrainedTokenizerBase,
+    conversation: Any,
+    tools: Any,
+    documents: Any,
+    chat_template: str | None,
+    add_generation_prompt: bool,
+    continue_final_message: bool | str,
+    tokenize: bool,
+    sanitize_control_tokens: bool | None,
+    return_dict: bool,
+    return_assistant_tokens_mask: bool,
+    variables: dict[str, Any],
+    request: dict[str, Any],
+) -> Any:
+    """`request` holds the options for encoding."""
+    sanitize = checks.optional(checks.flag)(sanitize_control_tokens, "sanitize_control_tokens")
+    if sanitize and not tokenize:
+        raise InvalidValueError("sanitize_control_tokens needs tokenize=True: a str cannot tell text from tokens.")
+    if return_assistant_tokens_mask and not (tokenize and return_dict and tokenizer.is_fast):
+        raise InvalidValueError("The assistant mask needs tokenize=True, return_dict=True and a fast tokenizer.")
+    conversations, batched = chat.read_conversations(conversation)
+    renderer = chat.Renderer(
+        tokenizer.get_chat_template(chat_template, tools),
+        chat.read_variables(tools, documents, variables),
+        added_tokens=tokenizer._added_for_chats() if tokenize else frozenset(),
+        named_tokens=tokenizer.special_tokens_map,
+        control_tokens=tokenizer.chat_control_tokens,
+        add_generation_prompt=add_generation_prompt,
+        continue_final_message=continue_final_message,
+        sanitize=(tokenizer.sanitize_control_tokens if sanitize is None else sanitize) if tokenize else False,
+        find_answers=return_assistant_tokens_mask,
+    )
+    chats = [renderer.render(messages) for messages in conversations]
+    if not tokenize:
+        return [each.text for each in chats] if batched else chats[0].text
+    options = tokenizer._options(Request.of(request))
+    if return_assistant_tokens_mask:
+        options = options._replace(engine=options.engine._replace(columns=Columns.OFFSETS))
+    if renderer.guarded:
+        result = tokenizer._encode_guarded(chats, batched, options)
+    else:
+        result = tokenizer._encode([each.text for each in chats] if batched else chats[0].text, None, options)
+    if return_assistant_tokens_mask:
+        result["assistant_masks"] = _assistant_masks(result, chats, batched, options)
+    return result if return_dict else result["input_ids"]
+
+
+def _assistant_masks(result: BatchEncoding, chats: list[Chat], batched: bool, options: Options) -> Any:
+    samples = result.get("overflow_to_sample_mapping", range(len(chats)))
+    masks = [chats[sample].answer_mask(row.offsets) for row, sample in zip(result._rows(), samples, strict=True)]
+    if options.tensors:
+        return to_tensor("assistant_masks", masks, options.tensors)
+    return masks if batched or options.overflow else masks[0]
