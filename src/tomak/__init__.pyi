@@ -7,6 +7,8 @@ from . import models as models
 from . import normalizers as normalizers
 from . import pre_tokenizers as pre_tokenizers
 from . import processors as processors
+from . import sentencepiece as sentencepiece
+from . import tiktoken as tiktoken
 from . import trainers as trainers
 from . import types as types
 from ._engine.added_tokens import AddedToken as AddedToken
@@ -26,6 +28,7 @@ from ._text.token import Token as Token
 from ._training import extend_vocabulary as extend_vocabulary
 from ._training import prune_vocabulary as prune_vocabulary
 from ._training.recipes import train_recipe as train_recipe
+from ._training.resizing import resize_embeddings as resize_embeddings
 from .analysis import Embeddings as Embeddings
 from .encoding import Encoding as Encoding
 from .encoding.pretokenized import OffsetReferential as OffsetReferential
@@ -62,6 +65,7 @@ from .pretrained import XLMRobertaTokenizerFast as XLMRobertaTokenizerFast
 from .pretrained import XLNetTokenizer as XLNetTokenizer
 from .pretrained import XLNetTokenizerFast as XLNetTokenizerFast
 from .pretrained import accelerate as accelerate
+from .pretrained import patch_transformers as patch_transformers
 from .tokenizer import Tokenizer as Tokenizer
 from .tokenizer import load as load
 
