@@ -1,4 +1,4 @@
-// Shares numbered tasks among threads that live for one call, so a forked child has nothing to repair.
+// Shares numbered tasks among threads that are parked between calls.
 #pragma once
 
 #include <atomic>
@@ -6,7 +6,7 @@
 #include <exception>
 #include <functional>
 #include <mutex>
-#include <thread>
+#include <utility>
 #include <vector>
 
 namespace tomak {
@@ -21,6 +21,20 @@ inline bool prepare_to_throw() {
     return true;
 }
 
+struct Helper;
+
+// Other threads, each of which calls job(number) with its own number from 1 on, unless this object is destroyed first.
+// There may be fewer than `count` of them.
+class Helpers {
+  public:
+    Helpers(size_t count, const std::function<void(size_t)>& job);
+    Helpers(const Helpers&) = delete;
+    ~Helpers();  // waits for the jobs that have begun
+
+  private:
+    std::vector<Helper*> helpers_;
+};
+
 // Calls run(task, thread) for every task, in rising order of their start. The caller is thread 0,
 // and calls `poll` between its tasks. If tasks throw, the lowest one's exception is passed on.
 template <class Run>
@@ -32,8 +46,8 @@ void run_tasks(size_t tasks, size_t threads, const std::function<void()>& poll, 
     auto work = [&](size_t thread) {
         for (size_t task; (task = next++) < tasks;) {
             try {
-                if (thread == 0 && task > 0) poll();
                 run(task, thread);
+                if (thread == 0 && next < tasks) poll();  // it may wait for the GIL, so it holds no task meanwhile
             } catch (...) {
                 next = tasks;
                 std::lock_guard lock(mutex);
@@ -41,17 +55,13 @@ void run_tasks(size_t tasks, size_t threads, const std::function<void()>& poll, 
             }
         }
     };
-    std::vector<std::thread> helpers;
-    helpers.reserve(threads ? threads - 1 : 0);
-    try {
-        while (helpers.size() + 1 < threads)
-            helpers.emplace_back([&, thread = helpers.size() + 1] {
-                if (prepare_to_throw()) work(thread);
-            });
-    } catch (const std::exception&) {  // the threads that did start do the work
+    if (threads > 1) {
+        std::function<void(size_t)> job = std::ref(work);
+        Helpers helpers(threads - 1, job);
+        work(0);
+    } else {
+        work(0);
     }
-    work(0);
-    for (std::thread& helper : helpers) helper.join();
     if (failure) std::rethrow_exception(failure);
 }
 

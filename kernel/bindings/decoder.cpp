@@ -1,6 +1,6 @@
 #include "output/decoder.h"
 
-#include "bindings/convert.h"
+#include "bindings/ids.h"
 
 namespace tomak::bindings {
 namespace {
@@ -18,20 +18,6 @@ u32 to_id(nb::handle item) {
             nb::str("{!r:.60} is not a token id: ids run from 0 to 4294967295. Remove label masks such as -100 first.")
                 .format(item));
     return id;
-}
-
-// Nearly every id is an int of one digit, which is read in place.
-bool read_small_int(PyObject* item, u32& id) {
-    if (!PyLong_CheckExact(item)) return false;
-    auto* number = reinterpret_cast<PyLongObject*>(item);
-#if PY_VERSION_HEX >= 0x030C0000
-    if (!PyUnstable_Long_IsCompact(number) || PyUnstable_Long_CompactValue(number) < 0) return false;
-    id = PyUnstable_Long_CompactValue(number);
-#else
-    if (size_t(Py_SIZE(item)) > 1) return false;
-    id = Py_SIZE(item) ? number->ob_digit[0] : 0;
-#endif
-    return true;
 }
 
 void read_ids(nb::handle given, Buffer<u32>& ids) {

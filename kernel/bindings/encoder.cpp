@@ -1,5 +1,6 @@
 #include "bindings/convert.h"
 #include "bindings/pool.h"
+#include "bindings/utf8_texts.h"
 #include "encode/batch.h"
 
 namespace tomak::bindings {
@@ -24,15 +25,27 @@ std::vector<Span> to_spans(const Spans& given) {
     return spans;
 }
 
+Text str_or_bytes(nb::handle given, bool takes_bytes) {
+    if (!takes_bytes || !PyBytes_Check(given.ptr())) return to_text(given);
+    return {PyBytes_AS_STRING(given.ptr()), size_t(PyBytes_GET_SIZE(given.ptr())), 0, false};
+}
+
 // A tuple keeps its strings alive, whatever other threads do meanwhile.
-Rows encode(PooledEncoder& self, nb::tuple strings, nb::callable count_threads, Detail detail,
+std::vector<Text> read_texts(nb::handle given, bool takes_bytes) {
+    if (nb::isinstance<Utf8Texts>(given)) return nb::cast<const Utf8Texts&>(given).texts;
+    std::vector<Text> texts;
+    texts.reserve(nb::len(given));
+    for (nb::handle text : nb::cast<nb::tuple>(given)) texts.push_back(str_or_bytes(text, takes_bytes));
+    return texts;
+}
+
+Rows encode(PooledEncoder& self, nb::handle given, bool takes_bytes, nb::callable count_threads, Detail detail,
             std::optional<size_t> enough, bool keep_ids, std::vector<u32> before, std::vector<u32> after, u64 seed,
             bool continued, const std::vector<Spans>& guarded) {
-    require(guarded.empty() || guarded.size() == strings.size(), "each text needs its guarded spans");
-    std::vector<Text> texts;
-    texts.reserve(strings.size());
+    std::vector<Text> texts = read_texts(given, takes_bytes);
+    require(guarded.empty() || guarded.size() == texts.size(), "each text needs its guarded spans");
     size_t chars = 0;
-    for (nb::handle string : strings) chars += texts.emplace_back(to_text(string)).size;
+    for (const Text& text : texts) chars += text.size;
     std::vector<std::vector<Span>> spans;
     for (const Spans& each : guarded) spans.push_back(to_spans(each));
     for (size_t row = 0; row < spans.size(); ++row) texts[row].guard.spans = spans[row].empty() ? nullptr : &spans[row];
@@ -52,6 +65,23 @@ Rows encode(PooledEncoder& self, nb::tuple strings, nb::callable count_threads, 
 }  // namespace
 
 void bind_encoder(nb::module_& module) {
+    nb::class_<Utf8Texts>(module, "Utf8Texts")
+        .def(nb::init())
+        .def("__len__", [](const Utf8Texts& self) { return self.texts.size(); })
+        .def("__getitem__",
+             [](const Utf8Texts& self, size_t row) {
+                 if (row >= self.texts.size()) throw nb::index_error();
+                 return nb::bytes(self.texts[row].data, self.texts[row].size);
+             })
+        .def("extend", [](Utf8Texts& self, Array<u8> data, const Array<i64>& starts) {
+            std::span<const i64> bounds = view(starts);
+            require(std::ranges::is_sorted(bounds) &&
+                        (bounds.empty() || (bounds[0] >= 0 && size_t(bounds.back()) <= data.size())),
+                    "the texts lie outside their buffer");
+            self.buffers.push_back(data);
+            for (size_t at = 1; at < bounds.size(); ++at)
+                self.texts.push_back({data.data() + bounds[at - 1], size_t(bounds[at] - bounds[at - 1]), 0, false});
+        });
     nb::class_<Cutter>(module, "Cutter")
         .def("__init__", [](Cutter* self, CodeTable pairs, nb::bytes kinds, nb::bytes context) {
             auto view = [](nb::bytes& bytes) { return std::span(static_cast<const u8*>(bytes.data()), bytes.size()); };
@@ -61,17 +91,24 @@ void bind_encoder(nb::module_& module) {
         .def(
             "__init__",
             [](PooledEncoder* self, std::shared_ptr<const AddedTokens> raw_tokens, std::vector<steps::StepPtr> steps,
-               ModelPtr model, Cutter cutter, bool cuts_part_words, bool repeatable, size_t cache_budget) {
+               ModelPtr model, Cutter cutter, bool cuts_part_words, bool words_get_a_prefix, bool repeatable,
+               size_t cache_budget) {
                 for (const auto& step : steps) require(step != nullptr, "a step is missing");
                 new (self) PooledEncoder{Encoder({std::move(raw_tokens), std::move(steps), std::move(model),
-                                                  std::move(cutter), cuts_part_words, repeatable}),
+                                                  std::move(cutter), cuts_part_words, words_get_a_prefix, repeatable}),
                                          std::min(cache_budget, size_t{1} << 33)};
             },
-            "raw_tokens"_a.none(), "steps"_a, "model"_a, "cutter"_a, "cuts_part_words"_a, "repeatable"_a,
-            "cache_budget"_a)
+            "raw_tokens"_a.none(), "steps"_a, "model"_a, "cutter"_a, "cuts_part_words"_a, "words_get_a_prefix"_a,
+            "repeatable"_a, "cache_budget"_a)
+        .def(
+            "with_raw_tokens",
+            [](const PooledEncoder& self, std::shared_ptr<const AddedTokens> raw_tokens) {
+                return PooledEncoder{self.encoder.with_raw_tokens(std::move(raw_tokens)), self.cache_budget};
+            },
+            "raw_tokens"_a.none())
         .def("learn_common_words", &learn_words)
-        .def("encode", &encode, "texts"_a, "count_threads"_a, "detail"_a, "enough"_a.none(), "keep_ids"_a, "before"_a,
-             "after"_a, "seed"_a, "continued"_a, "guarded"_a)
+        .def("encode", &encode, "texts"_a, "takes_bytes"_a, "count_threads"_a, "detail"_a, "enough"_a.none(),
+             "keep_ids"_a, "before"_a, "after"_a, "seed"_a, "continued"_a, "guarded"_a)
         .def("next_break",
              [](PooledEncoder& self, nb::str text, size_t at) { return self.encoder.next_break(to_text(text), at); });
 }

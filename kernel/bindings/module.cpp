@@ -48,7 +48,7 @@ NB_MODULE(_kernel, module) {
             PyErr_SetString(error_class("InvalidValueError").ptr(), error.what());
         }
     });
-    nb::exception<SurrogateFound>(module, "SurrogateFound");
+    nb::exception<InvalidText>(module, "InvalidText");
     module.def("instruction_sets", &simd::available);
     module.def("use_instruction_set", &simd::select);
     bind_enums(module);
@@ -60,5 +60,7 @@ NB_MODULE(_kernel, module) {
     bind_shortcut(module);
     bind_quick_encode(module);
     bind_decoder(module);
+    bind_quick_text(module);
+    bind_quick_places(module);
     bind_training(module);
 }

@@ -19,8 +19,8 @@ struct PooledEncoder {
 
     void set_budgets() const {
         size_t budget = cache_budget * std::min(most_loans, kMostBudgets);
-        encoder.caches().ids.set_budget(budget);
-        encoder.caches().alignments.set_budget(budget / 2);
+        encoder.caches().ids.raise_budget(budget);
+        encoder.caches().alignments.raise_budget(budget / 2);
     }
 };
 

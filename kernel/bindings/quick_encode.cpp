@@ -1,5 +1,7 @@
 // From one short text to its Encoding and on to its ids. In Python, the two calls and that object would cost as
 // much as the tokens.
+#include <deque>
+
 #include "bindings/cpython_types.h"
 #include "bindings/pool.h"
 #include "bindings/shortcut.h"
@@ -52,42 +54,167 @@ struct LazyEncoding {
     }
 };
 
-// What an Encoding gets its other columns from, and the template's ids before and after the text.
-using Origin = std::tuple<nb::handle, std::vector<u32>, std::vector<u32>>;
+// A way to encode one short text. Python gives it as a tuple: the encoder, and then the fields in this order.
+struct ShortText {
+    nb::handle origin;               // the origin gives an Encoding its other columns
+    std::vector<u32> before, after;  // the template's ids
+    size_t budget;                   // for the text's own ids, which are cut on the right
+    PooledEncoder* encoder;
 
-std::span<const u32> find_ids(const Encoder& encoder, Text text, const Origin& origin, Worker& worker) {
-    std::optional<WithoutGil> released;
-    if (text.size >= kWorthReleasing) released.emplace();
-    worker.out.clear();
-    IdPass pass(encoder, worker);
-    pass.add(std::get<1>(origin));
-    pass.add(text);
-    pass.add(std::get<2>(origin));
-    pass.settle();
-    return worker.out;
+    explicit ShortText(nb::handle given) {
+        auto [pool, source, first, last, most] =
+            nb::cast<std::tuple<nb::handle, nb::handle, std::vector<u32>, std::vector<u32>, std::optional<size_t>>>(
+                given);
+        encoder = nb::cast<PooledEncoder*>(pool), origin = source, before = first, after = last;
+        budget = most.value_or(SIZE_MAX);
+    }
+
+    // The result is in the worker's buffer.
+    std::span<const u32> find_ids(Text text, Worker& worker) const {
+        std::optional<WithoutGil> released;
+        if (text.size >= kWorthReleasing) released.emplace();
+        worker.out.clear();
+        IdPass pass(encoder->encoder, worker);
+        pass.add(before);
+        pass.add_start(text, budget);
+        pass.settle();
+        worker.out.resize(before.size() + std::min(worker.out.size() - before.size(), budget));
+        worker.out.append(after.data(), after.size());
+        return worker.out;
+    }
+
+    nb::object encoding(nb::handle kind, std::span<const u32> ids, nb::handle text) const {
+        // The int objects are fetched in two steps, each under cover of other work.
+        std::span<const u32> first_ids = ids.first(std::min(ids.size(), kIntsAhead));
+        for (u32 id : first_ids) __builtin_prefetch(&known_int(id));
+        nb::object made = LazyEncoding::make(kind, origin, nb::bytes(ids.data(), ids.size_bytes()), text);
+        for (u32 id : first_ids) __builtin_prefetch(known_int(id));
+        return made;
+    }
+};
+
+std::optional<Text> short_text(PyObject* given) {
+    if (!PyUnicode_CheckExact(given) || size_t(PyUnicode_GET_LENGTH(given)) >= kLongest) return std::nullopt;
+    return to_text(given);
 }
 
-// Answers `encode(text)` and `encode(text, add_special_tokens=flag)`. There is an origin for False and one for True.
-QuickCall quick_encode(PooledEncoder& pool, nb::type_object kind, Origin bare, Origin framed) {
+// Answers `Tokenizer.encode(text)`, also with `add_special_tokens=`. There is a way for False and one for True.
+QuickCall quick_encode(nb::type_object kind, nb::tuple bare, nb::tuple framed) {
     LazyEncoding::check(kind);
-    nb::object kept = nb::make_tuple(nb::find(pool), kind, std::get<0>(bare), std::get<0>(framed));
     static PyObject* keyword = interned("add_special_tokens");
-    return {kept, [&pool, kind = nb::handle(kind), bare, framed](Arguments arguments) -> nb::object {
+    return {nb::make_tuple(kind, bare, framed),
+            [kind = nb::handle(kind),
+             ways = std::array{ShortText(bare), ShortText(framed)}](Arguments arguments) -> nb::object {
                 std::optional<bool> add_special_tokens = arguments.flag(keyword, true);
-                if (!add_special_tokens || !PyUnicode_CheckExact(arguments.values[0])) return {};
-                Text text = to_text(arguments.values[0]);
-                if (text.size >= kLongest) return {};
-                const Origin& origin = *add_special_tokens ? framed : bare;
-                Loan loan(pool);
-                std::span<const u32> ids = find_ids(pool.encoder, text, origin, *loan);
+                std::optional<Text> text = add_special_tokens ? short_text(arguments.values[0]) : std::nullopt;
+                if (!text) return {};
+                const ShortText& way = ways[*add_special_tokens];
+                Loan loan(*way.encoder);
+                return way.encoding(kind, way.find_ids(*text, *loan), arguments.values[0]);
+            }};
+}
 
-                // The int objects are fetched in two steps, each under cover of other work.
-                std::span<const u32> first_ids = ids.first(std::min(ids.size(), kIntsAhead));
-                for (u32 id : first_ids) __builtin_prefetch(&known_int(id));
-                nb::bytes packed(ids.data(), ids.size_bytes());
-                nb::object encoding = LazyEncoding::make(kind, std::get<0>(origin), packed, arguments.values[0]);
-                for (u32 id : first_ids) __builtin_prefetch(known_int(id));
-                return encoding;
+// A pretrained class's answer to one set of keywords.
+struct Answer {
+    struct Column {  // one whose values follow from the template: those before the text, within it and after it
+        nb::handle name;
+        std::vector<u32> before;
+        u32 within;
+        std::vector<u32> after;
+
+        nb::object list(size_t size) const {
+            nb::object values = checked(PyList_New(size));
+            for (size_t at = 0, stop = size - after.size(); at < size; ++at)
+                PyList_SET_ITEM(values.ptr(), at,
+                                new_int(at < before.size() ? before[at]
+                                        : at < stop        ? within
+                                                           : after[at - stop]));
+            return values;
+        }
+    };
+    std::vector<nb::handle> keywords;  // names, then values
+    std::optional<ShortText> way;      // nothing if the call is left to Python
+    std::vector<Column> columns;
+    size_t longest = SIZE_MAX;  // Python has a warning for a longer result
+
+    bool fits(Arguments arguments) const {
+        size_t count = arguments.keyword_count();
+        if (keywords.size() != 2 * count) return false;
+        for (size_t at = 0; at < count; ++at) {
+            PyObject *known = keywords[count + at].ptr(), *given = arguments.values[1 + at];
+            if (keywords[at].ptr() != PyTuple_GET_ITEM(arguments.keywords, at)) return false;
+            if (known != given &&
+                (Py_TYPE(known) != Py_TYPE(given) || PyObject_RichCompareBool(known, given, Py_EQ) != 1))
+                return false;
+        }
+        return true;
+    }
+};
+
+// Answers `tokenizer(text, **keywords)`, or `tokenizer.encode` if `result` is None and not the class of results.
+// `prepare(**keywords)` is asked once for each set of keywords. It gives None, or a way, the columns and `longest`.
+// `watched` is a list that the answers depend on, and that users may change in place.
+QuickCall quick_call(nb::type_object kind, nb::handle result, nb::callable prepare, nb::list watched) {
+    constexpr size_t kMostAnswers = 16;
+    LazyEncoding::check(kind);
+    nb::list kept;
+    nb::object as_it_was = checked(PySequence_List(watched.ptr()));
+    for (nb::handle object : std::initializer_list<nb::handle>{kind, result, prepare, watched, as_it_was})
+        kept.append(object);
+    auto answers = std::make_shared<std::deque<Answer>>();  // it grows without moving what other threads are using
+
+    auto learn = [answers, kept = kept.ptr(), prepare = prepare.ptr()](Arguments arguments) -> const Answer* {
+        Answer answer;
+        size_t count = arguments.keyword_count();
+        for (size_t at = 0; at < count; ++at) answer.keywords.push_back(PyTuple_GET_ITEM(arguments.keywords, at));
+        for (PyObject* value : std::span(arguments.values + 1, count)) {
+            if (value != Py_None && !PyBool_Check(value) && !PyLong_CheckExact(value) && !PyUnicode_CheckExact(value))
+                return nullptr;
+            answer.keywords.push_back(value);
+        }
+        if (answers->size() >= kMostAnswers) return nullptr;
+        nb::object plan = checked(
+            in_python([&] { return PyObject_Vectorcall(prepare, arguments.values + 1, 0, arguments.keywords); }));
+        for (nb::handle object : answer.keywords) nb::borrow<nb::list>(kept).append(object);
+        nb::borrow<nb::list>(kept).append(plan);
+        if (!plan.is_none()) {
+            using Column = std::tuple<nb::handle, std::vector<u32>, u32, std::vector<u32>>;
+            auto [way, columns, longest] =
+                nb::cast<std::tuple<nb::handle, std::vector<Column>, std::optional<size_t>>>(plan);
+            answer.way.emplace(way), answer.longest = longest.value_or(SIZE_MAX);
+            for (auto& [name, before, within, after] : columns) {
+                require(before.size() == answer.way->before.size() && after.size() == answer.way->after.size(),
+                        "a column does not fit the template");
+                answer.columns.push_back({name, before, within, after});
+            }
+        }
+        return &answers->emplace_back(std::move(answer));
+    };
+
+    static PyObject *input_ids = interned("input_ids"), *data_name = interned("data"),
+                    *rows_name = interned("_encodings");
+    return {kept,
+            [=, kind = nb::handle(kind), watched = watched.ptr(),
+             as_it_was = as_it_was.ptr()](Arguments arguments) -> nb::object {
+                std::optional<Text> text = arguments.count == 1 ? short_text(arguments.values[0]) : std::nullopt;
+                if (!text || PyObject_RichCompareBool(watched, as_it_was, Py_EQ) != 1) return {};
+                auto known = std::ranges::find_if(*answers, [&](const Answer& each) { return each.fits(arguments); });
+                const Answer* answer = known != answers->end() ? &*known : learn(arguments);
+                if (!answer || !answer->way) return {};
+                Loan loan(*answer->way->encoder);
+                std::span<const u32> ids = answer->way->find_ids(*text, *loan);
+                if (ids.size() > answer->longest) return {};
+                if (result.is_none()) return to_list(ids.data(), ids.size());
+
+                nb::list rows;
+                rows.append(answer->way->encoding(kind, ids, arguments.values[0]));
+                nb::dict data;
+                nb::object made = checked(PyBaseObject_Type.tp_new(reinterpret_cast<PyTypeObject*>(result.ptr()),
+                                                                   nb::tuple().ptr(), nullptr));
+                nb::setattr(made, data_name, data), nb::setattr(made, rows_name, rows);
+                data[nb::handle(input_ids)] = to_list(ids.data(), ids.size());
+                for (const Answer::Column& column : answer->columns) data[column.name] = column.list(ids.size());
+                return made;
             }};
 }
 
@@ -106,6 +233,7 @@ void bind_quick_encode(nb::module_& module) {
     LazyEncoding::listed_ids = interned("_listed_ids");
     module.attr("LazyEncoding") = LazyEncoding::type = LazyEncoding::make_type().release();
     module.def("quick_encode", &quick_encode);
+    module.def("quick_call", &quick_call, nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
     module.def("lazy_encodings", &lazy_encodings);
 }
 

@@ -120,6 +120,28 @@ nb::ndarray<nb::numpy, u32> flat_ids_of(const Framed& framed) {
     return to_array(std::move(ids), {size});
 }
 
+// The offsets of all ids, end to end, and the rows in which the trimmer declined a token. It trims if it is given.
+nb::tuple flat_offsets_of(const Framed& framed, nb::tuple strings, const Trimmer* trimmer, bool spares_first_space) {
+    require(!trimmer || strings.size() == framed.size(), "trimming needs each row's text");
+    size_t size = 0;
+    for (size_t row = 0; row < framed.size(); ++row) size += framed.length(row);
+    Buffer<u32> offsets;
+    u32* to = offsets.room(2 * size);
+    std::vector<size_t> declined;
+    for (size_t row = 0; row < framed.size(); to += 2 * framed.length(row++)) {
+        Text text = trimmer ? to_text(strings[row]) : Text{};
+        framed.write_offsets(row, to, [&](size_t at, const u32* token) {
+            Span span{token[1], token[2]};
+            if (!trimmer) return span;
+            std::optional<Span> trimmed =
+                trimmer->trim(token[0], span, text, spares_first_space && (at == 0 || span.begin == 0));
+            if (!trimmed && (declined.empty() || declined.back() != row)) declined.push_back(row);
+            return trimmed.value_or(span);
+        });
+    }
+    return nb::make_tuple(to_array(std::move(offsets), {size, 2}), declined);
+}
+
 }  // namespace
 
 void bind_rows(nb::module_& module) {
@@ -185,6 +207,7 @@ void bind_rows(nb::module_& module) {
              })
         .def("starts", &starts_of)
         .def("flat_ids", &flat_ids_of)
+        .def("flat_offsets", &flat_offsets_of, "texts"_a, "trimmer"_a.none(), "spares_first_space"_a)
         .def("matrix", &matrix_of);
 }
 

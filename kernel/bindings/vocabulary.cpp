@@ -133,7 +133,7 @@ void bind_vocabulary(nb::module_& module) {
              [](const Vocabulary& self, nb::str token) -> std::optional<u32> {
                  Buffer<u8> bytes;
                  Text text = to_text(token);
-                 u32 id = text.ascii                  ? self.find({static_cast<const char*>(text.data), text.size})
+                 u32 id = text.is_utf8                ? self.find({static_cast<const char*>(text.data), text.size})
                           : append_utf8(token, bytes) ? self.find(as_view(bytes))
                                                       : kNone;
                  return id == kNone ? std::nullopt : std::optional(id);

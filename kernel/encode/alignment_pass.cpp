@@ -12,7 +12,8 @@ class AlignmentPass {
         size_t begin = resolver_.begin_segment(guard);
         encoder_.parts().cutter.for_each_window(segment, size, [&](const u32* bounds, size_t count) {
             for (size_t i = 0; i < count; ++i)
-                resolver_.add(segment + bounds[i], bounds[i + 1] - bounds[i], std::exchange(place, Place::kInside));
+                resolver_.add(segment + bounds[i], bounds[i + 1] - bounds[i],
+                              {u8(std::exchange(place, Place::kInside))});
             resolver_.resolve([](const Chunk&) {},
                               [&](const Chunk& chunk) { write(chunk.values.wide(), chunk.values.count); });
         });

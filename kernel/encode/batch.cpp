@@ -91,18 +91,6 @@ class Collector {
     size_t next_ = 0;
 };
 
-// Reads no more of a text than it takes to have `enough` ids.
-void add_start(const Encoder& encoder, Text text, size_t enough, IdPass& pass, const Buffer<u32>& out) {
-    auto likely_enough = [&](size_t ids) { return 4 * std::min(ids, text.size) + 32; };
-    if (text.size <= likely_enough(enough)) return pass.add(text);
-    pass.settle();
-    for (size_t at = 0, end, first = out.size(); at < text.size && out.size() - first < enough; at = end) {
-        end = encoder.next_break(text, at + std::max(likely_enough(enough - (out.size() - first)), at / 2));
-        pass.add(text.slice(at, end));
-        pass.settle();
-    }
-}
-
 // Both fill worker.out, and set the ends of the rows as positions in it.
 void encode_task(const Encoder& encoder, std::span<const Text> texts, Cursor start, Cursor stop,
                  const BatchOptions& options, i64* ends, Worker& worker) {
@@ -112,7 +100,7 @@ void encode_task(const Encoder& encoder, std::span<const Text> texts, Cursor sta
         worker.tokens.random.state = mix(options.seed, row);
         Text text = texts[row].slice(at, row == stop.row ? stop.at : texts[row].size);
         if (at == 0) pass.add(options.before);
-        limited ? add_start(encoder, text, options.enough, pass, worker.out) : pass.add(text);
+        limited ? pass.add_start(text, options.enough) : pass.add(text);
         if (row == stop.row) break;
         pass.add(options.after);
         pass.mark(ends[row]);
@@ -159,8 +147,7 @@ void learn_common_words(const Encoder& encoder, size_t threads) {
         [&](size_t task, size_t thread) {
             Resolver resolver(encoder, workers[thread], Detail::kIds);
             for (size_t i = task * kPerTask; i < std::min(count, (task + 1) * kPerTask); ++i)
-                resolver.add(words.text.data() + words.bounds[i], words.bounds[i + 1] - words.bounds[i],
-                             Place::kInside);
+                resolver.add(words.text.data() + words.bounds[i], words.bounds[i + 1] - words.bounds[i], {});
             resolver.resolve([](const Chunk&) {}, [](const Chunk&) {});
         });
 }

@@ -54,16 +54,16 @@ u8* write(std::span<const u32> values, bool narrow, u32* to) {
 
 }  // namespace
 
-struct Table {
-    Table(size_t size, std::shared_ptr<Arena> arena)
+// The entries of one generation.
+struct Store {
+    Store(size_t size, std::shared_ptr<Arena> arena)
         : size(size), entries(size + Handle::kProbes + 2), arena(std::move(arena)) {}
 
     Handle::View view() const { return {entries.begin(), std::countl_zero(u64{size}) + 2}; }
     size_t bytes() const { return size * sizeof(Entry) + arena->bytes.load(std::memory_order_relaxed); }
-    bool crowded() const { return used.load(std::memory_order_relaxed) > size / 2; }
 
     // No other thread can see this table yet.
-    void copy_from(const Table& old) {
+    void copy_from(const Store& old) {
         size_t count = 0;
         for (const Entry& entry : old.entries) {
             u64 high = entry.high.load(std::memory_order_acquire);
@@ -80,16 +80,33 @@ struct Table {
     const size_t size;
     Slots<Entry> entries;
     const std::shared_ptr<Arena> arena;
-    std::atomic<bool> replaced = false;
-    std::atomic<u32> replacing = 0;  // the process in which a thread is making the next table
-    std::atomic<size_t> budget = 0;
     alignas(64) std::atomic<size_t> used = 0;
 };
 
+struct Table {
+    std::shared_ptr<Store> store, older;  // the second may be null
+    std::atomic<bool> replaced = false;
+    std::atomic<u32> replacing = 0;  // the process in which a thread is making the next table
+    std::atomic<size_t> budget = 0;
+
+    Table(size_t size, std::shared_ptr<Arena> arena, std::shared_ptr<Store> older)
+        : store(std::make_shared<Store>(size, std::move(arena))), older(std::move(older)) {}
+
+    size_t bytes() const { return store->bytes() + (older ? older->bytes() : 0); }
+};
+
+static std::shared_ptr<Table> new_generation(std::shared_ptr<Store> last, size_t budget) {
+    size_t room = budget - std::min(budget, last->bytes());
+    size_t size = std::min(last->size, std::bit_floor(room * 2 / 3 / sizeof(Entry)));  // the rest is for its arena
+    return std::make_shared<Table>(std::max(size, kFirstSize), std::make_shared<Arena>(),
+                                   size < kFirstSize ? nullptr : std::move(last));
+}
+
 void Handle::take(std::shared_ptr<Table> table) {
-    if (!table || !table_ || table->arena != table_->arena) free_space_ = {};
+    if (!table || !table_ || table->store->arena != table_->store->arena) free_space_ = {};
     table_ = std::move(table);
-    view_ = table_ ? table_->view() : View{};
+    view_ = table_ ? table_->store->view() : View{};
+    older_ = table_ && table_->older ? table_->older->view() : View{};
     unreported_ = 0;
 }
 
@@ -100,36 +117,38 @@ void Handle::release_if_replaced() {
 void Handle::refresh(Shared& shared) {
     if (!table_ || table_->replaced) {
         std::unique_lock lock(mutex);
-        if (!shared.table_) shared.table_ = std::make_shared<Table>(kFirstSize, std::make_shared<Arena>());
+        if (!shared.table_) shared.table_ = std::make_shared<Table>(kFirstSize, std::make_shared<Arena>(), nullptr);
         auto current = shared.table_;
         lock.unlock();
         take(std::move(current));
     }
     size_t budget = shared.budget_.load(std::memory_order_relaxed);
     if (table_->budget.load(std::memory_order_relaxed) != budget) table_->budget = budget;
-    bool over = table_->bytes() > budget;
-    accepting_ = !over;
-    if (budget && (over || table_->crowded())) replace(shared, table_->size * (table_->size < (1 << 18) ? 4 : 2));
+    const Store& store = *table_->store;
+    size_t used = store.used.load(std::memory_order_relaxed), larger = store.size * (store.size < (1 << 18) ? 4 : 2);
+    accepting_ = table_->bytes() <= budget;
+    if (!budget || (accepting_ && used <= store.size / 2 && store.bytes() <= budget / 4 * 3)) return;
+    if (used > store.size / 2 && table_->bytes() + larger * sizeof(Entry) <= budget) return replace(shared, larger);
+    // A generation ends before it leaves the next one no room.
+    if (!accepting_ || used > store.size / 4 * 3 || store.bytes() > budget / 4 * 3) replace(shared, 0);
 }
 
 bool Handle::reserve(Shared& shared, size_t count) {
     refresh(shared);
     size_t size = std::bit_ceil(4 * count);
-    if (size <= table_->size || table_->bytes() + size * sizeof(Entry) > table_->budget) return false;
+    if (size <= table_->store->size || table_->bytes() + size * sizeof(Entry) > table_->budget) return false;
     replace(shared, size);
     return true;
 }
 
-// By a copy of this size if the budget allows, or else by an empty table. Other threads go on with the old one
-// meanwhile.
+// By a copy of this size, or by a new generation if it is 0. Other threads go on with the old table meanwhile.
 void Handle::replace(Shared& shared, size_t size) {
     if (table_->replacing.exchange(process) == process) return;
     try {
         size_t budget = table_->budget;
-        bool grows = table_->bytes() + size * sizeof(Entry) <= budget;
-        auto next =
-            std::make_shared<Table>(grows ? size : kFirstSize, grows ? table_->arena : std::make_shared<Arena>());
-        if (grows) next->copy_from(*table_);
+        const std::shared_ptr<Store>& store = table_->store;
+        auto next = size ? std::make_shared<Table>(size, store->arena, table_->older) : new_generation(store, budget);
+        if (size) next->store->copy_from(*store);
         next->budget = budget;
         {
             std::lock_guard lock(mutex);
@@ -141,6 +160,16 @@ void Handle::replace(Shared& shared, size_t size) {
         table_->replacing = 0;
         throw;
     }
+}
+
+Values Handle::promote(Key key, const u8* chunk, size_t size, bool may_narrow) {
+    Values values = find_in(older_, key, chunk, size);
+    if (!values.data) return values;
+    u32 copy[16 * kLongestChunk];
+    for (size_t at = 0; at < values.count; ++at)
+        copy[at] = values.is_narrow ? load<u16>(values.narrow() + at) : load<u32>(values.wide() + at) & (kIdLimit - 1);
+    insert(key, chunk, size, {copy, values.count}, may_narrow);
+    return values;
 }
 
 void Handle::insert(Key key, const u8* chunk, size_t size, std::span<const u32> values, bool may_narrow) {
@@ -157,7 +186,7 @@ void Handle::insert(Key key, const u8* chunk, size_t size, std::span<const u32> 
     } else {
         size_t copied = size > kLongestKey ? size : 0;
         space = (count * (narrow ? 2 : 4) + copied + 3) / 4;
-        if (free_space_.size() < space) free_space_ = table_->arena->take(space, table_->budget);
+        if (free_space_.size() < space) free_space_ = table_->store->arena->take(space, table_->budget);
         std::copy_n(chunk, copied, write(values, narrow, free_space_.data()));
         first = reinterpret_cast<std::uintptr_t>(free_space_.data());
         last = count | u64{size} << 32 | (form | Entry::kSpilled) << 56;
@@ -171,7 +200,7 @@ void Handle::insert(Key key, const u8* chunk, size_t size, std::span<const u32> 
         entry->value[1].store(last, std::memory_order_relaxed);
         entry->high.store(key.high, std::memory_order_release);
         free_space_ = free_space_.subspan(space);
-        if (++unreported_ == kReportEvery) table_->used += std::exchange(unreported_, 0);
+        if (++unreported_ == kReportEvery) table_->store->used += std::exchange(unreported_, 0);
         return;
     }
 }

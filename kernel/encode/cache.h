@@ -7,7 +7,8 @@
 // A longer chunk is keyed by its two ends, and compared whole with a copy in the arena.
 //
 // Entries are written once, so readers need no lock. A full table is replaced, never changed: by a
-// larger copy while the budget allows, and then by an empty one.
+// larger copy while the budget allows, and then by a new generation. That starts empty, but a miss looks in the
+// generation before it and takes the entry over, so only chunks that a whole generation never saw are forgotten.
 #pragma once
 
 #include <array>
@@ -21,8 +22,17 @@ namespace tomak::cache {
 
 constexpr size_t kLongestKey = 15, kLongestChunk = 256, kInline = 4, kInlineNarrow = 7;
 
+// How a chunk begins, and whether its last word goes on in the next chunk. Its tokens may depend on both.
+struct Edges {
+    static constexpr u8 kUnfinished = 4;
+    u8 bits = 0;
+
+    Place place() const { return Place(bits & 3); }
+    bool is_unfinished() const { return bits & kUnfinished; }
+};
+
 struct Key {
-    u64 low, high;  // the top byte is the size, up to 63, and the place
+    u64 low, high;  // the top byte is the size, up to 31, and the chunk's edges
 
     // Both read 16 bytes, however short the chunk. For a long chunk, `of_short` gives a key that no entry has.
     static Key of_short(const u8* chunk, size_t size) {
@@ -39,15 +49,16 @@ struct Key {
         const Mask& mask = kMasks[std::min(size, kLongestKey + 1)];
         return {load<u64>(chunk) & mask.low, (load<u64>(chunk + 8) & mask.high) | mask.tag};
     }
-    static Key of(const u8* chunk, size_t size, Place place) {
+    static Key of(const u8* chunk, size_t size, Edges edges) {
         Key key = of_short(chunk, size);
         if (size > kLongestKey) {
             u64 middle = mix(load<u64>(chunk + size / 2 - 4), load<u64>(chunk + size - 16));
-            key = {load<u64>(chunk) ^ middle, load<u64>(chunk + size - 8) >> 8 | std::min<u64>(size, 63) << 56};
+            key = {load<u64>(chunk) ^ middle, load<u64>(chunk + size - 8) >> 8 | std::min<u64>(size, 31) << 56};
         }
-        return {key.low, key.high | u64(place) << 62};
+        return key.with(edges);
     }
-    Place place() const { return Place(high >> 62); }
+    Key with(Edges edges) const { return {low, high | u64{edges.bits} << 61}; }
+    Edges edges() const { return {u8(high >> 61)}; }
     u64 hash() const { return (low + std::rotl(high, 29)) * kGolden; }
 };
 
@@ -83,7 +94,9 @@ struct Table;
 // The current table of an encoder.
 class Shared {
   public:
-    void set_budget(size_t bytes) { budget_.store(bytes, std::memory_order_relaxed); }
+    void raise_budget(size_t bytes) {
+        if (bytes > budget_.load(std::memory_order_relaxed)) budget_.store(bytes, std::memory_order_relaxed);
+    }
 
   private:
     friend class Handle;
@@ -111,11 +124,24 @@ class Handle {
     void prepare(Key key) const {
         const Entry* entry = view_.line(key);
         entry += entry->distance(key) != 0;
+        if (older_.entries && entry->distance(key)) __builtin_prefetch(older_.line(key));
         __builtin_prefetch(entry->distance(key) ? entry + 1 : reinterpret_cast<const Entry*>(entry->word(0)));
     }
 
-    Values find(Key key, const u8* chunk, size_t size) const {
-        const Entry* entry = view_.line(key);
+    Values find(Key key, const u8* chunk, size_t size, bool may_narrow) {
+        Values values = find_in(view_, key, chunk, size);
+        return values.data || !older_.entries ? values : promote(key, chunk, size, may_narrow);
+    }
+
+    // Values are below kIdLimit.
+    void insert(Key key, const u8* chunk, size_t size, std::span<const u32> values, bool may_narrow);
+
+    // Text chosen to collide costs misses, never long searches.
+    static constexpr size_t kProbes = 24;
+
+  private:
+    static Values find_in(View view, Key key, const u8* chunk, size_t size) {
+        const Entry* entry = view.line(key);
         for (const Entry* end = entry + kProbes; entry < end; ++entry) {
             if (entry->distance(key)) {
                 if (entry->high.load(std::memory_order_relaxed) == Entry::kFree) break;
@@ -133,18 +159,12 @@ class Handle {
         return {};
     }
 
-    // Values are below kIdLimit.
-    void insert(Key key, const u8* chunk, size_t size, std::span<const u32> values, bool may_narrow);
-
-    // Text chosen to collide costs misses, never long searches.
-    static constexpr size_t kProbes = 24;
-
-  private:
+    Values promote(Key key, const u8* chunk, size_t size, bool may_narrow);
     void take(std::shared_ptr<Table> table);
     void replace(Shared& shared, size_t size);
 
     std::shared_ptr<Table> table_;
-    View view_{};
+    View view_{}, older_{};
     size_t unreported_ = 0;  // entries that the table has not counted yet
     bool accepting_ = false;
     std::span<u32> free_space_;  // in the arena

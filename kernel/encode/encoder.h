@@ -17,10 +17,13 @@ class Encoder {
         std::vector<steps::StepPtr> steps;
         ModelPtr model;
         Cutter cutter;
-        bool cuts_part_words;  // if not, a word goes on from one chunk into the next
-        bool repeatable;       // if not, nothing is cached
+        bool cuts_part_words;     // if not, a word goes on from one chunk into the next
+        bool words_get_a_prefix;  // a step puts something before every piece, so it must be told of an inner cut
+        bool repeatable;          // if not, nothing is cached
     };
     explicit Encoder(Parts parts);
+    // Raw tokens are cut out before any chunk is looked up, so such a twin shares the caches.
+    Encoder with_raw_tokens(std::shared_ptr<const AddedTokens> raw_tokens) const;
 
     // The first place from `at` on where the text can be encoded in two parts; else its end.
     size_t next_break(Text text, size_t at) const;
@@ -59,6 +62,15 @@ class Encoder {
     // Whether a chunk's tokens may depend on what was encoded before it.
     bool needs_order() const { return needs_order_; }
 
+    // The model, if the id pass may cut within words.
+    const Model* model_for_inner_cuts() const { return inner_cuts_.allowed ? parts_.model.get() : nullptr; }
+    // What a chunk must know of its two bounds, either of which may be an inner cut.
+    cache::Edges edges(u32 begin, u32 end) const {
+        bool in_word = (begin & Cutter::kInner) && inner_cuts_.minds_start,
+             unfinished = (end & Cutter::kInner) && inner_cuts_.minds_end;
+        return {u8(in_word * u8(Place::kInWord) | unfinished * cache::Edges::kUnfinished)};
+    }
+
     struct Caches {
         cache::Shared ids, alignments;
     };
@@ -68,7 +80,8 @@ class Encoder {
   private:
     Parts parts_;
     std::shared_ptr<Caches> caches_ = std::make_shared<Caches>();
-    bool needs_order_, depends_on_place_ = false, reads_spans_[3] = {};
+    Model::InnerCuts inner_cuts_;
+    bool needs_order_, depends_on_place_ = false, reads_spans_[4] = {};
 };
 
 }  // namespace tomak

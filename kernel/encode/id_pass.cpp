@@ -61,26 +61,48 @@ void IdPass::add(Text text) {
         [&](const u8*, const u8*, u32 id) { worker_.hits.push(id); });
 }
 
+void IdPass::add_start(Text text, size_t enough) {
+    auto likely_enough = [&](size_t ids) { return 4 * std::min(ids, text.size) + 32; };
+    if (text.size <= likely_enough(enough)) return add(text);
+    settle();
+    const Buffer<u32>& out = worker_.out;
+    for (size_t at = 0, end, first = out.size(); at < text.size && out.size() - first < enough; at = end) {
+        end = encoder_.next_break(text, at + std::max(likely_enough(enough - (out.size() - first)), at / 2));
+        add(text.slice(at, end));
+        settle();
+    }
+}
+
 void IdPass::add_segment(const u8* segment, size_t size, Place place, Guard guard) {
     size_t begin = 0;
     if (encoder_.needs_order()) settle(), begin = resolver_.begin_segment(guard);
-    encoder_.parts().cutter.for_each_window(segment, size, [&](const u32* bounds, size_t count) {
-        if (count && place != Place::kInside)
-            resolver_.add(segment, *++bounds, std::exchange(place, Place::kInside), worker_.hits.size()), --count;
-        simd::tuned([&] { look_up(segment, bounds, count); });
-        if (worker_.chunks.size() >= kEnoughAside || worker_.hits.size() >= kEnoughHits) settle();
-    });
+    word_start_ = 0, segment_place_ = place;
+    encoder_.parts().cutter.for_each_window(
+        segment, size, encoder_.model_for_inner_cuts(), [&](const u32* bounds, size_t count, bool marked) {
+            if (count && place != Place::kInside) {
+                u8 edges = encoder_.edges(0, *++bounds).bits | u8(std::exchange(place, Place::kInside));
+                resolver_.add(segment, *bounds & ~Cutter::kInner, {edges}, worker_.hits.size()), --count;
+            }
+            if (marked)
+                simd::tuned([&] { look_up<true>(segment, bounds, count); });
+            else
+                simd::tuned([&] { look_up<false>(segment, bounds, count); });
+            if (worker_.chunks.size() >= kEnoughAside || worker_.hits.size() >= kEnoughHits) settle();
+        });
     if (encoder_.needs_order()) settle(), resolver_.end_segment(begin);
 }
 
+template <bool marked>
 void IdPass::look_up(const u8* text, const u32* bounds, size_t count) {
     struct Probe {
         cache::Key key;
         const cache::Entry* line;
     } probes[Cutter::kWindow + 1];
     const cache::Handle::View view = resolver_.view();
+    auto bound = [&](size_t i) { return marked ? bounds[i] & ~Cutter::kInner : bounds[i]; };
+    auto edges = [&](size_t i) { return marked ? encoder_.edges(bounds[i], bounds[i + 1]) : cache::Edges{}; };
     auto ask = [&](size_t i) {
-        cache::Key key = probes[i].key = cache::Key::of_short(text + bounds[i], bounds[i + 1] - bounds[i]);
+        cache::Key key = probes[i].key = cache::Key::of_short(text + bound(i), bound(i + 1) - bound(i)).with(edges(i));
         __builtin_prefetch(probes[i].line = view.line(key));
     };
 
@@ -106,8 +128,21 @@ void IdPass::look_up(const u8* text, const u32* bounds, size_t count) {
     for (; done + ahead < count; ++done) ask(done + ahead), read(done);
     for (; done < count; ++done) read(done);
 
-    for (auto [i, hits_before] : std::span(others, other_count))
-        resolver_.add(text + bounds[i], bounds[i + 1] - bounds[i], Place::kInside, worker_.hits.size() + hits_before);
+    size_t read_up_to = 0;
+    auto find_word_start = [&](size_t i) {
+        size_t at = i + 1;
+        while (at > read_up_to && bounds[at - 1] & Cutter::kInner) --at;
+        if (at > read_up_to) word_start_ = bounds[at - 1];
+        read_up_to = i + 1;
+    };
+    for (auto [i, hits_before] : std::span(others, other_count)) {
+        Chunk& chunk =
+            resolver_.add(text + bound(i), bound(i + 1) - bound(i), edges(i), worker_.hits.size() + hits_before);
+        if (!marked) continue;
+        find_word_start(i);
+        chunk.word_distance = bound(i) - word_start_, chunk.word_place = word_start_ ? Place::kInside : segment_place_;
+    }
+    find_word_start(count);
     worker_.hits.end_at(hits + hit_count);
 }
 

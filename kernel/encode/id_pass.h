@@ -15,6 +15,8 @@ class IdPass {
     IdPass(const Encoder& encoder, Worker& worker);
 
     void add(Text text);
+    // Reads no more of a text than it takes to have `enough` ids.
+    void add_start(Text text, size_t enough);
     void add(std::span<const u32> ids) { worker_.hits.append(ids.data(), ids.size()); }
     // Has `position` set to the size that worker.out has with all that was added so far.
     void mark(i64& position) { worker_.marks.push({worker_.hits.size(), worker_.chunks.size(), &position}); }
@@ -22,11 +24,15 @@ class IdPass {
 
   private:
     void add_segment(const u8* segment, size_t size, Place place, Guard guard);
+    template <bool marked>
     void look_up(const u8* text, const u32* bounds, size_t count);
 
     const Encoder& encoder_;
     Worker& worker_;
     Resolver resolver_;
+    // The last cut that was not an inner one, as far as the bounds have been read, and the segment's own place.
+    u32 word_start_ = 0;
+    Place segment_place_ = Place::kInside;
 };
 
 }  // namespace tomak

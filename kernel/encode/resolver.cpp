@@ -25,7 +25,7 @@ void Resolver::end_segment(size_t begin) {
 
 bool Resolver::find(Chunk& chunk) const {
     if (detail_ == Detail::kSpellings) return false;
-    chunk.values = cache_.find(chunk.key, chunk.text, chunk.size);
+    chunk.values = cache_.find(chunk.key, chunk.text, chunk.size, detail_ == Detail::kIds);
     return chunk.values.data;
 }
 
@@ -47,8 +47,25 @@ void Resolver::resolve_alone(Chunk& chunk) {
     worker_.misses.clear();
     worker_.misses.push({&chunk, 0, 0});
     encode_misses();
+    if (!chunk.values.data) return resolve_with_its_word(chunk);
     for (auto& [at, text] : worker_.tokens.spellings)
         worker_.spellings.emplace_back(worker_.out.size() / kAlignmentWidth + at, std::move(text));
+}
+
+// For a chunk that the model is unsure of alone. Its ids are what the start of its word gains by it.
+void Resolver::resolve_with_its_word(Chunk& chunk) {
+    const u8* start = chunk.text - chunk.word_distance;
+    size_t counts[2];
+    for (bool with_chunk : {false, true}) {
+        StepBuffer& buffer = worker_.gathered;
+        encoder_.run_steps(start, chunk.word_distance + with_chunk * chunk.size, chunk.word_place, false, buffer);
+        worker_.tokens.start(false, false);
+        worker_.token_ends.resize(buffer.pieces.size());
+        encoder_.parts().model->encode_all(buffer.chars.data(), buffer.pieces, worker_.token_ends.data(),
+                                           worker_.tokens);
+        counts[with_chunk] = worker_.tokens.ids.size();
+    }
+    chunk.values = {worker_.tokens.ids.data() + counts[0], u32(counts[1] - counts[0])};
 }
 
 // A new word tends to come again at once.
@@ -65,13 +82,17 @@ void Resolver::note_miss(Chunk& chunk) {
 void Resolver::gather(const Chunk& chunk) {
     StepBuffer &buffer = worker_.buffer, &all = worker_.gathered;
     bool tracked = detail_ != Detail::kIds, first = all.pieces.empty();
-    encoder_.run_steps(chunk.text, chunk.size, chunk.key.place(), tracked, first ? all : buffer);
+    cache::Edges edges = chunk.key.edges();
+    encoder_.run_steps(chunk.text, chunk.size, edges.place(), tracked, first ? all : buffer);
+    if (Buffer<Piece>& pieces = (first ? all : buffer).pieces; !pieces.empty())
+        pieces[0].lacks_start = edges.place() == Place::kInWord, pieces.back().lacks_end = edges.is_unfinished();
     if (first) return;
     u32 shift = all.chars.size();
     require(shift + buffer.chars.size() < kNone, "a text grew past four billion characters; split it into documents");
     all.chars.append(buffer.chars.data(), buffer.chars.size());
     if (tracked) all.spans.append(buffer.spans.data(), buffer.spans.size());
-    for (Piece piece : buffer.pieces) all.pieces.push({piece.begin + shift, piece.end + shift, piece.added});
+    for (Piece piece : buffer.pieces)
+        all.pieces.push({piece.begin + shift, piece.end + shift, piece.added, piece.lacks_start, piece.lacks_end});
 }
 
 // Leaves the values in worker.values, and in the cache.
@@ -103,9 +124,14 @@ void Resolver::encode_misses() {
     // The model has pushed these lines out of the processor's caches again.
     for (Worker::Miss& miss : worker_.misses) __builtin_prefetch(view().line(miss.chunk->key), 1);
     size_t begin = 0;
+    const u32* unsure = tokens.unsure.begin();
     for (auto [chunk, pieces_end, end] : worker_.misses) {
         std::span values(worker_.values.data() + std::exchange(begin, end), worker_.values.data() + end);
         require(values.size() < kNone, "a word has over four billion values; split the text into documents");
+        if (unsure < tokens.unsure.end() && *unsure < pieces_end) {  // only a chunk's first piece can be
+            ++unsure;
+            continue;
+        }
         chunk->values = {values.data(), u32(values.size())};
         if (lasting) cache_.insert(chunk->key, chunk->text, chunk->size, values, detail_ == Detail::kIds);
     }

@@ -25,9 +25,10 @@ class Resolver {
     cache::Handle::View view() const { return cache_.view(); }
 
     // `position` is for the caller's own use. The text must be readable for 16 bytes.
-    void add(const u8* text, u32 size, Place place, u32 position = 0) {
-        worker_.chunks.push({cache::Key::of(text, size, place), text, size, position});
+    Chunk& add(const u8* text, u32 size, cache::Edges edges, u32 position = 0) {
+        worker_.chunks.push({cache::Key::of(text, size, edges), text, size, position});
         __builtin_prefetch(view().line(worker_.chunks.back().key));
+        return worker_.chunks.back();
     }
 
     // Calls reach(chunk) and then write(chunk) for each of worker.chunks, in order, and forgets them. Only
@@ -55,6 +56,7 @@ class Resolver {
     bool find(Chunk& chunk) const;
     void resolve_together();
     void resolve_alone(Chunk& chunk);
+    void resolve_with_its_word(Chunk& chunk);
     void note_miss(Chunk& chunk);
     void gather(const Chunk& chunk);
     void encode_misses();

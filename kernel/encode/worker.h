@@ -18,7 +18,10 @@ struct Chunk {
     u32 size;
     u32 position = 0;        // in the output of the pass that made it
     cache::Values values{};  // its ids or its alignment, once they are known; an alignment is never narrow
-    u32 miss = kNone;        // which of Worker::misses it equals
+    // After an inner cut: how many bytes back the last other cut lies, and the place there.
+    u16 word_distance = 0;
+    Place word_place = Place::kInside;
+    u32 miss = kNone;  // which of Worker::misses it equals
 };
 
 struct Worker {

@@ -1,9 +1,11 @@
 // A model turns one piece of text into tokens.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
 
+#include "models/spanned_pairs.h"
 #include "steps/step_buffer.h"
 #include "vocabulary/vocabulary.h"
 
@@ -35,6 +37,8 @@ struct Tokens {
     size_t history_stride = 1;
     u64 text_number = 0;  // changes with every new text
     bool provisional = false;
+    // The pieces that lack their start, and whose tokens might be others with it; ascending.
+    Buffer<u32> unsure;
     struct {  // how far such a model has read which text, and the sum of the scores up to there
         u64 text_number = 0;
         size_t count = 0;
@@ -53,6 +57,7 @@ struct Tokens {
         ids.clear();
         spans.clear();
         spellings.clear();
+        unsure.clear();
         tracked = track, spelled = spell, provisional = false;
     }
     void push(u32 id, size_t begin, size_t end) {
@@ -75,7 +80,7 @@ struct Words {
 
 class Model {
   public:
-    virtual ~Model() = default;
+    virtual ~Model() { delete spanned_pairs_.load(); }
     virtual void encode(Chars piece, Tokens& tokens) const = 0;
     // Encodes pieces of `chars`, added tokens among them, and notes in `ends` where each one's tokens end.
     virtual void encode_all(const char32_t* chars, std::span<const Piece> pieces, u32* ends, Tokens& tokens) const {
@@ -84,11 +89,30 @@ class Model {
             *ends++ = tokens.ids.size();
         }
     }
+    // Whether a word may be cut between two characters that no token spans, and what the parts must then know.
+    struct InnerCuts {
+        bool allowed = false;
+        bool minds_start = false, minds_end = false;  // it reads Piece::lacks_start, or Piece::lacks_end
+        size_t reach = SIZE_MAX;                      // how many bytes of its word may lie before a cut
+    };
+    virtual InnerCuts inner_cuts() const { return {}; }
+    // Built for the first text that needs it. With no lock, so that a fork cannot leave one held.
+    const SpannedPairs& spanned_pairs() const {
+        if (const SpannedPairs* known = spanned_pairs_.load(std::memory_order_acquire)) return *known;
+        auto pairs = std::make_unique<SpannedPairs>();
+        list_spanned_pairs(*pairs);
+        const SpannedPairs* other = nullptr;
+        return spanned_pairs_.compare_exchange_strong(other, pairs.get()) ? *pairs.release() : *other;
+    }
     // Raw words that most texts hold.
     virtual Words common_words() const { return {}; }
     virtual bool reads_history() const { return false; }
     // A model that reads history may leave notes for itself in place of ids. This turns a segment's notes into ids.
     virtual void finish(std::span<u32> /*ids*/, size_t /*stride*/) const {}
+
+  private:
+    virtual void list_spanned_pairs(SpannedPairs&) const {}
+    mutable std::atomic<const SpannedPairs*> spanned_pairs_ = nullptr;
 };
 
 using ModelPtr = std::shared_ptr<const Model>;

@@ -36,6 +36,8 @@ class Decoder {
     }
     // Whether the token after this one is the first, if this one was.
     bool passes_on_first(u32 id) const;
+    // The bytes of a token that is neither first nor last, and that `skips` does not skip.
+    std::string_view middle(u32 id) const { return {bytes_.data() + entries_[id].start, entries_[id].size}; }
     std::string spell(u32 id, bool first, bool last) const;
     void decode(std::span<const u32> ids, bool skip_special, Buffer<u8>& out) const;
 

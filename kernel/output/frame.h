@@ -94,6 +94,22 @@ class Framed {
         if (!frame_.pad_left) std::fill_n(to, padding(row), pad);
     }
 
+    // Writes a begin and an end for each id of an unpadded row. adjust(position, token) gives those of a text's token.
+    template <class Adjust>
+    void write_offsets(size_t row, u32* to, Adjust adjust) const {
+        for (size_t slot = 0; slot < frame_.slots.size(); ++slot) {
+            u32 text = frame_.slots[slot].text;
+            if (text == kNone) {
+                to = std::fill_n(to, 2, 0);
+                continue;
+            }
+            require(texts_[text]->width == kAlignmentWidth && !frame_.pad, "these rows have no offsets to write");
+            auto [start, stop] = kept(row, text);
+            for (size_t at = start; at < stop; ++at, to += 2)
+                store(to, adjust(at - start, texts_[text]->row(row) + at * kAlignmentWidth));
+        }
+    }
+
   private:
     using Lengths = std::array<size_t, 2>;
 

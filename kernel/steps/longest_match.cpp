@@ -39,7 +39,7 @@ struct MapLongest final : Step {
 
     void rewrite(StepBuffer& buffer, Piece piece) const {
         size_t first = buffer.new_chars.size();
-        bool opens = buffer.place != Place::kInside, after_space = opens && rules.collapse;
+        bool opens = buffer.starts_segment(), after_space = opens && rules.collapse;
         bool has_dummy =
             rules.dummy == Dummy::kSegment ? opens : rules.dummy == Dummy::kText && buffer.place == Place::kTextStart;
         bool blank = rules.collapse;  // whether the text so far is all spaces that count for nothing

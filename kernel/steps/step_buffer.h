@@ -8,13 +8,15 @@ namespace tomak {
 
 struct Piece {
     u32 begin, end;
-    u32 added = kNone;  // the id, if this piece is an added token
+    u32 added = kNone;                            // the id, if this piece is an added token
+    bool lacks_start = false, lacks_end = false;  // if it is only part of a word; set after the steps
 
     Chars in(const char32_t* chars) const { return {chars + begin, chars + end}; }
 };
 
 // Where a chunk stands. A segment is the text between two added tokens that are matched unnormalized.
-enum class Place : u8 { kInside, kSegmentStart, kTextStart };
+// kInWord is after an inner cut: the chunk's first piece is the rest of a word.
+enum class Place : u8 { kInside, kSegmentStart, kTextStart, kInWord };
 
 struct StepBuffer {
     Buffer<char32_t> chars, new_chars;
@@ -42,6 +44,7 @@ struct StepBuffer {
         if (size) pieces.push({0, u32(chars.size())});
     }
 
+    bool starts_segment() const { return place == Place::kSegmentStart || place == Place::kTextStart; }
     Chars text(Piece piece) const { return piece.in(chars.data()); }
     Span span(size_t at) const { return tracked ? spans[at] : Span{}; }
 
@@ -54,8 +57,9 @@ struct StepBuffer {
         for (char32_t c : text) emit(c, from);
     }
     // Steps multiply each other's growth, so a tiny file could turn one letter into terabytes.
+    static size_t longest_growth(size_t bytes) { return 65536 + 256 * bytes; }
     void check_growth() const {
-        require(new_chars.size() <= 65536 + 256 * chunk.size(),
+        require(new_chars.size() <= longest_growth(chunk.size()),
                 "The tokenizer's blocks grow a text past the limit of 256 times its length, plus 65,536 characters. "
                 "Check its Replace and ByteLevel blocks.");
     }

@@ -58,7 +58,8 @@ struct Prefix final : Step {
     }
 
     bool wanted(const StepBuffer& buffer, Piece piece) const {
-        if (rule == PrefixRule::kSegmentStart) return buffer.place != Place::kInside;
+        if (buffer.place == Place::kInWord && piece.begin == 0) return false;
+        if (rule == PrefixRule::kSegmentStart) return buffer.starts_segment();
         if (buffer.chars[piece.begin] == text[0]) return false;
         return rule == PrefixRule::kEveryPiece ||
                (buffer.place == Place::kTextStart && buffer.spans[piece.begin].begin == 0);
@@ -85,8 +86,7 @@ struct Strip final : Step {
     // No safe cut follows a space, so every chunk may be stripped on the right.
     void apply(StepBuffer& buffer) const override {
         buffer.split([&](Piece piece) {
-            while (left && buffer.place != Place::kInside && piece.begin < piece.end &&
-                   spaces[buffer.chars[piece.begin]])
+            while (left && buffer.starts_segment() && piece.begin < piece.end && spaces[buffer.chars[piece.begin]])
                 ++piece.begin;
             while (right && piece.begin < piece.end && spaces[buffer.chars[piece.end - 1]]) --piece.end;
             buffer.add_piece(piece.begin, piece.end);

@@ -22,6 +22,11 @@ class CharBpe final : public Bpe {
                 if (at + suffix.size() == utf8::bytes(token) + token.size())
                     symbols_[affixes].set(c, vocabulary_->id_at(entry) + 1);
             }
+        std::vector<bool> merging(vocabulary_->id_limit());
+        for (Merge merge : merges) merging[merge.left] = merging[merge.right] = true;
+        const std::vector<u32>& bytes = options_.fallback.ids();
+        bytes_are_inert_ =
+            !bytes.empty() && std::ranges::none_of(bytes, [&](u32 id) { return id == kNone || merging[id]; });
     }
 
     void push_symbols(Chars piece, Tokens& tokens) const override {
@@ -46,6 +51,14 @@ class CharBpe final : public Bpe {
     }
 
   private:
+    // An unknown character fuses with its like, or is dropped, and then its neighbours meet.
+    void list_spanned_pairs(SpannedPairs& pairs) const override {
+        for (size_t entry = 0; entry < vocabulary_->size(); ++entry)
+            pairs.add(utf8::span(vocabulary_->token_at(entry)));
+        for (char32_t c = 0; c < 0x10000 && !bytes_are_inert_; ++c)
+            if (!symbols_[0][c]) pairs.hold_on_to(c);
+    }
+
     std::string_view prefix_of(int affixes) const { return affixes & 1 ? options_.prefix : std::string_view{}; }
     std::string_view suffix_of(int affixes) const { return affixes & 2 ? options_.suffix : std::string_view{}; }
 
@@ -59,6 +72,7 @@ class CharBpe final : public Bpe {
     }
 
     std::array<CodeTable, 4> symbols_;  // id + 1, by whether the prefix and the suffix are on
+    bool bytes_are_inert_;              // every character can fall back to bytes, and none of those merges
 };
 
 }  // namespace

@@ -66,6 +66,12 @@ class Bpe : public Model {
                 tokens.spellings.emplace_back(ends[word] - 1, std::u32string(text.begin(), text.end()));
     }
 
+    // Tokens are made of neighbouring symbols, so where none spans a place, the two sides never meet.
+    InnerCuts inner_cuts() const override {
+        bool allowed = merges_concatenate() && options_.suffix.empty() && options_.dropout == 0;
+        return {allowed, options_.whole_words, options_.whole_words};
+    }
+
     // For `whole_words`: notes how long a piece may be, by its last character, to be spelled like a token.
     void index_whole_words() {
         if (!options_.whole_words) return;
@@ -124,6 +130,7 @@ class Bpe : public Model {
         for (size_t word = 0; word < pieces.size(); ++word) {
             Chars piece = pieces[word].in(chars);
             if ((ids[word] = pieces[word].added) != kNone || !options_.whole_words) continue;
+            if (pieces[word].lacks_start || pieces[word].lacks_end) continue;
             if (piece.empty() || std::min<size_t>(piece.size(), 255) > longest_[u16(piece.back())]) continue;
             text.end_at(spell(piece, text.room(16 * piece.size() + 4)));
             words[count] = word;

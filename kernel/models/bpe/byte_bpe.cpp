@@ -104,6 +104,20 @@ class ByteBpe final : public Bpe {
             false;  // whether any merge joins a token that ends in one to a token that starts with the other
     };
 
+    void list_spanned_pairs(SpannedPairs& pairs) const override {
+        Buffer<u8> bytes;
+        for (size_t entry = 0; entry < vocabulary_->size(); ++entry) {
+            std::string_view token = vocabulary_->token_at(entry);
+            u8* to = bytes.room(token.size() + 1);
+            for (const u8 *at = utf8::bytes(token), *end = at + token.size(); at < end;)
+                *to++ = byte_of_[utf8::read(at)];
+            pairs.add({bytes.data(), to});
+        }
+        for (char32_t c = 0x800; c < kPlane && !complete_; ++c)
+            for (u8 own[4], *at = own, *end = utf8::write(own, c); at < end; ++at)
+                if (byte_ids_[*at] == kNone) pairs.hold_on_to(c);
+    }
+
     // By the second byte first: few bytes begin a character, so those in use lie close together.
     const BytePair& pair_of(u8 first, u8 second) const { return pairs_[second << 8 | first]; }
 

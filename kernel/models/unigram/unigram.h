@@ -18,7 +18,7 @@ struct UnigramOptions {
 };
 
 // The path with the highest sum.
-ModelPtr unigram(const Vocabulary& vocabulary, UnigramOptions options);
+ModelPtr unigram(VocabularyPtr vocabulary, UnigramOptions options);
 // The same, but summed in 32 bits from the start of the segment.
 ModelPtr running_unigram(VocabularyPtr vocabulary, UnigramOptions options);
 // A path drawn with weight exp(alpha * sum), from the `best` highest or, if that is 0, from all.

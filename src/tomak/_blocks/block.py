@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TypeVar
 
 import orjson
 
-from tomak._blocks.setting import HasSettings, Setting, Watch
+from tomak._blocks.setting import Setting, Watch, Watched
 from tomak._support import checks
 from tomak._support.files import parse_json
 from tomak._support.pickling import public
@@ -41,21 +41,13 @@ def _built_in_class(kind: str, name: object) -> type[Block]:
     raise InvalidValueError(f"unknown type {name!r:.80}; the {kind} are {', '.join(sorted(_load_built_in(kind)))}")
 
 
-class Block(HasSettings):
+class Block(Watched):
     """Subclass with `name=` for a block that files can name. Its constructor takes the first `required` settings."""
-
-    __slots__ = ("_watches",)  # outside `vars`, which copies and pickles take over
-    _watches: set[weakref.ref[Watch]]
 
     block_kind: ClassVar[str]  # the package that holds blocks of this kind
     spec_type: ClassVar[str] = ""
     block_settings: ClassVar[tuple[Setting[Any], ...]] = ()
     _required_settings: ClassVar[int] = 0
-
-    def __new__(cls: type[B], *arguments: Any, **options: Any) -> B:
-        block = super().__new__(cls)
-        object.__setattr__(block, "_watches", set())  # a user's class may be frozen, and may not call our __init__
-        return block
 
     def __init_subclass__(cls, name: str = "", required: int = 0) -> None:
         super().__init_subclass__()
@@ -65,15 +57,6 @@ class Block(HasSettings):
             _built_in.setdefault(cls.block_kind, {})[name] = cls
         if cls.__module__.startswith("tomak.") and (name or "block_kind" in vars(cls)):
             public(f"tomak.{cls.block_kind}")(cls)
-
-    def add_watch(self, watch: Watch) -> None:
-        """Have `watch` hear of changes to this block, and to those inside it."""
-        self._watches.add(weakref.ref(watch, self._watches.discard))
-
-    def settings_changed(self) -> None:
-        for reference in self._watches.copy():
-            if (watch := reference()) is not None:
-                watch.notify()
 
     def leaf_blocks(self: B) -> Iterator[B]:
         """The blocks that do the work, with plain Sequences opened up."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from tomak._support import checks
 
 T = TypeVar("T")
+W = TypeVar("W", bound="Watched")
 
 
 class HasSettings:
@@ -37,9 +38,9 @@ class Setting(Generic[T]):
 
 
 class Watch:
-    """Passes the changes of some blocks on to their holder.
+    """Passes the changes of some blocks, or of a tokenizer, on to their holder.
 
-    Blocks refer to a watch weakly, so a holder that lets go of its watch hears from none of them again.
+    They refer to a watch weakly, so a holder that lets go of its watch hears from none of them again.
     """
 
     def __init__(self, holder: HasSettings) -> None:
@@ -48,3 +49,22 @@ class Watch:
     def notify(self) -> None:
         if (holder := self._holder()) is not None:
             holder.settings_changed()
+
+
+class Watched(HasSettings):
+    __slots__ = ("_watches",)  # outside `vars`, which copies and pickles take over
+    _watches: set[weakref.ref[Watch]]
+
+    def __new__(cls: type[W], *arguments: Any, **options: Any) -> W:
+        made = super().__new__(cls)
+        object.__setattr__(made, "_watches", set())  # a user's class may be frozen, and may not call our __init__
+        return made
+
+    def add_watch(self, watch: Watch) -> None:
+        """Have `watch` hear of changes to this object, and to the blocks inside it."""
+        self._watches.add(weakref.ref(watch, self._watches.discard))
+
+    def settings_changed(self) -> None:
+        for reference in self._watches.copy():
+            if (watch := reference()) is not None:
+                watch.notify()

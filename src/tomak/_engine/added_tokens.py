@@ -108,6 +108,7 @@ class AddedVocabulary:
         """`entries` are another's, and keep their ids whatever the model says."""
         self.by_id = {entry.id: entry for entry in entries}
         self.by_content = {entry.content: entry for entry in self.by_id.values()}
+        self.may_be_normalized = any(entry.normalized for entry in self.by_id.values())
         self._id_limit = max(self.by_id, default=-1) + 1
         self._counted_for: _kernel.Vocabulary | None = None
         self._beyond = 0
@@ -152,6 +153,7 @@ class AddedVocabulary:
         if changes:
             if (counted := self._counted_for) is not None:
                 self._beyond += sum(new not in self.by_content and counted.id(new) is None for new in changes)
+            self.may_be_normalized |= any(entry.normalized for entry in changes.values())
             self.by_content.update(changes)
             self.by_id.update({entry.id: entry for entry in changes.values()})
             self._id_limit = max(self._id_limit, max(taken) + 1)

@@ -38,8 +38,13 @@ class EncodedBatch:
         """Where each row begins if all stand end to end, and where the last one ends."""
         return np.cumsum([0, *map(len, self._encodings)], dtype=np.int64)
 
-    def ragged(self) -> Ragged:
-        return Ragged(np.fromiter(chain.from_iterable(self.lists("ids")), np.uint32), self.starts())
+    def ragged(self, offsets: bool = False) -> Ragged:
+        ids = np.fromiter(chain.from_iterable(self.lists("ids")), np.uint32)
+        return Ragged(ids, self.starts(), flat_offsets(self.encodings()) if offsets else None)
+
+
+def flat_offsets(encodings: Iterable[Encoding]) -> NDArray[np.uint32]:
+    return np.array([span for encoding in encodings for span in encoding.offsets], np.uint32).reshape(-1, 2)
 
 
 def unreported(role: str, block: object, result: Encoding) -> None:

@@ -1,29 +1,22 @@
-"""Lets the kernel answer calls that are too small to afford a Python frame. kernel/bindings/shortcut.h says how."""
+"""Prepares the kernel's answers to tiny calls: one short text, or one token."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import update_wrapper
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple
 
 from tomak import _kernel
+from tomak._engine.added_tokens import AddedVocabulary
 from tomak._engine.encode.frame import Frame
 from tomak._engine.encode.texts import CallTexts
 from tomak._engine.options import Columns, EncodeOptions
 from tomak._engine.program import Program
+from tomak._support.shortcut import Shortcuts
 from tomak.encoding import Encoding
-
-F = TypeVar("F", bound=Callable[..., Any])
-Shortcuts = dict[str, _kernel.QuickCall | None]  # by the method's name; None where the kernel cannot answer
-
-
-def shortcut(method: F) -> F:
-    """The kernel answers in this method's place, once the method has put a QuickCall in `self._shortcuts`."""
-    return cast(F, update_wrapper(_kernel.Shortcut(method, "_shortcuts", method.__name__), method))
+from tomak.models.base import Model
 
 
 class _ShortTextOrigin:
-    """The `Origin` of the Encodings that `quick_encode` makes. Each holds its text, and its packed ids as its key."""
+    """The `Origin` of the Encodings that the kernel makes. Each holds its text, and its packed ids as its key."""
 
     def __init__(self, program: Program, frame: Frame, options: EncodeOptions) -> None:
         self.program, self.frame, self.options = program, frame, options._replace(columns=Columns.OFFSETS)
@@ -40,14 +33,43 @@ class _ShortTextOrigin:
         return self.program.encode([text], None, self.options).encodings()[0]
 
 
+class ShortText(NamedTuple):
+    """How the kernel encodes one short text under some options. It reads these fields by their order."""
+
+    encoder: _kernel.Encoder
+    origin: _ShortTextOrigin
+    before: list[int]
+    after: list[int]
+    budget: int | None  # for the text's own ids
+
+    @staticmethod
+    def of(program: Program, options: EncodeOptions) -> ShortText | None:
+        """None if the options ask for more than a cut on the right that cannot fail."""
+        encoder, frame, budget = program.encoder(options), program.frame(options, False), None
+        if options.padding or options.guard or not encoder.repeatable or frame is None or frame.ends is None:
+            return None
+        if cut := options.truncation:
+            budget = cut.budget(frame.template.special_count)
+            if cut.stride or cut.direction != "right" or cut.strategy == "only_second" or not budget:
+                return None
+        return ShortText(encoder.native, _ShortTextOrigin(program, frame, options), *frame.ends, budget)
+
+    def around_text(self, column: str) -> tuple[list[int], int, list[int]]:
+        """A mask's or the type ids' values for the template's first ids, for the text's, and for the last ids."""
+        values, at = self.origin.frame.slot_values(column), len(self.before)
+        return values[:at], values[at], values[at + 1 :]
+
+
 def quick_encode(program: Program, options: EncodeOptions) -> _kernel.QuickCall | None:
     """For `Tokenizer.encode` of one short text."""
-    encoder, origins = program.encoder(options), []
-    for add_special_tokens in (False, True):
-        own = options._replace(add_special_tokens=add_special_tokens)
-        if own.truncation or own.padding or not encoder.repeatable:
-            return None
-        if (frame := program.frame(own, False)) is None or frame.ends is None:
-            return None
-        origins.append((_ShortTextOrigin(program, frame, own), *frame.ends))
-    return _kernel.quick_encode(encoder.native, Encoding, *origins)
+    bare, framed = (ShortText.of(program, options._replace(add_special_tokens=flag)) for flag in (False, True))
+    return _kernel.quick_encode(Encoding, bare, framed) if bare and framed else None
+
+
+def quick_lookups(model: Model, added: AddedVocabulary, normalizes: bool, *, lists: bool = False) -> Shortcuts:
+    """For "token_to_id" and "id_to_token". With `lists`, they also take a list of tokens or of ids."""
+    if not model.spec_type:
+        return dict.fromkeys(("token_to_id", "id_to_token"))
+    strings, as_written = model.remembered("strings", _kernel.Strings), not (normalizes and added.may_be_normalized)
+    tables = (model.kernel_vocabulary, strings, added.by_id, added.by_content, as_written, lists)
+    return {"token_to_id": _kernel.quick_ids(*tables), "id_to_token": _kernel.quick_tokens(*tables)}

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import wraps
-from itertools import islice
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar, cast
 
 from tomak import _kernel
 from tomak._support import checks
 from tomak._support.pickling import PICKLE_VERSION, check_pickle_version, public
+from tomak._support.shortcut import Shortcuts, shortcut
 from tomak.encoding.groups import TokenGroup, groups_of
 from tomak.encoding.runs import ListedTokens, Run, Span, Tokens
 from tomak.errors import InvalidValueError
@@ -52,20 +52,29 @@ def _asking_the_origin(read: Callable[[Encoding], list[T]]) -> Callable[[Encodin
 
 @public("tomak")
 class Encoding(_kernel.LazyEncoding):
-    """Token ids, with each token's text, offsets, word and masks. Only what is read gets computed."""
+    """Token ids, with each token's text, offsets, word and masks. Only what is read gets computed.
 
-    __slots__ = ("_known", "_stored")
+    >>> import tomak
+    >>> tokenizer = tomak.Tokenizer(tomak.models.WordLevel({"red": 0, "fox": 1}))
+    >>> tokenizer.pre_tokenizer = tomak.pre_tokenizers.Whitespace()
+    >>> encoding = tokenizer.encode("red fox")
+    >>> encoding.ids, encoding.tokens, encoding.offsets, encoding.char_to_token(5)
+    ([0, 1], ['red', 'fox'], [(0, 3), (4, 7)], 1)
+    """
+
+    __slots__ = ("_known", "_shortcuts", "_stored")
     _key: Any
     _text: str | None  # None if the origin keeps it
     _origin: Origin | None
     _stored: Content
-    _known: dict[str, list[Any]]  # columns that were read, since users look up token after token
+    _known: dict[str, Any]  # what was worked out already
+    _shortcuts: Shortcuts
 
     def __init__(self) -> None:
         self._set(Content())
 
     def _set(self, content: Content) -> None:
-        self._stored, self._known = content, {}
+        self._stored, self._known, self._shortcuts = content, {}, {}
         self._origin = None
 
     @property
@@ -91,12 +100,14 @@ class Encoding(_kernel.LazyEncoding):
             column += more
         return column
 
+    def _remembered(self) -> dict[str, Any]:
+        if not hasattr(self, "_known"):  # a lazy encoding starts without
+            self._known, self._shortcuts = {}, {}
+        return self._known
+
     def _kept(self, name: str, make: Callable[[Encoding], list[T]]) -> list[T]:
         """`name` is for the origin, which is asked first."""
-        try:
-            known = self._known
-        except AttributeError:  # a lazy encoding starts without
-            known = self._known = {}
+        known = self._remembered()
         if (found := known.get(name)) is None:
             found = None if (origin := self._origin) is None else origin.column(self._key, self._text, name)
             found = known[name] = make(self) if found is None else found
@@ -186,41 +197,44 @@ class Encoding(_kernel.LazyEncoding):
 
         return tokens_html(self._window(0, MOST_BOXES)._content.runs, len(self))
 
-    def _range(self, sequence: int) -> Span:
-        return dict(self._sequences).get(checks.count(sequence, "sequence_index")) or (0, len(self))
+    def _look_up(self, method: str, position: int, name: str, sequence_index: int = 0) -> Any:
+        arguments = checks.count(position, name), checks.count(sequence_index, "sequence_index")
+        if (places := self._remembered().get("places")) is None:
+            places = _kernel.Places(self._offsets, self._words, self._sequences)
+            self._known["places"] = places
+        self._shortcuts[method] = getattr(places, f"quick_{method}")()
+        return getattr(places, method)(*arguments)
 
+    @shortcut
     def token_to_sequence(self, token_index: int) -> int | None:
-        checks.count(token_index, "token_index")
-        for sequence, (start, stop) in self._sequences or [(0, (0, len(self)))]:
-            if start <= token_index < stop:
-                return sequence
-        return None
+        """Which text of a pair a token came from. None for the template's tokens and for padding."""
+        return cast(int | None, self._look_up("token_to_sequence", token_index, "token_index"))
 
+    @shortcut
     def token_to_chars(self, token_index: int) -> tuple[int, int] | None:
-        return None if self.token_to_sequence(token_index) is None else self._offsets[token_index]
+        return cast(tuple[int, int] | None, self._look_up("token_to_chars", token_index, "token_index"))
 
+    @shortcut
     def token_to_word(self, token_index: int) -> int | None:
-        return None if self.token_to_sequence(token_index) is None else self._words[token_index]
+        return cast(int | None, self._look_up("token_to_word", token_index, "token_index"))
 
+    @shortcut
     def word_to_tokens(self, word_index: int, sequence_index: int = 0) -> tuple[int, int] | None:
-        word_index, (start, stop) = checks.count(word_index, "word_index"), self._range(sequence_index)
-        words = self._words[start:stop]
-        return (start + words.index(word_index), stop - words[::-1].index(word_index)) if word_index in words else None
+        """The first token of a word, and the one after its last."""
+        return cast(tuple[int, int] | None, self._look_up("word_to_tokens", word_index, "word_index", sequence_index))
 
+    @shortcut
     def word_to_chars(self, word_index: int, sequence_index: int = 0) -> tuple[int, int] | None:
-        tokens, offsets = self.word_to_tokens(word_index, sequence_index), self._offsets
-        return None if tokens is None else (offsets[tokens[0]][0], offsets[tokens[1] - 1][1])
+        return cast(tuple[int, int] | None, self._look_up("word_to_chars", word_index, "word_index", sequence_index))
 
+    @shortcut
     def char_to_token(self, char_pos: int, sequence_index: int = 0) -> int | None:
-        char_pos, (start, stop) = checks.count(char_pos, "char_pos"), self._range(sequence_index)
-        for at, (begin, end) in enumerate(islice(self._offsets, start, stop), start):
-            if char_pos < end and begin <= char_pos:
-                return at
-        return None
+        """The first token that covers a character of the text, if one does."""
+        return cast(int | None, self._look_up("char_to_token", char_pos, "char_pos", sequence_index))
 
+    @shortcut
     def char_to_word(self, char_pos: int, sequence_index: int = 0) -> int | None:
-        token = self.char_to_token(char_pos, sequence_index)
-        return None if token is None else self.token_to_word(token)
+        return cast(int | None, self._look_up("char_to_word", char_pos, "char_pos", sequence_index))
 
     def _everywhere(self, change: Callable[[Encoding], Encoding]) -> Encoding:
         """Apply `change` to this encoding and, when they are built, to its further windows."""

@@ -13,10 +13,20 @@ from tomak._support.pickling import public
 
 @public("tomak")
 class Ragged(Sequence[NDArray[np.uint32]]):
-    """Rows of ids in one flat array: row `i` is `ids[starts[i]:starts[i + 1]]`. Rows are views, not copies."""
+    """Rows of ids in one flat array: row `i` is `ids[starts[i]:starts[i + 1]]`. Rows are views, not copies.
 
-    def __init__(self, ids: NDArray[np.uint32], starts: NDArray[np.int64]) -> None:
-        self.ids, self.starts = ids, starts
+    >>> rows = Ragged(np.array([7, 8, 9], np.uint32), np.array([0, 2, 3]))
+    >>> len(rows), rows.tolist()
+    (2, [[7, 8], [9]])
+    """
+
+    offsets: NDArray[np.uint32] | None = None
+    """If they were asked for: the start and the end of each id in its own text, in characters."""
+
+    def __init__(
+        self, ids: NDArray[np.uint32], starts: NDArray[np.int64], offsets: NDArray[np.uint32] | None = None
+    ) -> None:
+        self.ids, self.starts, self.offsets = ids, starts, offsets
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -36,6 +46,15 @@ class Ragged(Sequence[NDArray[np.uint32]]):
 
     def tolist(self) -> list[list[int]]:
         return [row.tolist() for row in self]
+
+    def to_arrow(self) -> Any:
+        """A `pyarrow.LargeListArray` that shares this object's memory. `pyarrow.array(rows)` gives the same."""
+        import pyarrow
+
+        return pyarrow.LargeListArray.from_arrays(self.starts, self.ids)
+
+    def __arrow_array__(self, type: Any = None) -> Any:
+        return self.to_arrow() if type is None else self.to_arrow().cast(type)
 
     def __repr__(self) -> str:
         return f"Ragged({len(self):,} rows, {len(self.ids):,} ids)"

@@ -12,20 +12,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tomak import _kernel
-from tomak._blocks.setting import HasSettings, Setting, Watch
+from tomak._blocks.setting import Setting, Watch, Watched
 from tomak._engine.added_tokens import AddedToken, AddedVocabulary, Entry
 from tomak._engine.compile.plan import Plan
+from tomak._engine.encode.utf8 import decoded, utf8_inputs
 from tomak._engine.inputs import encode_mixed
 from tomak._engine.options import Columns, EncodeOptions, Padding, Truncation
 from tomak._engine.pipeline import ROLES, Pipeline
 from tomak._engine.program import Program
 from tomak._engine.results import finish
-from tomak._engine.shortcuts import Shortcuts, quick_encode, shortcut
+from tomak._engine.shortcuts import quick_encode, quick_lookups
 from tomak._formats import tokenizer_json
 from tomak._support import checks
 from tomak._support.aliases import EncodeInput, InputSequence
 from tomak._support.files import PathLike, read_bytes, reading, write_file
 from tomak._support.pickling import public
+from tomak._support.shortcut import Shortcuts, shortcut
 from tomak.decoders import Decoder
 from tomak.encoding import Encoding
 from tomak.encoding.ragged import Ragged
@@ -40,6 +42,7 @@ if TYPE_CHECKING:
     from tomak.trainers import Trainer
 
 T = TypeVar("T", bound="Tokenizer")
+Texts = str | bytes | Iterable[str | bytes]
 
 _adding = [_thread.allocate_lock()]  # the same as threading.Lock, without the time to import that
 if hasattr(os, "register_at_fork"):
@@ -53,7 +56,7 @@ class _Compiled(Watch):
 
 
 @public("tomak")
-class Tokenizer(HasSettings):
+class Tokenizer(Watched):
     """Turns text into ids and back: added tokens, normalizer, pre-tokenizer, model, then post-processor.
 
     Threads and forked children may share one.
@@ -81,7 +84,7 @@ class Tokenizer(HasSettings):
     @staticmethod
     def from_pipeline(pipeline: Pipeline, source: object = "the tokenizer") -> Tokenizer:
         """For tomak's own packages. Errors are blamed on `source`."""
-        tokenizer = object.__new__(Tokenizer)
+        tokenizer = Watched.__new__(Tokenizer)
         with reading(source):
             tokenizer._become(pipeline)
         return tokenizer
@@ -106,17 +109,32 @@ class Tokenizer(HasSettings):
     def settings_changed(self) -> None:
         # New objects, so that what another thread is working out from the old state goes into the old ones.
         self._compiled = _Compiled(self)
+        self._defaults_changed()
+
+    def _defaults_changed(self) -> None:
         self._shortcuts: Shortcuts = {}
+        super().settings_changed()
+
+    def _watching_blocks(self) -> _Compiled:
+        """Call this before the blocks are read, so that no change falls between."""
+        compiled = self._compiled
+        for role in ROLES:
+            if (block := getattr(self, role)) is not None:
+                block.add_watch(compiled)
+        return compiled
 
     @property
     def program(self) -> Program:
         """For tomak's own packages: the compiled pipeline. It is the same object until something changes."""
-        if (program := (compiled := self._compiled).program) is None:
-            for role in ROLES:  # before the blocks are read, so that no change falls between
-                if (block := getattr(self, role)) is not None:
-                    block.add_watch(compiled)
+        if (program := self._compiled.program) is None:
+            compiled = self._watching_blocks()
             program = compiled.program = Program(self.to_pipeline())
         return program
+
+    def quick_lookups(self, *, lists: bool = False) -> Shortcuts:
+        """For tomak's own packages. They need no program, so that a loop of add_tokens and look-ups stays cheap."""
+        self._watching_blocks()
+        return quick_lookups(self.model, self._added, self.normalizer is not None, lists=lists)
 
     @property
     def plan(self) -> Plan:
@@ -190,7 +208,7 @@ class Tokenizer(HasSettings):
 
     def __copy__(self: T) -> T:
         """An independent tokenizer. Only what never changes, and blocks of the user's own classes, are shared."""
-        twin, pipeline = object.__new__(type(self)), self.to_pipeline().duplicate()
+        twin, pipeline = Watched.__new__(type(self)), self.to_pipeline().duplicate()
         if pipeline.model is not self.model and pipeline.model.is_random():
             pipeline.model.settings_changed()  # so that it draws from a generator of its own
         twin._become(pipeline, keep_ids=True)
@@ -245,11 +263,18 @@ class Tokenizer(HasSettings):
         with _adding[0]:
             return len(vocabulary) + (self._added.count_beyond(vocabulary) if with_added_tokens else 0)
 
+    @shortcut
     def token_to_id(self, token: str) -> int | None:
+        """The id of a token as the vocabulary spells it, or None."""
+        if "token_to_id" not in (shortcuts := self._shortcuts):
+            shortcuts.update(self.quick_lookups())
         entry = self._added.by_content.get(checks.text(token, "token"))
         return entry.id if entry else self.model.token_to_id(token)
 
+    @shortcut
     def id_to_token(self, id: int) -> str | None:
+        if "id_to_token" not in (shortcuts := self._shortcuts):
+            shortcuts.update(self.quick_lookups())
         if type(id) is not int or not 0 <= id < _kernel.ID_LIMIT:
             (id,) = _kernel.read_ids((id,))
         if (entry := self._added.by_id.get(id)) is None:
@@ -274,7 +299,7 @@ class Tokenizer(HasSettings):
     @encode_special_tokens.setter
     def encode_special_tokens(self, value: bool) -> None:
         self._encode_special_tokens = checks.flag(value, "encode_special_tokens")
-        self._shortcuts = {}
+        self._defaults_changed()
 
     @property
     def truncation(self) -> dict[str, Any] | None:
@@ -297,11 +322,11 @@ class Tokenizer(HasSettings):
                 "Lower stride or raise max_length."
             )
         self._truncation = truncation
-        self._shortcuts = {}
+        self._defaults_changed()
 
     def no_truncation(self) -> None:
         self._truncation = None
-        self._shortcuts = {}
+        self._defaults_changed()
 
     @property
     def padding(self) -> dict[str, Any] | None:
@@ -321,11 +346,11 @@ class Tokenizer(HasSettings):
         length = unknown.pop("max_length", length)  # its older name
         checks.ignore(unknown, "enable_padding")
         self._padding = Padding(length, pad_to_multiple_of, pad_id, pad_token, pad_type_id, direction).checked()
-        self._shortcuts = {}
+        self._defaults_changed()
 
     def no_padding(self) -> None:
         self._padding = None
-        self._shortcuts = {}
+        self._defaults_changed()
 
     def num_special_tokens_to_add(self, is_pair: bool) -> int:
         return 0 if self.post_processor is None else self.post_processor.num_special_tokens_to_add(is_pair)
@@ -362,22 +387,35 @@ class Tokenizer(HasSettings):
     encode_batch_fast = encode_batch
 
     def encode_ids(
-        self, texts: str | Iterable[str], *, add_special_tokens: bool = True, max_length: int | None = None
+        self, texts: Texts, *, add_special_tokens: bool = True, max_length: int | None = None, offsets: bool = False
     ) -> Ragged:
-        """The ids of many texts in one flat array: the fastest way. Default truncation and padding do not apply."""
+        """The ids of many texts in one flat array: the fastest way. Default truncation and padding do not apply.
+
+        A text may be UTF-8 `bytes`, and `texts` may be an Arrow array. `offsets` fills `Ragged.offsets`.
+
+        >>> import tomak
+        >>> tokenizer = Tokenizer(tomak.models.WordLevel({"?": 0, "red": 1, "fox": 2}, unk_token="?"))
+        >>> tokenizer.pre_tokenizer = tomak.pre_tokenizers.Whitespace()
+        >>> rows = tokenizer.encode_ids(["red fox", b"fox"], offsets=True)
+        >>> rows.tolist(), rows.offsets.tolist()
+        ([[1, 2], [2]], [[0, 3], [4, 7], [0, 3]])
+        """
         truncation = None if max_length is None else Truncation.checked(max_length)
         options = self._options(add_special_tokens)._replace(truncation=truncation, padding=None)
-        return self.program.encode(_as_texts(texts), None, options).ragged()
+        if not checks.flag(offsets, "offsets"):
+            return self.program.encode(utf8_inputs(texts), None, options).ragged()
+        options = options._replace(columns=Columns.OFFSETS)
+        return self.program.encode(decoded(utf8_inputs(texts)), None, options).ragged(offsets=True)
 
     @overload
-    def count(self, texts: str, *, add_special_tokens: bool = True) -> int: ...  # type: ignore[overload-overlap]
+    def count(self, texts: str | bytes, *, add_special_tokens: bool = True) -> int: ...  # type: ignore[overload-overlap]
     @overload
-    def count(self, texts: Iterable[str], *, add_special_tokens: bool = True) -> NDArray[np.int64]: ...
-    def count(self, texts: str | Iterable[str], *, add_special_tokens: bool = True) -> int | NDArray[np.int64]:
-        """The number of tokens in a text, or an array with that of each text. No ids are kept."""
+    def count(self, texts: Iterable[str | bytes], *, add_special_tokens: bool = True) -> NDArray[np.int64]: ...
+    def count(self, texts: Texts, *, add_special_tokens: bool = True) -> int | NDArray[np.int64]:
+        """The number of tokens in a text, or an array with that of each text. It takes what `encode_ids` does."""
         options = self._options(add_special_tokens)._replace(truncation=None, padding=None, columns=Columns.LENGTHS)
-        starts = self.program.encode(_as_texts(texts), None, options).starts()
-        return int(starts[1]) if isinstance(texts, str) else np.diff(starts)
+        starts = self.program.encode(utf8_inputs(texts), None, options).starts()
+        return int(starts[1]) if isinstance(texts, str | bytes) else np.diff(starts)
 
     def encode_nbest(self, sequence: str, n: int, add_special_tokens: bool = True) -> list[tuple[Encoding, float]]:
         """The `n` best encodings under a Unigram model, best first, each with its sum of scores."""
@@ -418,8 +456,12 @@ class Tokenizer(HasSettings):
 
     # Decoding
 
+    @shortcut
     def decode(self, ids: Iterable[int], skip_special_tokens: bool = True) -> str:
         """The text of some ids. Ids that the vocabulary lacks are skipped."""
+        if "decode" not in (shortcuts := self._shortcuts):
+            quick = self.program.decoding.quick
+            shortcuts["decode"] = quick.decode(True, False) if quick else None
         return self.program.decoding.text(ids, bool(skip_special_tokens))
 
     def decode_batch(self, sequences: Iterable[Iterable[int]], skip_special_tokens: bool = True) -> list[str]:
@@ -457,10 +499,6 @@ class Tokenizer(HasSettings):
         import asyncio
 
         return await asyncio.to_thread(self.decode_batch, sequences, skip_special_tokens)
-
-
-def _as_texts(texts: str | Iterable[str]) -> tuple[str, ...]:
-    return (texts,) if isinstance(texts, str) else tuple(checks.items(texts, "texts"))
 
 
 @public("tomak")

@@ -117,7 +117,7 @@ def count_words(
             batch = without_surrogates(batch, "replace")
         try:
             counts.native.add_texts(splitter, batch, with_added_tokens, threads, budget)
-        except _kernel.SurrogateFound:
+        except _kernel.InvalidText:
             without_surrogates(batch, pipeline.surrogates, done)
             raise
         report("Counting words", done := done + len(batch), length or 0)

@@ -14,6 +14,7 @@ from tomak.decoders.byte_level import Verbatim
 from tomak.decoders.rules import NOT_FIRST, DecodeRules, strip
 
 Ids = Iterable[int]
+_ENOUGH_CONTEXT = 32  # characters; no decoder that a stream can follow looks back so far
 
 
 class Decoding:
@@ -51,6 +52,14 @@ class Decoding:
         edits = [] if self.reason else self.rules.edits
         return _kernel.Decoder(self.vocabulary, added, self.special, edits)
 
+    @cached_property
+    def quick(self) -> _kernel.QuickDecoder | None:
+        """Makes the kernel's answers to tiny calls, if nothing is left for Python to do."""
+        if self.reason or any(stop or not content.isascii() for content, _, stop in self.rules.strips):
+            return None
+        strips = [(ord(content), start) for content, start, _ in self.rules.strips]
+        return _kernel.QuickDecoder(self.native, self.rules.errors, strips)
+
     def token(self, id: int) -> str | None:
         return self.added[id] if id in self.added else self.vocabulary.token(id)
 
@@ -85,7 +94,17 @@ class Decoding:
             return None
         return self.raw([id], False) if self.reason or self.decoder is None else self.native.spell(id, False)
 
-    def stream(self, skip_special: bool) -> StreamState:
+    def stream(self, skip_special: bool, prompt: list[int]) -> StreamState:
+        """The state after a prompt. Only as much of its end is read as it takes to give some text."""
+        tail = _ENOUGH_CONTEXT
+        while prompt:
+            state = self._new_stream(skip_special)
+            if len(state.step(self, _kernel.read_ids(prompt[-tail:]))) >= _ENOUGH_CONTEXT or tail >= len(prompt):
+                return state
+            tail *= 4
+        return self._new_stream(skip_special)
+
+    def _new_stream(self, skip_special: bool) -> StreamState:
         if self.reason or self.rules.looks_ahead:
             return WindowStreamState(self._patterns_across_tokens(), skip_special)
         return ByteStreamState(self.rules, skip_special)

@@ -1,4 +1,4 @@
-"""The state behind a DecodeStream. Its attributes are immutable values, so a shallow copy is a fork."""
+"""The state behind a DecodeStream. A shallow copy of one is a fork."""
 
 from __future__ import annotations
 
@@ -11,12 +11,15 @@ from tomak._support.pickling import public
 from tomak.decoders.rules import DecodeRules
 
 if TYPE_CHECKING:
+    from tomak import _kernel
     from tomak._engine.decode.decoding import Decoding
 
 
 class StreamState(Protocol):
     def step(self, decoding: Decoding, ids: list[int]) -> str: ...
     def flush(self) -> str: ...
+    def quick_step(self, decoding: Decoding, tokenizer: object) -> _kernel.QuickCall | None:
+        """The kernel's answer to further steps of one id. It holds until the next call of a method here."""
 
 
 @public("tomak.types")
@@ -26,7 +29,8 @@ class ByteStreamState:
     def __init__(self, rules: DecodeRules, skip_special: bool) -> None:
         self.errors, self.skip_special = rules.errors, skip_special
         self.strips = tuple((content, start) for content, start, _ in rules.strips)
-        self.started, self.waiting = False, b""
+        self.started = False
+        self.waiting: bytes | bytearray = b""
 
     def step(self, decoding: Decoding, ids: list[int]) -> str:
         data = [self.waiting]
@@ -37,7 +41,16 @@ class ByteStreamState:
         return self._emit(b"".join(data), final=False)
 
     def flush(self) -> str:
-        return self._emit(self.waiting, final=True)
+        return self._emit(bytes(self.waiting), final=True)
+
+    def quick_step(self, decoding: Decoding, tokenizer: object) -> _kernel.QuickCall | None:
+        if not self.started or self.strips or decoding.quick is None or decoding.rules.errors != self.errors:
+            return None
+        self.waiting = bytearray(self.waiting)  # the kernel changes it in place
+        return decoding.quick.step(tokenizer, self.waiting, self.skip_special)
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"waiting": bytes(self.waiting)}
 
     def _emit(self, data: bytes, *, final: bool) -> str:
         text, used = codecs.utf_8_decode(data, self.errors, final)
@@ -105,6 +118,9 @@ class WindowStreamState:
         held, self.held = self.held, ""
         self.shown += held
         return held
+
+    def quick_step(self, decoding: Decoding, tokenizer: object) -> None:
+        return None
 
 
 def _shared(first: str, second: str) -> int:

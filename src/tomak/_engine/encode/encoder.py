@@ -8,6 +8,7 @@ from typing import Any
 
 from tomak import _kernel
 from tomak._engine.compile.lowering import Compiler
+from tomak._engine.encode.utf8 import StrsOrBytes, Utf8Inputs, decoded
 from tomak._engine.inputs import without_surrogates
 from tomak._steps.base import code_table
 from tomak._support import resources
@@ -40,7 +41,7 @@ class Encoder:
 
     def run(
         self,
-        texts: tuple[str, ...],
+        texts: tuple[str, ...] | Utf8Inputs,
         detail: _kernel.Detail,
         *,
         enough: int | None = None,
@@ -51,12 +52,14 @@ class Encoder:
     ) -> _kernel.Rows:
         """A text is read until it has given `enough` ids. `ends` are ids to write before and after each text."""
         seed = self._model.next_seed() if self._is_random else 0
-        options: Any = (self._count_threads, detail, enough, keep_ids, *ends, seed, continued, guarded)
+        takes_bytes = isinstance(texts, StrsOrBytes)
+        options: Any = (takes_bytes, self._count_threads, detail, enough, keep_ids, *ends, seed, continued, guarded)
         try:
             return self.native.encode(texts, *options)
-        except _kernel.SurrogateFound:
+        except _kernel.InvalidText:
             pass
-        return self.native.encode(without_surrogates(texts, self.compiler.pipeline.surrogates), *options)
+        strings = decoded(texts) if isinstance(texts, Utf8Inputs) else texts
+        return self.native.encode(without_surrogates(strings, self.compiler.pipeline.surrogates), *options)
 
     def next_break(self, text: str, start: int) -> int:
         """The first place from `start` on where the text can be encoded in two calls, or else its end."""

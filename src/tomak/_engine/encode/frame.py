@@ -74,6 +74,9 @@ class Frame:
             "sequence_ids": (sequence_ids, outside),
         }
 
+    def slot_values(self, column: str) -> list[Any]:
+        return self._values[column][0]
+
     def column(
         self, name: str, texts: Sequence[CallTexts], row: int, kept: Sequence[Span], pads: int
     ) -> list[Any] | None:

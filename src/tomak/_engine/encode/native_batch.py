@@ -11,7 +11,7 @@ from tomak import _kernel
 from tomak._engine.encode.frame import Frame
 from tomak._engine.encode.texts import CallTexts
 from tomak._engine.options import Columns, EncodeOptions
-from tomak._engine.results import EncodedBatch, arrange
+from tomak._engine.results import EncodedBatch, arrange, flat_offsets
 from tomak.encoding import Encoding
 from tomak.encoding.ragged import Ragged
 from tomak.processors.base import PostProcessor
@@ -53,8 +53,21 @@ class NativeBatch(EncodedBatch):
     def starts(self) -> NDArray[np.int64]:
         return self._framed.starts()
 
-    def ragged(self) -> Ragged:
-        return Ragged(self._framed.flat_ids(), self._framed.starts())
+    def ragged(self, offsets: bool = False) -> Ragged:
+        starts = self._framed.starts()
+        return Ragged(self._framed.flat_ids(), starts, self._flat_offsets(starts) if offsets else None)
+
+    def _flat_offsets(self, starts: NDArray[np.int64]) -> NDArray[np.uint32]:
+        texts, options = self._texts[0], self._options
+        trims = [trim for slot in self._frame.template.slots for trim in slot.trims]
+        is_plain = self._frame.ends and len(trims) < 2 and not options.padding and not options.pre_split
+        if not is_plain or options.columns is not Columns.OFFSETS or not texts.encoder.repeatable:
+            return flat_offsets(self.encodings())
+        trimmer = texts.encoder.trimmer if trims else None
+        offsets, declined = self._framed.flat_offsets(texts.inputs, trimmer, any(trims))
+        for row in declined:
+            offsets[starts[row] : starts[row + 1]] = flat_offsets([self._arranged(row)])
+        return offsets
 
     def ids(self, row: int) -> list[int]:
         return self._framed.row(row, _IDS)

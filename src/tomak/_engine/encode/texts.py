@@ -8,6 +8,7 @@ from typing import Any
 
 from tomak import _kernel
 from tomak._engine.encode.encoder import Encoder
+from tomak._engine.encode.utf8 import Utf8Inputs
 from tomak._engine.inputs import word_lists
 from tomak._engine.options import EncodeOptions
 from tomak.encoding import Encoding
@@ -21,7 +22,9 @@ class CallTexts:
 
     def __init__(self, encoder: Encoder, inputs: Sequence[Any], options: EncodeOptions) -> None:
         self.encoder, self.options = encoder, options
-        self.inputs: tuple[Any, ...] = word_lists(inputs) if options.pre_split else tuple(inputs)
+        self.inputs: Any = inputs
+        if not isinstance(inputs, Utf8Inputs):
+            self.inputs = word_lists(inputs) if options.pre_split else tuple(inputs)
 
     def rows(self, detail: _kernel.Detail, **limits: Any) -> _kernel.Rows:
         options = self.options

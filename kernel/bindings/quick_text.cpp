@@ -1,0 +1,187 @@
+// Tiny calls from ids to text and back: one token, one step of a stream, or a short list.
+#include "bindings/cpython_types.h"
+#include "bindings/ids.h"
+#include "bindings/shortcut.h"
+#include "output/decoder.h"
+
+namespace tomak::bindings {
+namespace {
+
+// A str for each id, made when it is first asked for. Strings take part in no cycles.
+class Strings {
+  public:
+    template <class Make>
+    nb::handle get(u32 id, Make make) {
+        if (id >= strings_.size()) strings_.resize(std::bit_ceil(size_t{id} + 1));
+        if (!strings_[id].is_valid()) {
+            nb::object made = make();
+            strings_[id] = std::move(made);
+        }
+        return strings_[id];
+    }
+
+  private:
+    std::vector<nb::object> strings_;
+};
+
+// The model's tokens. The two dicts hold the added tokens, whose values begin with an id and a content.
+struct Lookup {
+    const Vocabulary& vocabulary;
+    Strings& strings;
+    nb::handle added_by_id, added_by_content;
+    bool added_are_as_written;  // if not, a normalizer spells some otherwise
+
+    nb::object token(PyObject* number) const {
+        u32 id;
+        if (!read_small_int(number, id)) return {};
+        if (PyObject* entry = PyDict_GetItem(added_by_id.ptr(), number))
+            return added_are_as_written ? nb::borrow(PyTuple_GetItem(entry, 1)) : nb::object();
+        if (id >= vocabulary.id_limit()) return nb::none();
+        return nb::borrow(strings.get(id, [&] { return nb::cast(vocabulary.token(id)); }));
+    }
+
+    nb::object id(PyObject* string) const {
+        if (!PyUnicode_CheckExact(string)) return {};
+        if (PyObject* entry = PyDict_GetItem(added_by_content.ptr(), string))
+            return nb::borrow(PyTuple_GetItem(entry, 0));
+        Py_ssize_t size;
+        const char* bytes = PyUnicode_AsUTF8AndSize(string, &size);
+        if (!bytes) throw nb::python_error();
+        u32 found = vocabulary.find({bytes, size_t(size)});
+        return found == kNone ? nb::object() : nb::steal(new_int(found));
+    }
+};
+
+// Answers a call of one value, and with `lists` also one of a list of them.
+template <nb::object (Lookup::*find)(PyObject*) const>
+QuickCall quick_lookup(const Vocabulary& vocabulary, Strings& strings, nb::dict by_id, nb::dict by_content,
+                       bool added_are_as_written, bool lists) {
+    Lookup lookup{vocabulary, strings, by_id, by_content, added_are_as_written};
+    return {nb::make_tuple(nb::find(vocabulary), nb::find(strings), by_id, by_content),
+            [=](Arguments arguments) -> nb::object {
+                if (arguments.count != 1 || arguments.keyword_count()) return {};
+                PyObject* given = arguments.values[0];
+                if (!lists || !PyList_CheckExact(given)) return (lookup.*find)(given);
+                nb::list results;
+                for (Py_ssize_t at = 0; at < PyList_GET_SIZE(given); ++at) {
+                    nb::object found = (lookup.*find)(PyList_GET_ITEM(given, at));
+                    if (!found.is_valid()) return {};
+                    results.append(found);
+                }
+                return results;
+            }};
+}
+
+struct Strip {  // of the start of the whole text
+    u8 byte;
+    size_t most;
+};
+
+nb::object decoded(const Decoder& decoder, std::span<const u32> ids, bool skip_special, std::span<const Strip> strips,
+                   const char* errors) {
+    Buffer<u8> bytes;
+    bytes.room(1);
+    decoder.decode(ids, skip_special, bytes);
+    const u8* start = bytes.begin();
+    for (auto [byte, most] : strips)
+        for (; most && start < bytes.end() && *start == byte; --most) ++start;
+    return checked(PyUnicode_DecodeUTF8(reinterpret_cast<const char*>(start), bytes.end() - start, errors));
+}
+
+// What the three calls below share. The strips are of ASCII characters.
+struct QuickDecoder {
+    const Decoder& decoder;
+    std::string errors;
+    std::vector<Strip> strips;
+    Strings middles = {};  // each token's text in the middle of a text, or None if it is no whole characters
+
+    nb::handle middle(u32 id) {
+        return middles.get(id, [&]() -> nb::object {
+            std::string_view bytes = decoder.middle(id);
+            if (!utf8::is_valid(utf8::bytes(bytes), bytes.size())) return nb::none();
+            return checked(PyUnicode_DecodeUTF8(bytes.data(), bytes.size(), nullptr));
+        });
+    }
+};
+
+// Answers `decode(ids)` and `decode(ids, skip_special_tokens=flag)` for a short list, and with `lone_ids` for an int.
+QuickCall quick_decode(QuickDecoder& quick, bool skips_by_default, bool lone_ids) {
+    static PyObject* keyword = interned("skip_special_tokens");
+    return {nb::find(quick), [=, &quick](Arguments arguments) -> nb::object {
+                std::optional<bool> skip_special = arguments.flag(keyword, skips_by_default);
+                if (!skip_special) return {};
+                PyObject* const* items = arguments.values;
+                size_t count = 1;
+                if (PyList_CheckExact(*items))
+                    count = PyList_GET_SIZE(*items), items = PySequence_Fast_ITEMS(*items);
+                else if (!lone_ids)
+                    return {};
+                u32 ids[512];
+                if (count > std::size(ids)) return {};
+                for (size_t at = 0; at < count; ++at)
+                    if (!read_small_int(items[at], ids[at])) return {};
+                return decoded(quick.decoder, {ids, count}, *skip_special, quick.strips, quick.errors.c_str());
+            }};
+}
+
+// Answers `convert_tokens_to_string(tokens)` for a list of the model's own tokens.
+QuickCall quick_join(QuickDecoder& quick, const Vocabulary& vocabulary, nb::dict added_by_content) {
+    return {nb::make_tuple(nb::find(quick), nb::find(vocabulary), added_by_content),
+            [&quick, &vocabulary, added = nb::handle(added_by_content)](Arguments arguments) -> nb::object {
+                if (arguments.count != 1 || arguments.keyword_count() || !PyList_CheckExact(arguments.values[0]))
+                    return {};
+                Buffer<u32> ids;
+                for (nb::handle token : nb::borrow<nb::list>(arguments.values[0])) {
+                    if (!PyUnicode_CheckExact(token.ptr()) || PyDict_GetItem(added.ptr(), token.ptr())) return {};
+                    ids.push(vocabulary.find(nb::cast<std::string_view>(token)));
+                    if (ids.back() == kNone) return {};
+                }
+                return decoded(quick.decoder, ids, false, quick.strips, quick.errors.c_str());
+            }};
+}
+
+// Answers `step(tokenizer, id)` once a stream's text has begun. `waiting` holds the bytes of an unfinished character.
+QuickCall quick_step(QuickDecoder& quick, nb::handle tokenizer, nb::bytearray waiting, bool skip_special) {
+    return {nb::make_tuple(nb::find(quick), tokenizer, waiting),
+            [=, &quick, held = waiting.ptr()](Arguments arguments) -> nb::object {
+                u32 id;
+                if (arguments.count != 2 || arguments.keyword_count() || arguments.values[0] != tokenizer.ptr() ||
+                    !read_small_int(arguments.values[1], id))
+                    return {};
+                if (quick.decoder.skips(id, skip_special)) return nb::none();
+                nb::object text = PyByteArray_GET_SIZE(held) ? nb::none() : nb::borrow(quick.middle(id));
+                if (text.is_none()) {
+                    std::string bytes(PyByteArray_AS_STRING(held), PyByteArray_GET_SIZE(held));
+                    bytes += quick.decoder.middle(id);
+                    Py_ssize_t used;
+                    text =
+                        checked(PyUnicode_DecodeUTF8Stateful(bytes.data(), bytes.size(), quick.errors.c_str(), &used));
+                    if (PyByteArray_Resize(held, bytes.size() - used) < 0) throw nb::python_error();
+                    std::copy(bytes.begin() + used, bytes.end(), PyByteArray_AS_STRING(held));
+                }
+                return PyUnicode_GET_LENGTH(text.ptr()) ? text : nb::none();
+            }};
+}
+
+}  // namespace
+
+void bind_quick_text(nb::module_& module) {
+    nb::class_<Strings>(module, "Strings").def(nb::init());
+    module.def("quick_tokens", &quick_lookup<&Lookup::token>);
+    module.def("quick_ids", &quick_lookup<&Lookup::id>);
+    nb::class_<QuickDecoder>(module, "QuickDecoder")
+        .def(
+            "__init__",
+            [](QuickDecoder* self, const Decoder& decoder, std::string errors,
+               std::vector<std::pair<u8, size_t>> given) {
+                std::vector<Strip> strips;
+                for (auto [byte, most] : given) strips.push_back({byte, most});
+                new (self) QuickDecoder{decoder, std::move(errors), std::move(strips)};
+            },
+            nb::keep_alive<1, 2>())
+        .def("decode", &quick_decode)
+        .def("join", &quick_join)
+        .def("step", &quick_step);
+}
+
+}  // namespace tomak::bindings
