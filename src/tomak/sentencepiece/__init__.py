@@ -1,0 +1,1 @@
+"""The calls of `sentencepiece`, on tomak's engine."""

@@ -1,0 +1,1 @@
+"""The calls of `tiktoken`, on tomak's engine."""
