@@ -59,3 +59,8 @@ def to_transformers(engine: Tokenizer, settings: dict[str, Any], name_or_path: s
     tokenizer._pad_token_type_id = settings["pad_token_type_id"]
     tokenizer.name_or_path = name_or_path  # the constructor would look it up on the Hub, and might alter the pipeline
     return tokenizer
+
+
+def patch_transformers() -> Any:
+    """Put every tokenizer that transformers loads from now on on tomak's engine."""
+    raise NotImplementedError
