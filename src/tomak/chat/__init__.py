@@ -5,7 +5,7 @@ This package needs a `Tokenizer`, its named special tokens and plain arguments, 
 
 from tomak.chat.controls import AddedTokens, added_tokens_of
 from tomak.chat.encoding import encode_chats
-from tomak.chat.messages import read_conversations, read_variables
+from tomak.chat.messages import read_conversations, read_messages, read_variables
 from tomak.chat.rendered import Chat
 from tomak.chat.renderer import Renderer, choose_template
 
@@ -17,5 +17,6 @@ __all__ = [
     "choose_template",
     "encode_chats",
     "read_conversations",
+    "read_messages",
     "read_variables",
 ]

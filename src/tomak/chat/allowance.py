@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from functools import cached_property
 from typing import Any
@@ -26,17 +25,29 @@ class ChatTemplateError(InvalidValueError, jinja2.TemplateError):
     """A template is broken, or refuses the messages."""
 
 
-class _Allowance:
+class Allowance:
+    started = 0.0  # at the first look, which most renderings end before
+    first_memory = 0
+    has_cut = False
+    """Whether the template may have done more with some text than to trim it, quote it and join it to others."""
+
     def __init__(self, variables: Mapping[str, Any]) -> None:
         self.variables = variables
-        self.started, self.next_look = time.thread_time(), time.monotonic() + _LOOK_EVERY
-        self.first_memory = 0
+        self.next_look = time.monotonic() + _LOOK_EVERY
 
     @cached_property
     def largest(self) -> int:
         return LARGEST_VALUE + _PER_CHARACTER_GIVEN * len(repr(self.variables))
 
+    def spend_on(self, work: Callable[[], str]) -> str:
+        token = _current.set(self)
+        try:
+            return work()
+        finally:
+            _current.reset(token)
+
     def look(self) -> None:
+        self.started = self.started or time.thread_time()
         spent, self.next_look = time.thread_time() - self.started, time.monotonic() + _LOOK_EVERY
         if spent > SECONDS:
             raise TimeLimitError(f"The chat template ran for more than {SECONDS} seconds. Check its loops.")
@@ -49,16 +60,11 @@ class _Allowance:
                 raise ChatTemplateError(f"The chat template is over its memory limit of {most >> 20:,} MB.")
 
 
-_current: ContextVar[_Allowance] = ContextVar("allowance")
+_current: ContextVar[Allowance] = ContextVar("allowance")
 
 
-@contextmanager
-def granted(variables: Mapping[str, Any]) -> Iterator[None]:
-    token = _current.set(_Allowance(variables))
-    try:
-        yield
-    finally:
-        _current.reset(token)
+def note_cut() -> None:
+    _current.get().has_cut = True
 
 
 def check(size: int = 0) -> None:

@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 
 from tomak.chat.allowance import ChatTemplateError
 from tomak.chat.messages import Message
+from tomak.chat.outlines import Outline
 from tomak.chat.rendered import any_of
 from tomak.chat.sandbox import ChatTemplate
 from tomak.tokenizer import Tokenizer
@@ -56,6 +57,8 @@ class Controls:
         self._added = frozenset(token for token, _ in added if token.strip())
         self._special = self._added & {*(token for token, special in added if special), *self._named.values()}
         self._mentioned = frozenset(token for token in self._added if token in template.literal_text)
+        self.outlines: dict[object, Outline | None] = {}
+        """Those that were probed with this template and these tokens."""
 
     @cached_property
     def all(self) -> frozenset[str]:

@@ -14,6 +14,7 @@ from jinja2.utils import Namespace
 from tomak.chat import allowance
 
 ITEM = 8
+_FEW = 1000  # items, which may be listed before their number is checked
 GROWTH = 50  # the most that escaping a text, or making an object of each of its characters, multiplies its size by
 COLLECTIONS = (list, tuple, set, frozenset, KeysView, ValuesView, ItemsView)
 
@@ -37,6 +38,10 @@ def size_of(value: Any) -> int:
         for part in level:
             if isinstance(part, (str, bytes)):
                 size += len(part)
+            elif type(part) in (dict, list) and len(part) < _FEW and len(below) < _FEW:
+                size += per_item * len(part)
+                below += part
+                below += part.values() if type(part) is dict else ()
             elif isinstance(part, (dict, *COLLECTIONS)):
                 allowance.check(size := size + per_item * len(part))
                 below += [*part, *part.values()] if isinstance(part, dict) else part
@@ -47,6 +52,7 @@ def size_of(value: Any) -> int:
             else:
                 size += ITEM * len(part) if isinstance(part, (range, LoopContext)) else len(repr(part))
                 allowance.check(size)
+        allowance.check(size)
         level, per_item = below, per_item + 1  # deeper items are indented further
     return size
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -17,7 +17,7 @@ from tomak.chat.rendered import any_of
 from tomak.errors import InvalidValueError
 
 _RARE_LETTERS = range(0x20000, 0x2A6D7)  # caseless and printable, so filters and repr() leave them alone
-_RARE_OR_ESCAPED = re.compile(r"[\U00020000-\U0002a6d6]|\\ud8..\\\\ud[c-f]..")  # the latter as repr() shows JSON
+_RARE_OR_ESCAPED = re.compile(r"[\U00020000-\U0002a6d6]|\\ud8..\\ud[c-f]..")  # the latter as JSON has them
 
 
 def _escaped(char: str) -> str:
@@ -25,9 +25,12 @@ def _escaped(char: str) -> str:
 
 
 def _unused_characters(text: str) -> Iterator[str]:
-    present = set(_RARE_OR_ESCAPED.findall(text))
+    present: set[str] = set()
     for char in map(chr, _RARE_LETTERS):
-        if char not in present and _escaped(char)[:6] + "\\" + _escaped(char)[6:] not in present:
+        escaped = _escaped(char)
+        if not present and (char in text or ("\\" in text and escaped[:6] in text)):  # one pass then finds them all
+            present = {"", *_RARE_OR_ESCAPED.findall(text)}
+        if char not in present and escaped not in present:
             yield char
     raise InvalidValueError("This chat uses every character of CJK Extension B; tomak needs a few to mark places.")
 
@@ -39,13 +42,41 @@ def _ends(controls: frozenset[str]) -> tuple[set[str], frozenset[str]]:
     return signs, frozenset(token for token in controls if token[0] not in signs)
 
 
-def could_forge(controls: frozenset[str], data: Any) -> bool:
-    """Whether a disguise would change the data."""
-    if isinstance(data, str):
-        signs, wordlike = _ends(controls)
-        return any(map(data.__contains__, signs)) or any(map(data.__contains__, wordlike))
-    parts = (*data, *data.values()) if isinstance(data, dict) else data if isinstance(data, list | tuple) else ()
-    return any(could_forge(controls, part) for part in parts)
+def texts_in(data: Any) -> list[str]:
+    """Every text at any depth, keys too."""
+    texts, parts = [], [data]
+    for part in parts:
+        if type(part) is str:
+            texts.append(part)
+        elif isinstance(part, dict):
+            parts += part
+            parts += part.values()
+        elif isinstance(part, (list, tuple)):
+            parts += part
+    return texts
+
+
+def to_disguise(controls: frozenset[str], texts: Collection[str]) -> list[str]:
+    """The texts that a disguise would change."""
+    signs, wordlike = _ends(controls)
+    return [text for sought in (*signs, *wordlike) for text in texts if sought in text]
+
+
+@lru_cache(64)
+def _reach(controls: frozenset[str]) -> int | None:
+    """The length of the longest token. None if trimming or quoting a text could help to spell one."""
+    return None if re.search(r"""[\s"'\\]""", "".join(controls)) else max(map(len, controls))
+
+
+def are_harmless_whole(controls: frozenset[str], texts: list[str]) -> bool:
+    """Whether no end of a control token can come from these texts, if they are only trimmed, quoted and joined.
+
+    Such a token would lie inside a text, or run over its edge and so have a sign in its first or last word.
+    """
+    if (reach := _reach(controls)) is None or any(map(any_of(controls).search, texts)):
+        return False
+    edges = [text.split(None, 1)[0][:reach] + text.rsplit(None, 1)[-1][-reach:] for text in texts]
+    return not any(map("".join(edges).__contains__, _ends(controls)[0]))
 
 
 class Disguise:
@@ -54,18 +85,19 @@ class Disguise:
         signs, wordlike = _ends(controls)
         unused = _unused_characters(taken)
         self._stand_ins = dict(zip(sorted(signs | {token[0] for token in wordlike}), unused, strict=False))
-        self._signs, self._wordlike = signs, any_of(wordlike)
+        self._signs, self._wordlike = signs, any_of(wordlike) if wordlike else None
 
     def _text(self, text: str) -> str:
-        text = self._wordlike.sub(lambda found: self._stand_ins[found[0][0]] + found[0][1:], text)
+        if self._wordlike:
+            text = self._wordlike.sub(lambda found: self._stand_ins[found[0][0]] + found[0][1:], text)
         for sign in self._signs:
             text = text.replace(sign, self._stand_ins[sign])
         return text
 
     def put_on(self, data: Any, spared: frozenset[str] = frozenset()) -> Any:
         if isinstance(data, str):
-            if not spared:
-                return self._text(data)
+            if (changed := self._text(data)) is data or not spared:
+                return changed
             return "".join(part if at % 2 else self._text(part) for at, part in enumerate(any_of(spared).split(data)))
         if isinstance(data, dict):
             return {self.put_on(key): self.put_on(value, spared) for key, value in data.items()}
@@ -73,7 +105,7 @@ class Disguise:
 
     def unescape(self, text: str) -> str:
         """Undo what `tojson(ensure_ascii=True)` did to the stand-ins."""
-        for char, stand_in in self._stand_ins.items():
+        for char, stand_in in self._stand_ins.items() if "\\" in text else ():
             text = text.replace(_escaped(stand_in), stand_in if char.isascii() else _escaped(char))
         return text
 

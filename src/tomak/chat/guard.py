@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tomak.chat.controls import Controls
+from tomak.chat.disguise import texts_in
 from tomak.chat.messages import Message, sounds_like_an_answer
 
 Variables = dict[str, Any]
@@ -30,6 +31,26 @@ class TurnGuard:
             for each in messages
         ], self._foreign_parts(variables, change)
 
+    def suspects(self, messages: list[Message], variables: Variables) -> list[str]:
+        """The texts that `change` reaches."""
+        texts: list[str] = []
+        names, others = set(), [variables]
+        data: list[Any] = []
+        for each in messages:
+            role, content = each.get("role"), each.get("content")
+            is_plain = len(each) == 2 and type(role) is type(content) is str
+            if role not in _TRUSTED_ROLES:
+                if is_plain:
+                    names.add(role)
+                    texts.append(each["content"])
+                else:
+                    data.append(each)
+            elif not is_plain:
+                others.append(each)
+        for each in others:
+            self._foreign_parts(each, lambda part, _: data.append(part))
+        return texts + texts_in([*names, *data])
+
     def _foreign_parts(self, fields: dict[str, Any], change: Change) -> dict[str, Any]:
         changed = {name: change(fields[name], self._spared) for name in _FOREIGN_FIELDS if name in fields}
         if isinstance(blocks := fields.get("content"), list):
@@ -52,3 +73,6 @@ class FullGuard:
         nothing: frozenset[str] = frozenset()
         changed = [change(each, self._reasoning if sounds_like_an_answer(each) else nothing) for each in messages]
         return changed, change(variables, nothing)
+
+    def suspects(self, messages: list[Message], variables: Variables) -> list[str]:
+        return texts_in([messages, variables])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import enum
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tomak._support import checks
@@ -27,6 +27,15 @@ def _plain(value: Any, depth: int = 0) -> Any:
         return value
     if depth > _DEEPEST:
         raise InvalidValueError(f"The data for a chat template may nest {_DEEPEST} deep at most.")
+    if type(value) is dict:
+        copy = {}
+        for key, item in value.items():
+            copy[key if type(key) is str else _plain(key, depth + 1)] = (
+                item if type(item) is str else _plain(item, depth + 1)
+            )
+        return copy
+    if type(value) is list:
+        return [item if type(item) is str else _plain(item, depth + 1) for item in value]
     if isinstance(value, enum.Enum):
         value = value.value
     elif isinstance(value, Mapping):
@@ -56,12 +65,22 @@ def _message(given: Any) -> Message:
     return message
 
 
+def read_messages(given: Iterable[Any]) -> list[Message]:
+    """A message of just a role and a text is taken as it is, since nothing changes a message in place."""
+    return [
+        each
+        if type(each) is dict and len(each) == 2 and type(each.get("role")) is type(each.get("content")) is str
+        else _message(each)
+        for each in given
+    ]
+
+
 def read_conversations(given: Any) -> tuple[list[list[Message]], bool]:
     """The conversations, and whether they came as a batch."""
     items = checks.items(getattr(given, "messages", given), "conversation")
     batched = bool(items) and (isinstance(items[0], list | tuple) or hasattr(items[0], "messages"))
     conversations = [
-        [_message(message) for message in checks.items(getattr(each, "messages", each), "Each conversation")]
+        read_messages(checks.items(getattr(each, "messages", each), "Each conversation"))
         for each in (items if batched else [items])
     ]
     if not all(conversations):

@@ -6,17 +6,19 @@ import io
 import pprint
 from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
-from types import GeneratorType
+from itertools import islice
+from types import BuiltinMethodType, GeneratorType
 from typing import Any
 
 from jinja2 import nodes
+from jinja2.filters import sync_do_join
 from jinja2.runtime import Context, LoopContext, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
-from jinja2.utils import generate_lorem_ipsum
-from jinja2.visitor import NodeTransformer
+from jinja2.utils import Namespace, generate_lorem_ipsum
 
 from tomak.chat import costs
-from tomak.chat.allowance import check
+from tomak.chat.allowance import check, note_cut
+from tomak.chat.compiling import GUARDS, AddGuards, Generator
 
 # These look at one item at a time, if at any, so the size of their subject does not matter.
 _SHALLOW_FILTERS = {
@@ -29,6 +31,16 @@ _TYPE_TESTS = {
     *("number", "sameas", "sequence", "string", "true", "undefined"),
 }
 _DATA = (str, bytes, int, dict, *costs.COLLECTIONS)
+# Filters and tests that leave every text whole, if they are given nothing but their subject.
+_KEEPING_WHOLE = {"count", "even", "items", "length", "odd", "safe", "string", "trim"}
+_KEEPING_WHOLE_ALWAYS = {"d", "default", "eq", "equalto", "in", "ne", "tojson"}
+_SEARCHING, _STRIPPING = {"count", "endswith", "find", "startswith"}, {"lstrip", "rstrip", "strip"}
+_TEXT_METHODS = {*_SEARCHING, *_STRIPPING, "split"}
+_LOOP_FACTS = {"first", "index", "index0", "last", "length", "nextitem", "previtem", "revindex", "revindex0"}
+_HARMLESS_ATTRIBUTES: dict[type, set[str]] = {str: _TEXT_METHODS, dict: _SHALLOW_METHODS, LoopContext: _LOOP_FACTS}
+_OF_DICTS = frozenset(dir(dict))
+_SMALL_NUMBER, _SHORT_KEY = 1 << 60, 1000
+_PARTS_AT_ONCE = 256
 
 
 def _stepwise(items: Iterable[Any]) -> Iterator[Any]:
@@ -47,22 +59,41 @@ def _metered(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     """A filter or a test that first checks its cost."""
     start = int(hasattr(function, "jinja_pass_arg"))  # Jinja then passes an object of its own first
 
-    @wraps(function)
-    def shallow(*args: Any, **kwargs: Any) -> Any:
-        check(0 if name in ("d", "default") else costs.GROWTH * costs.size_of((args[start + 1 :], kwargs)))
-        return _lazily(function(*args, **kwargs))
+    is_shallow, is_linear = name in _SHALLOW_FILTERS, name in ("safe", "string", "trim")
 
     @wraps(function)
-    def deep(*args: Any, **kwargs: Any) -> Any:
+    def metered(*args: Any, **kwargs: Any) -> Any:
+        is_bare = len(args) == start + 1 and not kwargs
+        if not (name in _KEEPING_WHOLE_ALWAYS or (is_bare and name in _KEEPING_WHOLE)):
+            note_cut()
+        if is_linear and is_bare and type(args[start]) is str:
+            check(len(args[start]))
+            return function(*args)
+        if is_shallow:
+            is_free = is_bare or name in ("d", "default")
+            check(0 if is_free else costs.GROWTH * costs.size_of((args[start + 1 :], kwargs)))
+            return _lazily(function(*args, **kwargs))
         (subject, *others), given = _measurable(args[start:])
         check(costs.of_filter(name, subject, others, kwargs))
         return _lazily(function(*args[:start], *given, **kwargs))
 
-    return shallow if name in _SHALLOW_FILTERS else deep
+    return metered
 
 
 def _lazily(result: Any) -> Any:
+    if type(result) in (str, int, bool, list):
+        return result
     return _stepwise(result) if isinstance(result, Iterator) and not isinstance(result, LoopContext) else result
+
+
+def _search_or_trim(method: Any, args: tuple[Any, ...]) -> Any:
+    """Calls one of _TEXT_METHODS with at most one argument, which is a text."""
+    name, size, given = method.__name__, len(method.__self__), len(args[0]) if args else 0
+    check((size + 1) * (costs.GROWTH + given) if name in _STRIPPING else costs.GROWTH * (size + given))
+    result = method(*args)
+    if len(result) > 1 if name == "split" else name in _STRIPPING and given and not args[0].isspace():
+        note_cut()
+    return result
 
 
 class _Paper(io.StringIO):
@@ -83,56 +114,11 @@ def _filler(n: int = 5, html: bool = True, min: int = 20, max: int = 100) -> str
     return generate_lorem_ipsum(n, html, min, max)
 
 
-def _guard(cost: Callable[[Any], int]) -> Callable[[Any], Any]:
-    def guarded(value: Any) -> Any:
-        check(cost(value))
-        return value
-
-    return guarded
-
-
-# For the steps that Jinja compiles to plain Python. No template can spell these names as filters.
-_GUARDS = {
-    "a step": _guard(lambda _: 0),
-    "a text": _guard(costs.of_text),
-    "texts": _guard(lambda parts: sum(map(costs.of_text, parts))),
-    "a key": _guard(lambda value: 0 if isinstance(value, LoopContext) else costs.size_of(value)),
-    "items": _guard(lambda value: costs.GROWTH * len(value) if isinstance(value, str | bytes) else 0),
-}
-
-
-def _guarded(node: Any, guard: str) -> Any:
-    return nodes.Filter(node, f"checked as {guard}", [], [], None, None, lineno=node.lineno)
-
-
-class _AddGuards(NodeTransformer):
-    def visit(self, node: Any, *args: Any, **kwargs: Any) -> Any:
-        node = self.generic_visit(node)
-        match node:
-            case nodes.Output():
-                node.nodes = [_guarded(part, "a text") for part in node.nodes]
-            case nodes.For():
-                node.iter = _guarded(node.iter, "items")
-                node.test = node.test and _guarded(node.test, "a step")
-                node.body.insert(0, nodes.ExprStmt(_guarded(nodes.Const(None), "a step"), lineno=node.lineno))
-            case nodes.Concat():
-                parts = _guarded(nodes.Tuple(node.nodes, "load", lineno=node.lineno), "texts")
-                return nodes.Filter(parts, "join", [], [], None, None, lineno=node.lineno)
-            case nodes.Compare() | nodes.Operand() if not isinstance(node.expr, nodes.Const):
-                node.expr = _guarded(node.expr, "a key")
-            case nodes.Pair():
-                node.key = _guarded(node.key, "a key")
-            case nodes.Getitem(arg=nodes.Slice()) | nodes.Neg():
-                return _guarded(node, "a step")
-            case nodes.Call() | nodes.Filter() | nodes.Test() if node.dyn_args:
-                node.dyn_args = _guarded(node.dyn_args, "items")
-        return node
-
-
 class MeteredEnvironment(ImmutableSandboxedEnvironment):
-    """Compile templates with `from_tree`, and render them inside `allowance.granted`."""
+    """Compile templates with `from_tree`, and render them inside `Allowance.spend_on`."""
 
     intercepted_binops = frozenset(ImmutableSandboxedEnvironment.default_binop_table)
+    code_generator_class = Generator
 
     def __init__(self, filters: dict[str, Callable[..., Any]], **options: Any) -> None:
         super().__init__(optimized=False, **options)
@@ -140,35 +126,87 @@ class MeteredEnvironment(ImmutableSandboxedEnvironment):
         self.filters = {
             name: _metered(name, each) for name, each in (self.filters | filters | {"pprint": _pretty}).items()
         }
-        self.filters |= {f"checked as {name}": guard for name, guard in _GUARDS.items()}
+        self.filters |= GUARDS
         tests: dict[str, Any] = self.tests
         self.tests = tests | {name: _metered(name, tests[name]) for name in tests.keys() - _TYPE_TESTS}
 
     def from_tree(self, tree: nodes.Template) -> Any:
-        return self.from_string(_AddGuards().visit(tree).set_environment(self))
+        return self.from_string(AddGuards().visit(tree).set_environment(self))
 
     def concat(self, parts: Iterable[str]) -> str:
-        kept, size = [], 0
-        for part in parts:
-            kept.append(part)
-            check(size := size + len(part))
+        if type(parts) is list:
+            check(sum(map(len, parts)))
+            return "".join(parts)
+        kept, size, coming = [], 0, iter(parts)
+        while more := list(islice(coming, _PARTS_AT_ONCE)):
+            kept += more
+            check(size := size + sum(map(len, more)))
         return "".join(kept)
 
+    def add(self, context: Context, short: int, *terms: Any) -> Any:
+        """A chain of `+`."""
+        for term in terms:
+            if type(term) is not str or len(term) > short:
+                total = terms[0]
+                for each in terms[1:]:
+                    total = self.call_binop(context, "+", total, each)
+                return total
+        return "".join(terms)
+
+    def join(self, context: Context, parts: tuple[Any, ...]) -> str:
+        """A chain of `~`, whose size has been checked."""
+        return sync_do_join(context.eval_ctx, parts) if context.eval_ctx.autoescape else "".join(map(str, parts))
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """The sandbox's own way is slow, so what it is known to allow is answered first."""
+        kind = type(obj)
+        if kind is dict and attribute not in _OF_DICTS:
+            return obj[attribute] if attribute in obj else self.undefined(None, obj, attribute)
+        if kind is Namespace and not attribute.startswith("_"):
+            if attribute in (values := object.__getattribute__(obj, "_Namespace__attrs")):
+                return values[attribute]
+        elif attribute in _HARMLESS_ATTRIBUTES.get(kind, ()):
+            return getattr(obj, attribute)
+        return super().getattr(obj, attribute)
+
     def getitem(self, obj: Any, argument: Any) -> Any:
+        if type(obj) is dict and type(argument) is str and len(argument) < _SHORT_KEY and argument not in _OF_DICTS:
+            return self.getattr(obj, argument)
         check(costs.size_of(argument) if isinstance(argument, tuple) else 0)  # hashing reads all of it
+        if isinstance(obj, (str, bytes)):
+            note_cut()
         return super().getitem(obj, argument)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        check(costs.of_operator(operator, left, right))
-        return super().call_binop(context, operator, left, right)
+        if not (type(left) is type(right) is int and operator != "**" and abs(left) + abs(right) < _SMALL_NUMBER):
+            check(costs.of_operator(operator, left, right))
+            if operator == "%":
+                note_cut()
+        return self.binop_table[operator](left, right)
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if isinstance(function, Macro | LoopContext):  # the template's own code
+        named, kind = kwargs, type(function)
+        if kwargs:
+            named = {key: value for key, value in kwargs.items() if key not in ("_loop_vars", "_block_vars")}
+        if kind is BuiltinMethodType and not named and (not args or type(args[0]) is str):
+            if type(function.__self__) is str and function.__name__ in _TEXT_METHODS and len(args) < 2:
+                return _search_or_trim(function, args)
+            if type(function.__self__) is dict and function.__name__ in _SHALLOW_METHODS:
+                check()
+                return function(*args)
+        if kind is Macro:  # the template's own code
+            check()
+            return function(context.eval_ctx, *args, **named)
+        if function is Namespace and not args:  # it only holds its values
+            check()
+            return Namespace(named)
+        if kind is LoopContext:
             check()
             return super().call(context, function, *args, **kwargs)
+        if function is not self.globals["range"]:
+            note_cut()
         method = getattr(function, "__wrapped__", function)  # the sandbox wraps `str.format`
         name, subject = getattr(method, "__name__", ""), getattr(method, "__self__", None)
-        named = {key: value for key, value in kwargs.items() if key not in ("_loop_vars", "_block_vars")}
         listed, given = _measurable(args)
         if isinstance(subject, str) and name in ("format", "format_map"):
             fields = (args, named) if name == "format" else ((), *args)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cached_property, lru_cache
+from itertools import accumulate
 
 from tomak.encoding.runs import Span
 
@@ -17,17 +17,25 @@ def any_of(texts: frozenset[str]) -> re.Pattern[str]:
     return re.compile(f"({'|'.join(map(re.escape, sorted(texts, key=len, reverse=True))) or '(?!)'})")
 
 
-class Chat(NamedTuple):
+def between(tokens: frozenset[str], text: str) -> list[Span]:
+    edges = [0, *accumulate(map(len, any_of(tokens).split(text)))]
+    return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
+
+
+class Chat:
     """No token of `guarded` may be made where it would overlap one of the sorted `text_spans`.
 
     Those spans are all that lies between the guarded tokens that are meant, so they also cover a look-alike that
     the normalizer would fold. Spaces that a token absorbs do not count as an overlap.
     """
 
-    text: str
-    text_spans: list[Span]
-    guarded: frozenset[str]
-    answers: list[Span]
+    def __init__(self, text: str, guarded: frozenset[str], answers: list[Span], disguised: str | None = None) -> None:
+        """`disguised` is the text with only the meant tokens spelled out. Without it, all are meant."""
+        self.text, self.guarded, self.answers, self.disguised = text, guarded, answers, disguised
+
+    @cached_property
+    def text_spans(self) -> list[Span]:
+        return between(self.guarded, self.disguised or self.text) if self.guarded else []
 
     def must_stay_text(self, start: int, end: int) -> bool:
         before = bisect_left(self.text_spans, (end,))

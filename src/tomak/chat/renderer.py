@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from tomak._support import checks
 from tomak.chat import answers, sandbox
 from tomak.chat.controls import AddedTokens, controls_of
-from tomak.chat.disguise import Disguise, could_forge
+from tomak.chat.disguise import Disguise, are_harmless_whole, texts_in, to_disguise
 from tomak.chat.guard import FullGuard, TurnGuard, Variables
 from tomak.chat.messages import REASONING_FIELDS, Message
 from tomak.chat.probing import Render, new_mark
-from tomak.chat.rendered import Chat, any_of
+from tomak.chat.rendered import Chat
 from tomak.encoding.runs import Span
 from tomak.errors import InvalidValueError
 
@@ -66,54 +66,67 @@ class Renderer:
         self.guard = None if sanitize is False else (FullGuard if sanitize else TurnGuard)(self.controls)
         self.guarded = self.guard.tokens if self.guard else frozenset()
 
-    def render(self, messages: list[Message]) -> Chat:
-        suspects: list[Any] = []
-        if self.guard:
-            self.guard.change(messages, self.variables, lambda data, _: suspects.append(data))
-        if not (self.guard and could_forge(self.guarded, suspects)):
-            return self._chat(messages, self.variables, None)
+    def render(self, messages: list[Message], choose: answers.Choice | None = None) -> Chat:
+        """With `find_answers`, `choose` picks among the answers, and a chat may then have none."""
+        suspects = to_disguise(self.guarded, self.guard.suspects(messages, self.variables)) if self.guard else []
+        if not (self.guard and suspects):
+            return self._chat(messages, self.variables, choose)
+        plain = None
+        if are_harmless_whole(self.guarded, suspects):
+            cuts: list[bool] = []
+            plain = self._chat(messages, self.variables, choose, cuts=cuts)
+            if not any(cuts[: 1 + self.template.sees_marks]):  # later renderings are only probes
+                return plain
 
-        given = repr((messages, self.variables, self.named))
-        disguise = Disguise(self.guarded, given + self.template.source)
-        chat = self._chat(*self.guard.change(messages, self.variables, disguise.put_on), disguise)
-        if self._sees_through(repr(suspects)) and (meant := chat.meant_tokens()) is not None:
+        given = texts_in([messages, self.variables, self.named, self.template.source])
+        disguise = Disguise(self.guarded, "".join(given))
+        chat = self._chat(*self.guard.change(messages, self.variables, disguise.put_on), choose, disguise)
+        if self._sees_through(suspects) and (meant := chat.meant_tokens()) is not None:
             # The chat forges nothing, so it must come out just as it would with no guard.
-            plain = self._chat(messages, self.variables, None)
+            plain = plain or self._chat(messages, self.variables, choose)
             return plain if plain.meant_tokens() == meant else chat
         return chat
 
-    def _sees_through(self, suspects: str) -> bool:
+    def _sees_through(self, suspects: list[str]) -> bool:
         """Whether the template could treat a disguised chat otherwise than the real one, as by escaping its `<`."""
-        sought = (text for text in self.template.sought if could_forge(self.guarded, text))
-        return self.template.reads_characters or any(repr(text)[1:-1] in suspects for text in sought)
+        sought = to_disguise(self.guarded, self.template.sought)
+        return self.template.reads_characters or any(map("\0".join(suspects).__contains__, sought))
+
+    @cached_property
+    def _setting(self) -> str:
+        return repr(self.variables)
 
     def _run(
         self,
         variables: Variables,
         disguise: Disguise | None,
+        cuts: list[bool] | None,
         messages: list[Message],
         prompt: bool,
         marks: tuple[str, str] = ("", ""),
     ) -> str:
-        given = self.named | variables | {"messages": messages, "add_generation_prompt": prompt}
-        text = self.template.render(given, marks)
+        given = {**self.named, **variables, "messages": messages, "add_generation_prompt": prompt}
+        text = self.template.render(given, marks, cuts)
         return disguise.unescape(text) if disguise else text
 
-    def _chat(self, messages: list[Message], variables: Variables, disguise: Disguise | None) -> Chat:
-        run = partial(self._run, variables, disguise)
-        text = _left_open(run, messages, self.open_field) if self.open_field else run(messages, self.prompt)
+    def _chat(
+        self,
+        messages: list[Message],
+        variables: Variables,
+        choose: answers.Choice | None,
+        disguise: Disguise | None = None,
+        cuts: list[bool] | None = None,
+    ) -> Chat:
+        run = partial(self._run, variables, disguise, cuts)
         spans: list[Span] = []
         if self.find_answers:
-            controls, eos = any_of(self.controls.all), self.named.get("eos_token")
-            finder = answers.Finder(run, controls, eos, prompt=self.prompt)
-            spans = finder.answers(messages, text, marked=self.template.has_generation_blocks)
-        between = _between(self.guarded, text) if self.guarded else []
-        return Chat(disguise.take_off(text) if disguise else text, between, self.guarded, spans)
-
-
-def _between(tokens: frozenset[str], text: str) -> list[Span]:
-    edges = [0, *(edge for found in any_of(tokens).finditer(text) for edge in found.span()), len(text)]
-    return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
+            finder = answers.Finder(run, self.template, self.controls, self.named.get("eos_token"), prompt=self.prompt)
+            text, spans = finder.rendered(
+                messages, self._setting if variables is self.variables else repr(variables), choose
+            )
+        else:
+            text = _left_open(run, messages, self.open_field) if self.open_field else run(messages, self.prompt)
+        return Chat(disguise.take_off(text), self.guarded, spans, text) if disguise else Chat(text, self.guarded, spans)
 
 
 def _left_open(run: Render, messages: list[Message], field: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextvars import ContextVar
 from datetime import datetime
 from functools import lru_cache
@@ -13,9 +13,9 @@ import jinja2
 from jinja2 import nodes
 from jinja2.ext import Extension, loopcontrols
 from jinja2.parser import Parser
+from jinja2.runtime import Context
 
-from tomak.chat import allowance
-from tomak.chat.allowance import ChatTemplateError
+from tomak.chat.allowance import Allowance, ChatTemplateError
 from tomak.chat.metering import MeteredEnvironment
 from tomak.errors import TimeLimitError
 
@@ -26,6 +26,7 @@ _READING_CHARACTERS = {
     *("e", "escape", "forceescape", "striptags", "urlencode", "urlize", "xmlattr", "encode", "title", "wordcount"),
     *("dictsort", "sort", "isalnum", "isalpha", "isascii"),
 }
+_CAPTURING = (nodes.Macro, nodes.CallBlock, nodes.FilterBlock, nodes.AssignBlock, nodes.Block, nodes.For)
 _generation_marks: ContextVar[tuple[str, str]] = ContextVar("generation_marks", default=("", ""))
 
 
@@ -37,11 +38,16 @@ class _Generation(Extension):
     def parse(self, parser: Parser) -> nodes.Node:
         line = next(parser.stream).lineno
         body = parser.parse_statements(("name:endgeneration",), drop_needle=True)
-        return nodes.CallBlock(self.call_method("enclose"), [], [], body, lineno=line)
+        opening, closing = (nodes.Output([self.attr(name, line)], lineno=line) for name in ("opening", "closing"))
+        return nodes.Scope([opening, *body, closing], lineno=line)
 
-    def enclose(self, caller: Callable[[], str]) -> str:
-        opening, closing = _generation_marks.get()
-        return opening + caller() + closing
+    @property
+    def opening(self) -> str:
+        return _generation_marks.get()[0]
+
+    @property
+    def closing(self) -> str:
+        return _generation_marks.get()[1]
 
 
 def _refuse(message: str) -> None:
@@ -83,7 +89,13 @@ class ChatTemplate:
     def _read(self, tree: nodes.Template) -> None:
         constants = [node.value for node in tree.find_all(nodes.Const) if isinstance(node.value, str)]
         self.literal_text = "\0".join(constants + [node.data for node in tree.find_all(nodes.TemplateData)])
-        self.has_generation_blocks = any(node.name == "enclose" for node in tree.find_all(nodes.ExtensionAttribute))
+        self.has_generation_blocks = tree.find(nodes.ExtensionAttribute) is not None
+        # Only where its output is captured can a template see the marks around those blocks.
+        self.sees_marks = any(
+            node.find(nodes.ExtensionAttribute) and (not isinstance(node, nodes.For) or node.recursive)
+            for node in tree.find_all(_CAPTURING)
+        )
+        self.names = frozenset(node.name for node in tree.find_all(nodes.Name))
         calls = [(node.node.attr, node.args) for node in tree.find_all(nodes.Call) if type(node.node) is nodes.Getattr]
         filters = [(node.name, node.args) for node in tree.find_all(nodes.Filter)]
         compared = [
@@ -94,17 +106,24 @@ class ChatTemplate:
         self.sought = _texts([*compared, *(part for _, args in calls + filters for part in args[:1])])
         self.reads_characters = any(name in _READING_CHARACTERS for name, _ in calls + filters)
 
-    def render(self, variables: Mapping[str, Any], generation_marks: tuple[str, str] = ("", "")) -> str:
+    def render(
+        self, variables: Mapping[str, Any], generation_marks: tuple[str, str] = ("", ""), cuts: list[bool] | None = None
+    ) -> str:
+        """`cuts` is told whether the template did more with some text than to trim, quote and join it."""
         _generation_marks.set(generation_marks)
+        allowance, compiled = Allowance(variables), self._compiled
+        context = Context(_sandbox, {**_sandbox.globals, **variables}, None, compiled.blocks)
         try:
-            with allowance.granted(variables):
-                return _sandbox.concat(self._compiled.generate(variables))
+            return allowance.spend_on(lambda: _sandbox.concat(compiled.root_render_func(context)))
         except (ChatTemplateError, TimeLimitError, MemoryError):
             raise
         except Exception as error:
             raise ChatTemplateError(
                 f"The chat template failed on these messages: {type(error).__name__}: {error!s:.1000}"
             ) from error
+        finally:
+            if cuts is not None:
+                cuts.append(allowance.has_cut)
 
 
 compiled = lru_cache(64)(ChatTemplate)
