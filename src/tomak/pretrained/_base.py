@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
@@ -10,10 +11,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 from tomak._engine.added_tokens import AddedToken, Entry
 from tomak._engine.options import STRATEGIES
 from tomak._support import checks
-from tomak._support.files import PathLike
+from tomak._support.files import PathLike, as_path
 from tomak._support.pickling import PICKLE_VERSION, check_pickle_version
 from tomak.errors import InvalidValueError
-from tomak.pretrained import _folder, _id_lists, _named_tokens, saving
+from tomak.pretrained import _acceptance, _folder, _id_lists, _named_tokens, _uploading, saving
+from tomak.pretrained._borrowed import BorrowedMethods
 from tomak.pretrained._id_lists import Ids, plain
 from tomak.pretrained._named_tokens import EXTRA_NAMES, USUAL_NAMES, TokenLike, checked_token, is_token
 from tomak.pretrained._options import NO_LIMIT, Options, Request, log, resolve, warn_of_unknown
@@ -31,10 +33,11 @@ _CLEAN_UPS = [(" .", "."), (" ?", "?"), (" !", "!"), (" ,", ","), (" ' ", "'")] 
 ]
 
 
-class PreTrainedTokenizerBase:
+class PreTrainedTokenizerBase(BorrowedMethods, _acceptance.Accepted):
     """Turns texts into a model's inputs. Options belong to the call, so threads may share one.
 
-    Each named token reads and writes as two attributes, such as `pad_token` and `pad_token_id`.
+    Each named token reads and writes as two attributes, such as `pad_token` and `pad_token_id`. Where transformers
+    is in use, an instance passes `isinstance` for that library's base classes.
     """
 
     vocab_files_names: ClassVar[dict[str, str]] = {}
@@ -84,6 +87,8 @@ class PreTrainedTokenizerBase:
         if (role := name.removesuffix("_ids")) in EXTRA_NAMES:
             tokens = list(map(str, self._extra))
             return tokens if role == name else self.convert_tokens_to_ids(tokens)
+        if name == "backend":  # processors ask; it is no property, so that subclasses may use the name
+            return "tokenizers" if self.is_fast else "custom"
         return super().__getattribute__(name)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -96,6 +101,9 @@ class PreTrainedTokenizerBase:
             name, value = "_extra", [checked_token(token, f"each of {role}") for token in tokens]
         super().__setattr__(name, value)
         vars(self).pop("_cached_options", None)
+
+    def _counterparts(self) -> list[_acceptance.Place]:
+        return _acceptance.FAST if type(self).is_fast else _acceptance.PYTHON
 
     def _known_token(self, id: Any, name: str) -> str:
         if (token := self._token_of(checks.count(id, name))) is None:
@@ -284,6 +292,10 @@ class PreTrainedTokenizerBase:
         target_length = others.pop("max_target_length", None)
         known = {name: others.pop(name) for name in Request._fields if name in others}
         whole = Request(*request)._replace(**known)
+        if others.pop("sanitize_control_tokens", None):  # from the `apply_chat_template` of a processor
+            if text_pair is not None or text_target is not None:
+                raise InvalidValueError("sanitize_control_tokens is for rendered chats, not for pairs or targets.")
+            return self._encode_marked(text, self._options(whole))
         if text_target is None:
             return self._encode(text, text_pair, self._options(whole), others)
         self._check_targets()
@@ -494,6 +506,9 @@ class PreTrainedTokenizerBase:
 
         The tokens that open and close turns stay text when they come from a user, a tool or a document.
         `sanitize_control_tokens=True` guards every control token in all that is given, and False guards none.
+
+        `truncation="oldest_turns"` drops whole early exchanges until the chat fits `max_length`. The system message,
+        the last exchange and the generation prompt always stay.
         """
         from tomak.pretrained._chats import apply_template
 
@@ -538,13 +553,41 @@ class PreTrainedTokenizerBase:
         push_to_hub: bool = False,
         **others: Any,
     ) -> tuple[str, ...]:
-        """Write a folder that `from_pretrained` reads, here and in transformers 4 and 5. Returns the files' paths."""
-        warn_of_unknown(others, ["filename_prefix", "save_jinja_files"])
-        if push_to_hub:
-            raise InvalidValueError("tomak does not upload. Save the folder, then call huggingface_hub.upload_folder.")
+        """Write a folder that `from_pretrained` reads, here and in transformers 4 and 5. Returns the files' paths.
+
+        `push_to_hub` also uploads them, to `repo_id` or else under the folder's name, with that method's keywords.
+        """
+        warn_of_unknown(others, ["filename_prefix", "save_jinja_files", "repo_id", *_uploading.KEYWORDS])
         class_name, files = self._saved_form()
         settings = self.saved_settings() | {"tokenizer_class": class_name}
-        return saving.write(save_directory, filename_prefix, settings, self.added_tokens_decoder, files)
+        files = files | self._source_files(settings)
+        paths = saving.write(save_directory, filename_prefix, settings, self.added_tokens_decoder, files)
+        if push_to_hub:
+            folder, how = as_path(save_directory), {key: others[key] for key in _uploading.KEYWORDS if key in others}
+            _uploading.upload(folder, paths, others.get("repo_id") or folder.resolve().name, **how)
+        return paths
+
+    def push_to_hub(
+        self,
+        repo_id: str,
+        *,
+        commit_message: str | None = None,
+        commit_description: str | None = None,
+        private: bool | None = None,
+        token: bool | str | None = None,
+        revision: str | None = None,
+        create_pr: bool = False,
+        max_shard_size: int | str | None = None,  # for weights; scripts pass it to tokenizers too
+        tags: Iterable[str] | None = None,
+    ) -> Any:
+        """Upload what `save_pretrained` writes, making the repository and the branch if need be. Returns the commit."""
+        with tempfile.TemporaryDirectory() as name:
+            self.save_pretrained(name)
+            paths = [str(path) for path in sorted(as_path(name).rglob("*")) if path.is_file()]
+            return _uploading.upload(
+                as_path(name), paths, repo_id, commit_message, commit_description, private, token, revision, create_pr,
+                tags,
+            )  # fmt: skip
 
     def __getstate__(self) -> dict[str, Any]:
         state = {name: value for name, value in vars(self).items() if not name.startswith("_cached")}

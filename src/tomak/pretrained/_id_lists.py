@@ -39,6 +39,16 @@ def finish_rows(
     return [row | {"length": len(row["input_ids"])} for row in rows] if options.length else rows
 
 
+def gather(
+    tokenizer: PreTrainedTokenizerBase, inputs: Sequence[tuple[Ids, Ids | None]], batched: bool, options: Options
+) -> BatchEncoding:
+    rows = finish_rows(tokenizer, inputs, options)
+    if not batched:
+        return BatchEncoding(rows[0], None, options.tensors, prepend_batch_axis=True)
+    columns = {name: [row[name] for row in rows] for name in (rows[0] if rows else options.columns)}
+    return BatchEncoding(columns, None, options.tensors)
+
+
 def _framed(tokenizer: PreTrainedTokenizerBase, first: Ids, second: Ids | None, options: Options) -> dict[str, Any]:
     add_special, cut = options.engine.add_special_tokens, options.engine.truncation
     overflow: Ids = []

@@ -63,8 +63,12 @@ class Options(NamedTuple):
     warn_above: int | None  # a length that the model cannot take, if nothing cuts rows down to it
 
 
+def model_limit(tokenizer: PreTrainedTokenizerBase) -> int | None:
+    return int(tokenizer.model_max_length) if tokenizer.model_max_length <= _LARGEST_REAL_LIMIT else None
+
+
 def resolve(request: Request, tokenizer: PreTrainedTokenizerBase) -> Options:
-    limit = int(tokenizer.model_max_length) if tokenizer.model_max_length <= _LARGEST_REAL_LIMIT else None
+    limit = model_limit(tokenizer)
     length = limit if request.max_length is None else request.max_length
     truncation, padding = _truncation(request, tokenizer, length), _padding(request, tokenizer, length)
     if truncation and padding and truncation.max_length % (padding.pad_to_multiple_of or 1):

@@ -14,6 +14,7 @@ from tomak._support import checks
 from tomak._support.pickling import PICKLE_VERSION, check_pickle_version, public
 from tomak.encoding import Encoding
 from tomak.errors import InvalidValueError, MissingExtraError
+from tomak.pretrained import _acceptance
 
 tensor_kind = checks.optional(checks.one_of("np", "pt"))
 
@@ -61,7 +62,7 @@ def to_tensor(name: str, values: Any, kind: str) -> Any:
     return torch().from_numpy(array.astype(np.float32) if listed_floats else array)
 
 
-class BatchEncoding(UserDict[str, Any]):
+class BatchEncoding(UserDict[str, Any], _acceptance.Accepted):
     """Columns such as `input_ids`, also readable as attributes. An int index gives that row's Encoding.
 
     Each lookup takes a position in the only text, or a row and then a position.
@@ -81,6 +82,9 @@ class BatchEncoding(UserDict[str, Any]):
         if encoding is not None:
             self._encodings = [encoding] if isinstance(encoding, Encoding) else list(encoding)
         self.convert_to_tensors(tensor_type, prepend_batch_axis)
+
+    def _counterparts(self) -> list[_acceptance.Place]:
+        return _acceptance.BATCH
 
     @property
     def encodings(self) -> list[Encoding] | None:
