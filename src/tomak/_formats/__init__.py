@@ -4,6 +4,8 @@ A format is a line of `FORMATS` and a module, which is imported only when a file
 
 - `recognizes(head)`: whether a file that starts with these bytes is certainly of this format;
 - `load(file)`: the pipeline in a `File`;
+- if the file also names special tokens or holds a chat template, `read_model(repository, file_name)`, which gives the
+  pipeline and the settings of a pretrained class;
 - if it can be written, `convert(pipeline, path)`, which gives a `Converted`, and `CANNOT_HOLD`, the fields of a
   `Pipeline` that are lost in it.
 """
@@ -77,9 +79,11 @@ _MODELS = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "senten
 FORMATS = (
     Format("tokenizer.json", "tokenizer_json", (".json",), ("tokenizer.json",)),
     Format("sentencepiece", "sentencepiece", (".model", ".spm"), _MODELS),
+    Format("tekken", "tekken", ("tekken.json",), ("tekken.json",)),
     Format("vocab.json", "vocab_json", ("vocab.json", "merges.txt"), ("vocab.json",)),
     Format("vocab.txt", "vocab_txt", (".txt",), ("vocab.txt",)),
     Format("tiktoken", "tiktoken", (".tiktoken",), ("qwen.tiktoken",)),
+    Format("gguf", "gguf", (".gguf",), ()),
 )
 FILE_NAMES = tuple(name for format in FORMATS for name in format.file_names)
 

@@ -23,6 +23,7 @@ class _Place(NamedTuple):
     cache_dir: PathLike | None = None
     local_files_only: bool = False
     force_download: bool = False
+    gguf_file: str | None = None
 
 
 class Repository(_Place):
@@ -44,13 +45,27 @@ class Repository(_Place):
         names = _templates_of(self.snapshot) if self.snapshot else [path.name for path in folder.glob("*.jinja")]
         return {Path(name).stem: self.get(f"{MORE_TEMPLATES}/{name}") for name in sorted(names)}
 
+    def is_local(self) -> bool:
+        """Whether this is a folder. If not, it has the form of a name on the Hub."""
+        if (folder := as_path(self.source)).is_dir():
+            return True
+        if folder.is_absolute() or str(self.source).startswith((".", "~")) or folder.exists():
+            raise MissingFileError(f"{self.source} is not a folder, nor the name of a model on the Hub.")
+        return False
+
+    def with_gguf_file(self) -> "Repository":
+        """`owner/model/file.gguf` stands for that `gguf_file`, unless it is, or lies in, something local."""
+        parts = as_path(self.source).parts
+        is_name = isinstance(self.source, str) and self.source[:1].isalnum() and len(parts) > 2
+        if self.gguf_file is None and is_name and parts[-1].lower().endswith(".gguf") and not Path(parts[0]).exists():
+            return self._replace(source="/".join(parts[:2]), gguf_file="/".join(parts[2:]))
+        return self
+
     @cached_property
     def snapshot(self) -> "Snapshot | None":
         """The commit on the Hub that is meant, or None for a local folder."""
-        if (folder := as_path(self.source)).is_dir():
+        if self.is_local():
             return None
-        if folder.is_absolute() or str(self.source).startswith((".", "~")) or folder.exists():
-            raise MissingFileError(f"{self.source} is not a folder, nor the name of a model on the Hub.")
         from tomak._formats.snapshot import Snapshot
 
         snapshot = Snapshot(self, (*_COMPANIONS, *FILE_NAMES))

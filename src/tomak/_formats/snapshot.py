@@ -35,8 +35,8 @@ class Snapshot:
     files that it has asked for, and only if the server names the commit in its refusal, which mirrors do not.
     """
 
-    def __init__(self, place: Repository, usual_names: Iterable[str]) -> None:
-        """The cache knows the revision if it has any of `usual_names` for it."""
+    def __init__(self, place: Repository, usual_names: Iterable[str], last_commit: str = "") -> None:
+        """The cache knows the revision if it has any of `usual_names` for it. Or else it is `last_commit`."""
         self._place, self.spec_type, self._revision = place, str(place.source), place.revision or "main"
         self._cache = Path(place.cache_dir or constants.HF_HUB_CACHE).expanduser()
         self._fetched: dict[str, Path] = {}
@@ -49,12 +49,12 @@ class Snapshot:
 
         self._model_folder = self._cache / repo_folder_name(repo_id=self.spec_type, repo_type="model")
         self._cached_folder = self._folder_in_cache(usual_names)
-        self.commit = self._cached_folder.name if self._cached_folder else ""
+        self.commit = self._cached_folder.name if self._cached_folder else last_commit
         self.to_files = self._kept_files()  # None in a cache that another program filled
         self._in_cache = self.commit, self.to_files
         if self.is_online and (self.commit != self._revision or self.to_files is None):
             try:
-                self.commit, self.to_files = self._ask(retries=2 if self.to_files is None else 0)
+                self.commit, self.to_files = self._ask(retries=2 if self.to_files is None and not last_commit else 0)
             except errors.RevisionNotFoundError as error:
                 raise self._error(error) from error
             except errors.LocalTokenNotFoundError:
@@ -68,7 +68,7 @@ class Snapshot:
 
     def find(self, name: str) -> Path | None:
         path = self._path(name)
-        if self.to_files is not None and path not in self.to_files:
+        if self.lacks(name):
             return None
         if path not in self._fetched:
             if self.is_online:
@@ -79,6 +79,13 @@ class Snapshot:
                 return None
             self._fetched[path] = Path(found)
         return self._fetched[path]
+
+    def lacks(self, name: str) -> bool:
+        return self.to_files is not None and self._path(name) not in self.to_files
+
+    def failure(self, name: str, fault: BaseException | None = None) -> FileError:
+        """The error for a file that is not in the cache, and could not be fetched."""
+        return self._error(fault or self._fault, self._path(name))
 
     def is_cached(self, name: str) -> bool:
         return isinstance(hub.try_to_load_from_cache(self.spec_type, self._path(name), self._cache, self.commit), str)
