@@ -17,6 +17,8 @@ BERT_CLEANING = {
     "strip_accents": "strip_accents",
     "tokenize_chinese_chars": "handle_chinese_chars",
 }
+END_OF_WORD = "</w>"
+_CLIP_WORDS = r"<\|startoftext\|>|<\|endoftext\|>|'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"
 TokenAndId = tuple[str, int]
 
 
@@ -47,6 +49,19 @@ def qwen2(model: BPE, *, add_prefix_space: bool = False) -> Pipeline:
     words = pre_tokenizers.Split(Regex(PATTERNS["qwen"]), "isolated")
     to_bytes = pre_tokenizers.ByteLevel(add_prefix_space=add_prefix_space, use_regex=False)
     return gpt2(model)._replace(normalizer=normalizers.NFC(), pre_tokenizer=pre_tokenizers.Sequence([words, to_bytes]))
+
+
+def clip(model: BPE, end: TokenAndId, start: TokenAndId) -> Pipeline:
+    """The model must have `END_OF_WORD` as its suffix."""
+    cleaning = [normalizers.NFC(), normalizers.Replace(Regex(r"\s+"), " "), normalizers.Lowercase()]
+    words = pre_tokenizers.Split(Regex(_CLIP_WORDS), "removed", invert=True)
+    return Pipeline(
+        model,
+        normalizers.Sequence(cleaning),
+        pre_tokenizers.Sequence([words, pre_tokenizers.ByteLevel(add_prefix_space=False)]),
+        processors.RobertaProcessing(end, start, trim_offsets=False, add_prefix_space=False),
+        decoders.ByteLevel(),
+    )
 
 
 def xlnet_cleaning(*, keep_accents: bool = False) -> list[normalizers.Normalizer]:

@@ -1,58 +1,26 @@
-"""The tokenizer classes of `transformers`, on tomak's engine."""
+"""The tokenizer classes of `transformers`, on tomak's engine.
 
-from tomak._support.pickling import make_public
+The public names are listed in __init__.pyi. A family is imported when one of its classes is first used.
+"""
+
+import lazy_loader
+
+from tomak._support.pickling import public
 from tomak.pretrained._auto import AutoTokenizer
 from tomak.pretrained._base import PreTrainedTokenizerBase
-from tomak.pretrained._bridge import accelerate
-from tomak.pretrained._families import (
-    BertTokenizer,
-    CodeGenTokenizer,
-    GPT2Tokenizer,
-    LlamaTokenizer,
-    Qwen2Tokenizer,
-    RobertaTokenizer,
-    T5Tokenizer,
-    XLMRobertaTokenizer,
-    XLNetTokenizer,
-)
+from tomak.pretrained._bridge import accelerate, patch_transformers
 from tomak.pretrained._fast import PreTrainedTokenizerFast
 from tomak.pretrained._python import PreTrainedTokenizer
 from tomak.pretrained.batch_encoding import BatchEncoding
 
-BertTokenizerFast = BertTokenizer
-CodeGenTokenizerFast = CodeGenTokenizer
-GPT2TokenizerFast = GPT2Tokenizer
-LlamaTokenizerFast = LlamaTokenizer
-Qwen2TokenizerFast = Qwen2Tokenizer
-RobertaTokenizerFast = RobertaTokenizer
-T5TokenizerFast = T5Tokenizer
-XLMRobertaTokenizerFast = XLMRobertaTokenizer
-XLNetTokenizerFast = XLNetTokenizer
-
-__all__ = [
-    "AutoTokenizer",
-    "BatchEncoding",
-    "BertTokenizer",
-    "BertTokenizerFast",
-    "CodeGenTokenizer",
-    "CodeGenTokenizerFast",
-    "GPT2Tokenizer",
-    "GPT2TokenizerFast",
-    "LlamaTokenizer",
-    "LlamaTokenizerFast",
-    "PreTrainedTokenizer",
-    "PreTrainedTokenizerBase",
-    "PreTrainedTokenizerFast",
-    "Qwen2Tokenizer",
-    "Qwen2TokenizerFast",
-    "RobertaTokenizer",
-    "RobertaTokenizerFast",
-    "T5Tokenizer",
-    "T5TokenizerFast",
-    "XLMRobertaTokenizer",
-    "XLMRobertaTokenizerFast",
-    "XLNetTokenizer",
-    "XLNetTokenizerFast",
-    "accelerate",
-]
-make_public(globals())
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+for _value in (
+    AutoTokenizer,
+    BatchEncoding,
+    PreTrainedTokenizer,
+    PreTrainedTokenizerBase,
+    PreTrainedTokenizerFast,
+    accelerate,
+    patch_transformers,
+):
+    public(__name__)(_value)

@@ -89,6 +89,10 @@ def _has_two_ways(tokenizer: Tokenizer) -> bool:
     return tokenizer.pre_tokenizer is None or _is_unsplit(tokenizer.pre_tokenizer)
 
 
+def is_legacy(tokenizer: Tokenizer) -> bool:
+    return has_prefix_space(tokenizer) and all(block.prepend_scheme != "first" for block in _space_marks(tokenizer))
+
+
 def set_legacy(tokenizer: Tokenizer, legacy: bool) -> None:
     """With `legacy`, the text after a special token gets a prefix space too."""
     if not (has_prefix_space(tokenizer) and _has_two_ways(tokenizer)):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import inspect
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from tomak import pre_tokenizers
@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from tomak.chat import AddedTokens, Chat
 
 T = TypeVar("T", bound="PreTrainedTokenizerFast")
+_MOST_VARIANTS = 4
+_OWN_PIPELINE = {"tokenizer_file", "tokenizer_object"}
 _EDGE_SETTINGS = ("add_prefix_space", "add_bos_token", "add_eos_token")
 
 
@@ -53,6 +55,11 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
     # A family heeds the keywords that its class in transformers does. This class stands in for all other families.
     _heeded: ClassVar[frozenset[str]] = _keywords.ALL
     _pipeline_tokens: ClassVar[tuple[str, ...]] = ()  # the named tokens that a family's pipeline is made with
+    _optional_files: ClassVar[tuple[str, ...]] = ()  # those of `vocab_files_names` that hold no vocabulary
+    _settings_choose_ends = False  # whether a saved `add_bos_token` or `add_eos_token` wins over a saved template
+    # Under a family's name, transformers 5 builds its own pipeline in place of the saved one. So only a family that
+    # has behaviour of its own is saved under its name.
+    _saved_as = "PreTrainedTokenizerFast"
     _tokenizer: Tokenizer
 
     def __init__(
@@ -69,7 +76,12 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
         **given: Any,
     ) -> None:
         settings = {**self._defaults, **given}
-        if tokenizer_object is not None:
+        for name, usual in self._defaults.items():  # a bare str says nothing of the flags, so the family's stand
+            if isinstance(usual, AddedToken) and settings[name] == usual.content:
+                settings[name] = usual
+        if "_backend" in given:
+            backend = settings.pop("_backend")
+        elif tokenizer_object is not None:
             backend = _own_copy(tokenizer_object)
         elif tokenizer_file is not None:
             backend = Tokenizer.from_file(tokenizer_file)
@@ -94,6 +106,7 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
         for name, value in edges.items():
             if value is not None:
                 setattr(self, name, value)
+        self._finish()
 
     @classmethod
     def _heeds(cls, keyword: str) -> bool:
@@ -114,24 +127,39 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
     def _adapt(self, settings: dict[str, Any]) -> None:
         """Apply a family's own keywords to the pipeline."""
 
+    def _finish(self) -> None:
+        """Apply those of a family's keywords that need its added tokens."""
+
     @classmethod
     def _from_folder(cls: type[T], folder: SavedTokenizer, inputs: Iterable[Any] = ()) -> T:
-        settings, given = folder.settings(), folder.overrides
+        given = folder.overrides
+        if (model := folder.whole_model()) is not None:
+            pipeline, settings = model
+            return cls(*inputs, **settings | given | {"tokenizer_object": Tokenizer.from_pipeline(pipeline)})
+        settings = folder.settings()
+        if "fix_mistral_regex" in settings | given and not folder.may_be_mistral():
+            given = given | {"fix_mistral_regex": None}  # another model's pattern is the one that it was trained with
+        settings |= folder.files({name: cls.vocab_files_names[name] for name in cls._optional_files})
         settings["_saved"] = settings.keys() - given.keys()
         own_vocabulary = any(given.get(name) is not None for name in ("vocab", "vocab_file"))
-        path = given.get("tokenizer_file") or (None if own_vocabulary else folder.find("tokenizer.json"))
+        path = given.get("tokenizer_file") or (None if own_vocabulary else folder.tokenizer_file)
         if path is None:
-            files = folder.files(cls.vocab_files_names)
+            needed = {key: name for key, name in cls.vocab_files_names.items() if key not in cls._optional_files}
+            files = folder.files(needed)
             files |= {f"{name}_file": None for name in ("vocab", "merges") if given.get(name) is not None}
             if not own_vocabulary and (not files or None in files.values()):
-                others = " and ".join(cls.vocab_files_names.values())
+                others = " and ".join(needed.values())
                 raise MissingFileError(
                     f"{folder.source} has no vocabulary: no tokenizer.json{others and ', nor '}{others}."
                 )
             return cls(*inputs, **settings | files | given)
         # The file has the last word on its edges, except that transformers sets a plain ByteLevel's prefix space.
-        stated = {name: settings.pop(name, None) for name in _EDGE_SETTINGS}["add_prefix_space"]
-        tokenizer = cls(*inputs, **settings | given | {"tokenizer_file": path})
+        overruled = _EDGE_SETTINGS[:1] if cls._settings_choose_ends else _EDGE_SETTINGS
+        stated = {name: settings.pop(name, None) for name in overruled}["add_prefix_space"]
+        # A user's own __init__ may expect the path. Ours take the pipeline that the folder has already read.
+        is_read = cls.__init__ is PreTrainedTokenizerFast.__init__ and not given.keys() & _OWN_PIPELINE
+        source = {"_backend": folder.backend} if is_read else {"tokenizer_file": path}
+        tokenizer = cls(*inputs, **settings | given | source)
         backend, usual = tokenizer._tokenizer, {**cls._defaults, **settings}
         plain_bytes = isinstance(backend.pre_tokenizer, pre_tokenizers.ByteLevel)
         if plain_bytes and stated is not None and "add_prefix_space" not in given:
@@ -176,6 +204,19 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
     @add_eos_token.setter
     def add_eos_token(self, value: bool) -> None:
         self._set_ends(self.add_bos_token, checks.flag(value, "add_eos_token"))
+
+    def update_post_processor(self) -> None:
+        """Put the present `bos_token` and `eos_token` into the template, in place of those that it has."""
+        self._set_ends(self.add_bos_token, self.add_eos_token)
+
+    def _variant(self, key: Hashable, change: Callable[[Tokenizer], None]) -> Tokenizer:
+        """A changed copy of the pipeline, which is kept until the pipeline itself changes."""
+        program, known = self._tokenizer.program, vars(self).get("_cached_variants")
+        variants: dict[Hashable, Tokenizer] = known[1] if known is not None and known[0] is program else {}
+        if (variant := variants.get(key)) is None:
+            change(variant := copy.copy(self._tokenizer))
+            vars(self)["_cached_variants"] = program, dict([*variants.items(), (key, variant)][-_MOST_VARIANTS:])
+        return variant
 
     def _ends(self) -> tuple[str | None, str | None]:
         """The template's first and last token, if they are a BOS and an EOS, or were until another got that name."""
@@ -307,8 +348,10 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
         return settings
 
     def _saved_form(self) -> tuple[str, dict[str, bytes]]:
-        # Under a family's name, transformers 5 would build its own pipeline in place of the saved one.
-        return "PreTrainedTokenizerFast", {"tokenizer.json": self._tokenizer.to_str(pretty=True).encode()}
+        return self._saved_as, {"tokenizer.json": self._tokenizer.to_str(pretty=True).encode()} | self._more_files()
+
+    def _more_files(self) -> dict[str, bytes]:
+        return {}
 
     def save_vocabulary(self, save_directory: PathLike, filename_prefix: str | None = None) -> tuple[str, ...]:
         """Write the model's own files, such as vocab.txt."""
@@ -342,6 +385,9 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
         tokenizer.extra_special_tokens = [renamed.get(token, token) for token in self.extra_special_tokens] + more
         tokenizer.sanitize_special_tokens()
         return tokenizer
+
+
+BloomTokenizerFast = PreTrainedTokenizerFast
 
 
 def _implied_settings(backend: Tokenizer) -> dict[str, Any]:

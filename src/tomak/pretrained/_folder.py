@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from tomak._engine.added_tokens import FLAGS, AddedToken
+from tomak._engine.pipeline import Pipeline
+from tomak._formats import FILE_NAMES
 from tomak._formats.hub import CONFIG, TEMPLATE, Repository
 from tomak._support import checks
 from tomak._support.files import PathLike, as_path, read_json, read_text, reading
 from tomak.errors import FormatError
-from tomak.pretrained._keywords import refusal
 from tomak.pretrained._named_tokens import EXTRA_NAMES, USUAL_NAMES, take_tokens
 from tomak.pretrained._options import warn_of_unknown
 from tomak.pretrained._settings import SETTINGS
+from tomak.tokenizer import Tokenizer
 
 _PLACES = Repository._fields[1:]
 # Keywords for transformers' own ways of loading.
@@ -25,8 +29,11 @@ _OFTEN_SET = ("model_max_length", "padding_side", "truncation_side", "add_prefix
 _NOT_SETTINGS = {
     *_IGNORED,
     *("tokenizer_class", "auto_map", "name_or_path", "init_inputs", "is_local", "local_files_only"),
-    *("vocab", "merges", "tokenizer_object", "post_processor", "self", "_saved"),
+    *("vocab", "merges", "tokenizer_object", "post_processor", "self", "_saved", "_backend", "fast_tokenizer_files"),
 }
+_TRANSFORMERS_VERSION = (5, 27, 1)  # the one that we follow, for repositories that have a file for each version
+_MISTRAL_TYPES = ("mistral", "ministral", "pixtral", "voxtral")
+_TEKKEN = "tekken.json"
 
 
 class SavedTokenizer:
@@ -37,8 +44,7 @@ class SavedTokenizer:
         if "use_auth_token" in given:
             given.setdefault("token", given.pop("use_auth_token"))
         warn_of_unknown(given, _PLACES + _OFTEN_SET, only_near_misses=True)
-        if given.get("gguf_file"):
-            raise refusal("gguf_file", given["gguf_file"])
+        self.gguf_file = given.pop("gguf_file", None)
         self.source = source
         self.file = path if (path := as_path(source)).is_file() else None
         self.repository = Repository(source, **{name: given.pop(name) for name in _PLACES if name in given})
@@ -66,12 +72,57 @@ class SavedTokenizer:
     def config(self) -> dict[str, Any]:
         return self.read(CONFIG)
 
-    def declared_kind(self) -> str | None:
-        """The name of the tokenizer's class, or else the model's type."""
-        if not (name := self.config.get("tokenizer_class")):
-            model = self.read("config.json")
-            name = model.get("tokenizer_class") or model.get("model_type")
-        return str(name) if name else None
+    @cached_property
+    def model_config(self) -> dict[str, Any]:
+        return self.read("config.json")
+
+    def declared_class(self) -> str | None:
+        name = self.config.get("tokenizer_class") or self.model_config.get("tokenizer_class")
+        return str(name).strip() if name else None
+
+    def model_type(self) -> str | None:
+        """Of an encoder and a decoder that were joined, that of the encoder."""
+        model = self.model_config
+        if model.get("model_type") == "encoder-decoder" and isinstance(model.get("encoder"), dict):
+            model = model["encoder"]
+        return str(name) if (name := model.get("model_type")) else None
+
+    def may_be_mistral(self) -> bool:
+        return (self.model_type() or "mistral").startswith(_MISTRAL_TYPES)
+
+    @cached_property
+    def tokenizer_file(self) -> Path | None:
+        """tokenizer.json, or the newest that suits us of those that `fast_tokenizer_files` lists."""
+        with reading(f"{self.source}: {CONFIG}"):
+            listed = checks.items(self.config.get("fast_tokenizer_files") or [], "fast_tokenizer_files")
+        matches = (re.fullmatch(r"tokenizer\.([0-9]{1,9}(?:\.[0-9]{1,9})*)\.json", str(name)) for name in listed)
+        versions = {tuple(map(int, match[1].split("."))): match[0] for match in matches if match}
+        suitable = [version for version in versions if version <= _TRANSFORMERS_VERSION]
+        return self.repository.get(versions[max(suitable)]) if suitable else self.find("tokenizer.json")
+
+    @cached_property
+    def backend(self) -> Tokenizer | None:
+        """What `tokenizer_file` holds. Choosing a class may need it, so it is read once for both."""
+        return None if self.tokenizer_file is None else Tokenizer.from_file(self.tokenizer_file)
+
+    def whole_model_file(self) -> str | None:
+        """The name of the GGUF file or the tekken.json that is meant. Each holds settings as well as a pipeline."""
+        if self.gguf_file:
+            return str(as_path(self.gguf_file))
+        if self.file:
+            return self.file.name if self.file.name.lower().endswith((".gguf", _TEKKEN)) else None
+        if self.tokenizer_file or any(self.find(name) for name in FILE_NAMES if name != _TEKKEN):
+            return None
+        return _TEKKEN if self.find(_TEKKEN) else None
+
+    def whole_model(self) -> tuple[Pipeline, dict[str, Any]] | None:
+        if (name := self.whole_model_file()) is None:
+            return None
+        is_tekken = name.lower().endswith(_TEKKEN) and not self.gguf_file
+        reader = import_module(f"tomak._formats.{'tekken' if is_tekken else 'gguf'}")
+        pipeline, settings = reader.read_model(Repository(self.file.parent) if self.file else self.repository, name)
+        # A GGUF file stands alone. The files beside it may be those of another model.
+        return pipeline, settings | (self.settings() if is_tekken else {"name_or_path": str(self.source)})
 
     def own_class(self) -> str | None:
         """The class in the repository's code that transformers would load."""

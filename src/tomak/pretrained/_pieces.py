@@ -33,6 +33,14 @@ def insert_controls(model: Description, at: int, pieces: list[str]) -> None:
     model.kinds |= dict.fromkeys(new, "control")
 
 
+def arrange_as_fairseq(model: Description, last: list[str]) -> None:
+    """fairseq has its own order for the first four tokens, and puts those that it adds after all pieces."""
+    if model.pieces[:3] == ["<unk>", "<s>", "</s>"]:
+        model.pieces[:3] = ["<s>", "</s>", "<unk>"]
+        insert_controls(model, 1, ["<pad>"])
+    insert_controls(model, len(model.pieces), last)
+
+
 def _rename(model: Description, numbered: Mapping[Any, Any]) -> None:
     """A configuration may give a spare piece a new text. It keeps its id."""
     given = {int(id): str(token) for id, token in numbered.items() if not isinstance(token, str)}

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from tomak._engine.added_tokens import AddedToken, Entry
 from tomak._support import checks
 from tomak._support.files import read_bytes
-from tomak.errors import InvalidValueError
+from tomak.errors import InvalidValueError, MissingFileError
 from tomak.pretrained._base import PreTrainedTokenizerBase
+from tomak.pretrained._folder import SavedTokenizer
 from tomak.pretrained._id_lists import Ids, finish_rows
 from tomak.pretrained._inputs import InputError, as_list, is_pair, read_inputs
 from tomak.pretrained._options import Options, Request, warn_of_unknown
@@ -22,6 +23,7 @@ from tomak.pretrained.batch_encoding import BatchEncoding
 if TYPE_CHECKING:
     from tomak.chat import AddedTokens, Chat
 
+T = TypeVar("T", bound="PreTrainedTokenizer")
 # For each `special_tokens_pattern`: the named tokens before the texts, between them and after them.
 _PATTERNS: dict[str | None, tuple[str, str, str]] = {
     None: ("", "", ""),
@@ -42,6 +44,7 @@ class PreTrainedTokenizer(PreTrainedTokenizerBase):
     """
 
     _added: dict[str, Entry]
+    _optional_files: ClassVar[tuple[str, ...] | None] = None  # if set, all other `vocab_files_names` must be there
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         self = super().__new__(cls)
@@ -56,6 +59,14 @@ class PreTrainedTokenizer(PreTrainedTokenizerBase):
                 "For any other, override build_inputs_with_special_tokens."
             )
         super().__init__(**settings)
+
+    @classmethod
+    def _from_folder(cls: type[T], folder: SavedTokenizer, inputs: Iterable[Any] = ()) -> T:
+        if cls._optional_files is not None:
+            for keyword, name in cls.vocab_files_names.items():
+                if keyword not in (*cls._optional_files, *folder.overrides) and folder.find(name) is None:
+                    raise MissingFileError(f"{folder.source} has no {name}, which {cls.__name__} needs.")
+        return super()._from_folder(folder, inputs)
 
     # For subclasses
 
