@@ -1,3 +1,5 @@
+#include <nanobind/stl/variant.h>
+
 #include "bindings/convert.h"
 #include "steps/charsmap.h"
 
@@ -50,8 +52,22 @@ void bind_steps(nb::module_& module) {
         new (self) CodeTable(view(starts), view(values));
     });
     nb::class_<Automaton>(module, "Automaton")
-        .def("__init__", [](Automaton* self, CodeTable classes, Numbers moves, Numbers starts) {
-            new (self) Automaton(std::move(classes), view(moves), view(starts));
+        .def("__init__",
+             [](Automaton* self, CodeTable classes, Numbers moves, Numbers starts) {
+                 new (self) Automaton(std::move(classes), view(moves), view(starts), view(starts), {});
+             })
+        .def("__init__", [](Automaton* self, CodeTable classes, Numbers moves, Numbers starts, Numbers search_starts,
+                            Numbers look_targets, Numbers outcomes) {
+            new (self) Automaton(std::move(classes), view(moves), view(starts), view(search_starts),
+                                 {view(look_targets), view(outcomes)});
+        });
+    nb::class_<Backtracker>(module, "Backtracker")
+        .def("__init__", [](Backtracker* self, Numbers code, Numbers set_sizes, Numbers flips, nb::callable watch) {
+            // Running Python also runs the handlers of any signals that have come.
+            new (self) Backtracker(view(code), view(set_sizes), view(flips), [watch](double seconds, size_t chars) {
+                WithGil gil;
+                call(watch, seconds, chars);
+            });
         });
     nb::class_<Charsmap>(module, "Charsmap")
         .def("__init__", [](Charsmap* self, Numbers cells,
@@ -81,8 +97,8 @@ void bind_steps(nb::module_& module) {
     module.def("bytes_step", [](nb::str alphabet) { return bytes(to_chars(alphabet)); });
     module.def("strip_step", &strip);
     module.def("replace_step",
-               [](AutomatonPtr pattern, nb::str content) { return replace(std::move(pattern), to_chars(content)); });
-    module.def("split_step", [](AutomatonPtr pattern, Behavior behavior, bool invert) {
+               [](Matcher pattern, nb::str content) { return replace(std::move(pattern), to_chars(content)); });
+    module.def("split_step", [](Matcher pattern, Behavior behavior, bool invert) {
         return split(std::move(pattern), behavior, invert);
     });
     module.def("normal_form_step", [](CodeTable unstable, Numbers marks, Numbers classes, Numbers sources,

@@ -94,15 +94,26 @@ struct Strip final : Step {
     }
 };
 
+template <class Found>
+void for_each_match(const Matcher& pattern, Chars text, Found found) {
+    if (auto* automaton = std::get_if<AutomatonPtr>(&pattern)) return (*automaton)->for_each_match(text, found);
+    std::get<1>(pattern)->for_each_match(text, found);
+}
+
+Matcher checked(Matcher pattern) {
+    require(std::visit([](auto& engine) { return engine != nullptr; }, pattern), "a pattern is missing");
+    return pattern;
+}
+
 struct Replace final : Step {
-    AutomatonPtr pattern;
+    Matcher pattern;
     std::u32string content;
-    Replace(AutomatonPtr pattern, std::u32string content) : pattern(std::move(pattern)), content(std::move(content)) {}
+    Replace(Matcher pattern, std::u32string content) : pattern(std::move(pattern)), content(std::move(content)) {}
 
     void apply(StepBuffer& buffer) const override {
         buffer.rewrite([&](Piece piece) {
             size_t done = piece.begin;
-            pattern->for_each_match(buffer.text(piece), [&](size_t begin, size_t end) {
+            for_each_match(pattern, buffer.text(piece), [&](size_t begin, size_t end) {
                 buffer.keep(done, piece.begin + begin);
                 done = piece.begin + end;
                 buffer.emit(content, end ? buffer.span(done - 1) : Span{});
@@ -113,10 +124,10 @@ struct Replace final : Step {
 };
 
 struct Split final : Step {
-    AutomatonPtr pattern;
+    Matcher pattern;
     Behavior behavior;
     bool invert;
-    Split(AutomatonPtr pattern, Behavior behavior, bool invert)
+    Split(Matcher pattern, Behavior behavior, bool invert)
         : pattern(std::move(pattern)), behavior(behavior), invert(invert) {}
 
     bool joins(bool before, bool delimiter) const {
@@ -135,7 +146,7 @@ struct Split final : Step {
                 done = end;
                 before = delimiter;
             };
-            pattern->for_each_match(buffer.text(piece), [&](size_t begin, size_t end) {
+            for_each_match(pattern, buffer.text(piece), [&](size_t begin, size_t end) {
                 if (piece.begin + begin > done) extend(piece.begin + begin, invert);
                 extend(piece.begin + end, !invert);
             });
@@ -164,12 +175,12 @@ StepPtr strip(CodeTable spaces, bool left, bool right) {
     return std::make_shared<Strip>(std::move(spaces), left, right);
 }
 
-StepPtr replace(AutomatonPtr pattern, std::u32string content) {
-    return std::make_shared<Replace>(std::move(pattern), std::move(content));
+StepPtr replace(Matcher pattern, std::u32string content) {
+    return std::make_shared<Replace>(checked(std::move(pattern)), std::move(content));
 }
 
-StepPtr split(AutomatonPtr pattern, Behavior behavior, bool invert) {
-    return std::make_shared<Split>(std::move(pattern), behavior, invert);
+StepPtr split(Matcher pattern, Behavior behavior, bool invert) {
+    return std::make_shared<Split>(checked(std::move(pattern)), behavior, invert);
 }
 
 }  // namespace tomak::steps

@@ -4,14 +4,17 @@
 
 #include <memory>
 #include <string>
+#include <variant>
 
 #include "steps/automaton.h"
+#include "steps/backtracker.h"
 #include "steps/step_buffer.h"
 
 namespace tomak::steps {
 
 using StepPtr = std::shared_ptr<const Step>;
 using AutomatonPtr = std::shared_ptr<const Automaton>;
+using Matcher = std::variant<AutomatonPtr, std::shared_ptr<const Backtracker>>;
 
 // Strings of code points, end to end.
 class Pool {
@@ -35,10 +38,10 @@ enum class PrefixRule { kSegmentStart, kEveryPiece, kTextStart };
 StepPtr prefix(std::u32string text, PrefixRule rule);
 
 StepPtr strip(CodeTable spaces, bool left, bool right);
-StepPtr replace(AutomatonPtr pattern, std::u32string content);
+StepPtr replace(Matcher pattern, std::u32string content);
 
 enum class Behavior { kRemoved, kIsolated, kMergedWithPrevious, kMergedWithNext, kContiguous };
-StepPtr split(AutomatonPtr pattern, Behavior behavior, bool invert);
+StepPtr split(Matcher pattern, Behavior behavior, bool invert);
 
 // `compositions` holds triples of first, second and result, and is empty for the decomposed forms.
 StepPtr normal_form(CodeTable unstable, std::span<const u32> marks, std::span<const u32> classes,

@@ -113,9 +113,9 @@ def test_regex_size():
 
 @pytest.mark.parametrize("source", ["a{31}|b{30000}", *["[ab]*a[ab]{30}"] * FULL])
 @capped()
-def test_a_regex_too_large_for_an_automaton_runs_in_python(source):
+def test_a_regex_too_large_for_an_automaton_is_backtracked(source):
     tokenizer = letters(pre_tokenizer=pre_tokenizers.Split(Regex(source), "removed"))
-    assert not tokenizer.plan.native
+    assert tokenizer.plan.native and not pattern.compiled(Regex(source)).is_regular
     assert tokenizer.encode("a" * 31).ids == []
 
 

@@ -9,7 +9,6 @@ import tokenizers
 import tomak
 from tomak import Regex, _kernel, normalizers
 from tomak._text.regex import pattern as patterns
-from tomak._text.regex.automaton import NotRegularError
 
 TEXTS = [
     "abc ABC aab ß ss SS ſ K k \u212a İ i ı",
@@ -24,12 +23,13 @@ IN_BOTH = r"""
     [[:^alpha:]] [[:punct:]] [[:upper:]] [[:space:]] [[:word:]] \p{Word} \p{Han} \p{Emoji} (?i:'s) (?i)k (?i)i \h+
     [a-z&&[^b]] [a-c~~b-d] [&&a] . \R \N \O \A. .\z .\Z \w+ [\w] [^\W\d] \s+ \D []a] [a-] [-a] [a[^b]] \e (a)\1
     (?<=a|bc). (?<=a+). (?!a). (?>a|ab)c (a*)+b (?#c)a (?x)a#b (?i:a)B \b. \B. \s+(?!\S) \U000000e9
+    \G. \G\w|\d \d{1,3}(?=(?:\d{3})*\b) (?:\r?\n)+(?!\r?\n) (?:a|b)++ .(?=.(?!\s\S)) (\w)(?=.*\1)
 """
-ONIGURUMA = r"^ $ \b x* a| (?=a) a{,2} a** \101 \0 (|a)"
+ONIGURUMA = r"^ $ \b x* a| (?=a) a{,2} a** \101 \0 (|a) \G \G\w|\b (?<=\G..)"
 FANCY_REGEX = r"(?s). (?P<n>a) \xE9 [a-z--b] \p{IsL} \p{Script=Han}"
-NO_AUTOMATON = r"(?<n>a)\k<n> \R .\Z (a)\1 (?<=a|bc). (?<=a+). (?>a|ab)c (a*)+b a**"
-INVALID = r"(?s). (?P<n>a) \xE9 ( ) [a * \p{Foo} (a)\2"
-RARE = r"a\Kb \Ga \X \y (a)\g<1> (?~ab) (a)?(?(1)a|b) \cA \o{101} (?i)(a)\1"
+NO_AUTOMATON = r"(?<n>a)\k<n> (a)\1 (?<=a|bc). (?<=a+). (a*)+b a** (\w)(?=.*\1) (?<=\G..)"
+INVALID = r"(?s). (?P<n>a) \xE9 ( ) [a * \p{Foo} (a)\2 (a\1)"
+RARE = r"a\Kb \X \y (a)\g<1> (?~ab) (a)?(?(1)a|b) \cA \o{101} (?i)(a)\1"
 
 
 @pytest.mark.parametrize("pattern", (IN_BOTH + ONIGURUMA).split())
@@ -37,11 +37,8 @@ def test_oniguruma(pattern):
     expected = list(map(tokenizers.normalizers.Replace(tokenizers.Regex(pattern), "§").normalize_str, TEXTS))
     block = normalizers.Replace(Regex(pattern), "§")
     assert list(map(block.normalize_str, TEXTS)) == expected
-    if pattern in NO_AUTOMATON.split():
-        with pytest.raises(NotRegularError):
-            block.kernel_steps()
-    else:
-        assert _kernel.normalize([step.native() for step in block.kernel_steps()], TEXTS) == expected
+    assert patterns.compiled(block.pattern).is_regular == (pattern not in NO_AUTOMATON.split())
+    assert _kernel.normalize([step.native() for step in block.kernel_steps()], TEXTS) == expected
 
 
 @cache

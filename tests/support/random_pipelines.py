@@ -24,10 +24,20 @@ O200K = (
     f"{LEAD}{UPPER}*{LOWER}+{CONTRACTION}?|{LEAD}{UPPER}+{LOWER}*{CONTRACTION}?|"
     r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|" + SPACES
 )
+FROM_THE_RIGHT = [r"\d{1,3}(?=(?:\d{3})*\b)", r"\p{N}{1,3}(?=(?:\p{N}{3})*(?!\p{N}))"]
+O200K_FROM_THE_RIGHT = [O200K.replace(r"\p{N}{1,3}", digits) for digits in FROM_THE_RIGHT]
+# Three splitters that follow one another in published files.
+DIGIT_STAGES = [
+    r"\p{Nd}{1,510}(?=(?>\p{Nd}{510})*(?:\P{Nd}|$))|\G\p{Nd}{510}",
+    r"\A\p{Nd}{1,2}(?=\p{Nd}{3}+\z)",
+    r"\A\p{Nd}{3}|\G\p{Nd}{3}",
+]
+LINE_BREAKS = r"(?:\r?\n)+(?!\r?\n)"
 REGEXES = [
     CL100K, O200K, r"\s+", " {2,}", r"\w+", r"\p{N}{1,3}", r"[^\s\p{L}]", r"a+?b", r"\s+$", r"^\s*a",
     r"\ba", r"(?<=a)b|c", r"a(?!b)", r"\p{L}++", r"(?i)ss|k", r"(a)\1", r"(?<=ab)c", r"[\p{Han}&&[^中]]+",
-    r"a|ab|abc", r".\z",
+    r"a|ab|abc", r".\z", *FROM_THE_RIGHT, *O200K_FROM_THE_RIGHT, *DIGIT_STAGES[1:], LINE_BREAKS, r"\G\w", r"\R",
+    r"a(?= *b)",
 ]  # fmt: skip
 EMPTY_MATCHES = ["a*", r"\b", "^", "$", r"(?=\s)"]
 BEHAVIORS = ["removed", "isolated", "merged_with_previous", "merged_with_next", "contiguous"]

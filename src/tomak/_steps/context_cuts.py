@@ -45,18 +45,20 @@ def _distinct(rows: NDArray[np.generic]) -> tuple[list[int], NDArray[np.intp]]:
 
 def _rules(steps: Sequence[Step]) -> Iterator[tuple[float, Flags]]:
     """Each rule's worth, and by character and place whether it allows it."""
-    splits = [step for step in steps if isinstance(step, Split) and step.behavior == "isolated"]
+    splits = [
+        step for step in steps if isinstance(step, Split) and step.behavior == "isolated" and step.pattern.is_regular
+    ]
     if not splits:
         return
-    split = max(splits, key=lambda step: step.automaton.targets.size)
+    split = max(splits, key=lambda step: step.pattern.automaton.targets.size)
     passing = np.ones((len(ASCII), len(ASCII)), bool)
     for step in steps[: steps.index(split)]:
         passing &= step.passing_pairs()
     if not passing.any():
         return
-    own = split.automaton.classes_of(ASCII)
+    own = split.alphabet.classes_of(ASCII)
     firsts, class_of = _distinct(np.column_stack([own, passing, passing.T]))
-    if len(firsts) ** 3 * len(split.automaton.targets) > _MOST_WORK:
+    if len(firsts) ** 3 * len(split.pattern.automaton.targets) > _MOST_WORK:
         return
     passing = passing[firsts][:, firsts]
     weights = np.bincount(class_of[np.concatenate([TYPICAL[len(ASCII) > TYPICAL], firsts])])

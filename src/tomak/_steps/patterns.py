@@ -1,35 +1,37 @@
-"""Steps that search for a pattern. Their safe cuts are read off its automaton."""
+"""Steps that search for a pattern. Their safe cuts follow from what `match_edges` proves about it."""
 
 import numpy as np
 
 from tomak import _kernel
 from tomak._steps.base import ASCII, Step
 from tomak._steps.cuts import Cuts
+from tomak._steps.match_edges import edges_of_automaton, edges_of_tree, unseen_from_the_left
 from tomak._text.charset import NOTHING, CharSet, Codes, Flags
 from tomak._text.regex.automaton import DEAD, Automaton
 from tomak._text.regex.pattern import Pattern
 
 
 def native_automaton(automaton: Automaton) -> _kernel.Automaton:
-    classes = _kernel.CodeTable(automaton.range_starts, automaton.range_classes)
-    return _kernel.Automaton(classes, automaton.targets << 1 | automaton.matches, automaton.starts)
+    alphabet, targets, matches, (starts, search_starts), look_aheads = automaton
+    return _kernel.Automaton(_kernel.CodeTable(*alphabet), targets << 1 | matches, starts, search_starts, *look_aheads)
 
 
 class _Search(Step):
     def __init__(self, pattern: Pattern) -> None:
-        self.automaton = automaton = pattern.automaton
-        targets, matches, starts = automaton.targets[:, :-1], automaton.matches, automaton.starts
-        # By state and next class: whether that character acts just as the end of the text would.
-        like_end = (targets == DEAD) & (matches[:, :-1] == matches[:, -1:])
-        # By pair of classes: whether searching the two sides apart finds the same matches.
-        self.apart: Flags = np.array([like_end[states].all(axis=0) for states in targets.T])
-        self.apart &= (starts[:-1] == starts[-1])[:, None] & ~matches[starts].any()
-        self.always_matched: Flags = np.asarray(matches[targets[starts]].all(axis=(0, 2)))
-        self.never_matched: Flags = np.asarray((targets == DEAD).all(axis=0))
+        self.pattern = pattern
+        edges = edges_of_automaton(pattern.automaton) if pattern.is_regular else edges_of_tree(pattern.tree)
+        self.alphabet, self.apart, self.always_matched, self.matched_if_last, self.never_matched = edges
+
+    def _matcher(self) -> _kernel.Automaton | _kernel.Backtracker:
+        if self.pattern.is_regular:
+            return native_automaton(self.pattern.automaton)
+        from tomak._steps.backtracking import native_backtracker
+
+        return native_backtracker(self.pattern)
 
     def _as_cuts(self, pairs: Flags) -> Cuts:
         rows = {row.tobytes(): row for row in pairs if row.any()}.values()
-        return Cuts((self.automaton.chars((pairs >= row).all(axis=1)), self.automaton.chars(row)) for row in rows)
+        return Cuts((self.alphabet.chars((pairs >= row).all(axis=1)), self.alphabet.chars(row)) for row in rows)
 
 
 class Replace(_Search):
@@ -38,10 +40,10 @@ class Replace(_Search):
         self.content = content
 
     def native(self) -> _kernel.Step:
-        return _kernel.replace_step(native_automaton(self.automaton), self.content)
+        return _kernel.replace_step(self._matcher(), self.content)
 
     def cuts(self, later: Cuts) -> Cuts:
-        maybe, surely = self.automaton.chars(~self.never_matched), self.automaton.chars(self.always_matched)
+        maybe, surely = self.alphabet.chars(~self.never_matched), self.alphabet.chars(self.always_matched)
 
         def side(chars: CharSet, edge: str) -> CharSet:
             return chars | surely if edge and edge in chars else chars - maybe
@@ -58,14 +60,12 @@ class Split(_Search):
         self.delimiter, self.plain = (never, always) if invert else (always, never)
 
     def native(self) -> _kernel.Step:
-        return _kernel.split_step(
-            native_automaton(self.automaton), _kernel.Behavior[self.behavior.upper()], self.invert
-        )
+        return _kernel.split_step(self._matcher(), _kernel.Behavior[self.behavior.upper()], self.invert)
 
     def _parted(self) -> Flags:
         """The pairs of classes that never share a piece."""
         delimiter, plain = self.delimiter, self.plain
-        at_edge_of_match = self.always_matched[:, None] | self.always_matched
+        at_edge_of_match = self.matched_if_last[:, None] | self.always_matched
         parted: Flags = {
             "removed": at_edge_of_match | self.invert,
             "isolated": at_edge_of_match,
@@ -79,29 +79,36 @@ class Split(_Search):
         parted = self._parted()
         if not later.rules:
             return self._as_cuts(parted)
-        # These may or may not share a piece, so the later stages must allow the cut.
-        undecided = self.apart
-        if self.behavior not in ("removed", "isolated"):
-            undecided = undecided & self.plain[:, None] & self.plain
-        return self._as_cuts(parted) | (later & self._as_cuts(undecided))
+        # The rest may or may not share a piece, so the later stages must allow the cut. Whether two parts are
+        # joined depends on those two alone, so a cut undoes no other join.
+        return self._as_cuts(parted) | (later & self._as_cuts(self.apart))
 
     def cuts_within_words(self, later: Cuts) -> Cuts:
-        untouched = NOTHING if self.invert else self.automaton.chars(self.never_matched)
+        untouched = NOTHING if self.invert else self.alphabet.chars(self.never_matched)
         return later & Cuts([(untouched, untouched)]) & self._as_cuts(self.apart)
 
     def passing_pairs(self) -> Flags:
-        classes = self.automaton.classes_of(ASCII)
+        classes = self.alphabet.classes_of(ASCII)
         untouched = self.never_matched & (not self.invert)
         return np.asarray((self.apart & untouched[:, None] & untouched)[classes][:, classes])
 
     def parted_triples(self, classes: Codes) -> list[tuple[Flags, Flags]]:
         """By three of `classes`: whether a cut after the second, and whether one after the first, is safe.
 
-        Each comes with the cuts that two characters already tell. Matches must be isolated.
+        Each comes with the cuts that two characters already tell. Matches must be isolated, and found by an automaton.
         """
-        targets, matches, starts = self.automaton.targets, self.automaton.matches, self.automaton.starts
-        if (starts != starts[0]).any() or matches[starts].any():
+        _, targets, matches, starts, look_aheads = self.pattern.automaton
+        start = starts[0, 0]
+        # The reasoning below leaves long look-aheads out. So it is applied where the first two characters lead
+        # only to states that ignore them, and where the cut changes no outcome before it.
+        steady = (targets == targets[:, :1]).all(axis=1)
+        ignores = (steady & (matches == matches[:, :1]).all(axis=1)).all(axis=1)
+        if (starts != start).any() or matches[start].any() or not ignores[start]:
             return []
+        targets, matches = targets[:, 0], matches[:, 0]
+        simple = (steady & ignores[targets]).all(axis=0)[classes]
+        both_simple = (simple[:, None] & simple)[:, :, None]
+        unseen = unseen_from_the_left(look_aheads)[classes][:, classes]
         moves, ends, as_at_end = targets[:, classes], matches[:, classes], matches[:, classes] == matches[:, -1:]
         always, known = self.always_matched[classes], self._parted()[classes][:, classes]
         two_on = moves[moves]  # by state and two classes, the state after them
@@ -110,7 +117,7 @@ class Split(_Search):
         stops = ((moves == DEAD) & as_at_end)[two_on]
         covers_second = ends[two_on]
         ends_earlier = ~ends[moves]
-        ends_earlier[starts[0]] = False
+        ends_earlier[start] = False
         behind = (stops & (covers_second | ends_earlier[..., None])).all(axis=0)
 
         # A search that has read the first finds no longer match than if the text ended there.
@@ -118,6 +125,6 @@ class Split(_Search):
         ahead = gives_up[moves].all(axis=0)
         at_edge_of_match = always[:, None] | always
         return [
-            (behind & at_edge_of_match | known, known),
-            (ahead & at_edge_of_match[:, :, None], known[:, :, None]),
+            (behind & both_simple & unseen & at_edge_of_match | known, known),
+            (ahead & both_simple & (unseen & at_edge_of_match)[:, :, None], known[:, :, None]),
         ]

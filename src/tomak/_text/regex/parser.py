@@ -38,6 +38,7 @@ class _Parser:
         self.at = self.depth = self.groups = 0
         self.flags: frozenset[str] = frozenset()
         self.names: dict[str, int] = {}
+        self.closed_groups: set[int] = set()
 
     def fail(self, problem: str) -> NoReturn:
         raise InvalidValueError(f"The regex {self.pattern!r:.200} is not valid at position {self.at}: {problem}")
@@ -169,7 +170,10 @@ class _Parser:
             else:
                 self.fail("this kind of group is not supported")
         self.groups += not opening
+        number = self.groups
         item = self.alternatives()
+        if not opening:
+            self.closed_groups.add(number)
         self.flags = flags
         if not self.take(")"):
             self.fail("missing )")
@@ -184,6 +188,8 @@ class _Parser:
             return choice(*(concat(Look(word, True, out), Look(word, False, out != boundary)) for out in (False, True)))
         if self.take("A"):
             return TEXT_START
+        if self.take("G"):
+            return tree.SearchStart()
         if self.take("z"):
             return TEXT_END
         if self.take("Z"):
@@ -194,10 +200,10 @@ class _Parser:
             return ~_NEWLINE if self.next_char() == "N" else EVERYTHING
         if self.sees(*"k123456789") and (found := self.take_match(_BACK_REFERENCE)):
             group = self.names.get(found[1], 0) if found[1] else int(found[2])
-            if not 0 < group <= self.groups or "i" in self.flags:
+            if group not in self.closed_groups or "i" in self.flags:
                 self.fail("a back reference must follow its group, and cannot ignore case")
             return tree.BackReference(group)
-        if self.sees(*"GKXYykg") or (not self.oniguruma and self.sees("<", ">")):
+        if self.sees(*"KXYykg") or (not self.oniguruma and self.sees("<", ">")):
             self.fail(f"\\{self.pattern[self.at]} is not supported")
         return self.class_escape(in_class=False)
 

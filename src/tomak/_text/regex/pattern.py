@@ -10,7 +10,7 @@ from typing import Any
 from tomak._support import checks
 from tomak._support.pickling import public
 from tomak._text.regex import tree as regex_tree
-from tomak._text.regex.automaton import Automaton, build_automaton
+from tomak._text.regex.automaton import Automaton, NotRegularError, build_automaton
 from tomak._text.regex.tree import Node
 from tomak.errors import InvalidValueError, TimeLimitError
 
@@ -20,7 +20,7 @@ _SYNTAXES = checks.one_of("oniguruma", "fancy_regex")
 
 
 class Pattern:
-    """The `regex` module defines what matches; the kernel runs the automaton."""
+    """The `regex` module defines what matches; the kernel runs the automaton, or backtracks if there is none."""
 
     def __init__(self, tree: Node, source: str = "") -> None:
         self.tree, self.source = tree, source
@@ -29,13 +29,25 @@ class Pattern:
     def automaton(self) -> Automaton:
         return build_automaton(self.tree)
 
-    def spelled_out(self) -> str:
-        """For the `regex` module, which unrolls repeats as it compiles, and has no time limit for that."""
+    @cached_property
+    def is_regular(self) -> bool:
+        """Whether it has an automaton, and so is searched for in linear time."""
+        try:
+            return self.automaton is not None
+        except NotRegularError:
+            return False
+
+    def check_size(self) -> None:
+        """The `regex` module unrolls repeats as it compiles, and has no time limit for that."""
         if regex_tree.unrolled_size(self.tree) > LARGEST_UNROLLED:
             raise InvalidValueError(
                 f"The regex {self.source!r:.200} is over the limit of {LARGEST_UNROLLED:,} ranges of characters "
                 "once its repeats are written out. Use smaller counts, or fewer large classes."
             )
+
+    def spelled_out(self) -> str:
+        """For the `regex` module."""
+        self.check_size()
         return regex_tree.to_python(self.tree)
 
     @cached_property
@@ -50,19 +62,32 @@ class Pattern:
     def matches(self, text: str) -> Iterator[tuple[int, int]]:
         """Left to right. An empty match right after another is skipped, and empty text has none."""
         search, at, last_end = self._backtracker.search, 0, -1
-        deadline = time.monotonic() + BACKTRACKING_SECONDS + len(text) / 10_000
+        deadline = time.monotonic() + _seconds_for(len(text))
         try:
             while text and at <= len(text) and (found := search(text, at, timeout=max(deadline - time.monotonic(), 0))):
-                start, end = found.span()
-                if end > start or end != last_end:
-                    yield start, end
-                    last_end = end
-                at = max(end, start + 1)
+                start, at = found.span()
+                if start == at == last_end:
+                    at += 1
+                else:
+                    yield start, at
+                    last_end = at
         except TimeoutError:
-            raise TimeLimitError(
-                f"The regex {self.source!r:.200} backtracked past its time limit on {len(text):,} characters. "
-                "Simplify it, for example by removing nested repeats."
-            ) from None
+            raise self._too_slow(len(text)) from None
+
+    def check_time(self, seconds: float, length: int) -> None:
+        """The kernel calls this now and then while it backtracks in a text."""
+        if seconds > _seconds_for(length):
+            raise self._too_slow(length)
+
+    def _too_slow(self, length: int) -> TimeLimitError:
+        return TimeLimitError(
+            f"The regex {self.source!r:.200} backtracked past its time limit on {length:,} characters. "
+            "Simplify it, for example by removing nested repeats."
+        )
+
+
+def _seconds_for(length: int) -> float:
+    return BACKTRACKING_SECONDS + length / 10_000
 
 
 @lru_cache(256)

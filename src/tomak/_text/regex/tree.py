@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from tomak._text.charset import EVERYTHING, CharSet
@@ -40,7 +41,11 @@ class BackReference(NamedTuple):
     group: int
 
 
-Node = CharSet | Concat | Choice | Repeat | Look | Atomic | Capture | BackReference
+class SearchStart(NamedTuple):
+    r"""`\G`: the end of the last match, or the start of the text."""
+
+
+Node = CharSet | Concat | Choice | Repeat | Look | Atomic | Capture | BackReference | SearchStart
 
 TEXT_START = Look(EVERYTHING, behind=True, negated=True)
 TEXT_END = Look(EVERYTHING, negated=True)
@@ -64,6 +69,45 @@ def one_or_more(item: Node) -> Node:
 
 def literal(text: str) -> Node:
     return concat(*(CharSet.between(char, char) for char in text))
+
+
+def may_be_empty(node: Node) -> bool:
+    match node:
+        case CharSet():
+            return False
+        case Concat(items):
+            return all(map(may_be_empty, items))
+        case Choice(options):
+            return any(map(may_be_empty, options))
+        case Repeat(item, least):
+            return least == 0 or may_be_empty(item)
+        case Atomic(item) | Capture(item):
+            return may_be_empty(item)
+    return True
+
+
+def one_character(node: Node) -> CharSet | None:
+    """The characters that `node` matches, if it always reads just one."""
+    match node:
+        case CharSet():
+            return node
+        case Capture(item):
+            return one_character(item)
+        case Choice(options):
+            sets = [chars for option in options if (chars := one_character(option)) is not None]
+            return CharSet.union(sets) if len(sets) == len(options) else None
+    return None
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """Every node, in the order in which they begin in the pattern."""
+    yield node
+    match node:
+        case Concat(parts) | Choice(parts):
+            for part in parts:
+                yield from walk(part)
+        case Repeat(item) | Look(item) | Atomic(item) | Capture(item):
+            yield from walk(item)
 
 
 def unrolled_size(node: Node) -> int:
@@ -100,3 +144,5 @@ def to_python(node: Node) -> str:
             return f"({to_python(item)})"
         case BackReference(group):
             return rf"\g<{group}>"
+        case SearchStart():
+            return r"\G"
