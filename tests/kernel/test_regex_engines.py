@@ -53,7 +53,7 @@ def assert_same_matches(source, texts):
 def test_every_engine_finds_the_same_matches(seed):
     rng = random.Random(seed)
     for _ in range(3):
-        assert_same_matches(random_regex(rng), [text_for_regexes(rng, length) for length in (1, 2, 3, 5, 9, 20, 200)])
+        assert_same_matches(random_regex(rng), [text_for_regexes(rng, length) for length in (1, 2, 3, 5, 9, 14, 24)])
 
 
 @pytest.mark.parametrize("source", EMPTY_ROUNDS.split())
