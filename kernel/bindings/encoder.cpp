@@ -62,6 +62,18 @@ Rows encode(PooledEncoder& self, nb::handle given, bool takes_bytes, nb::callabl
     return encode_batch(self.encoder, texts, options, workers, signal_poller());
 }
 
+// For tests, which must know that the cuts they check were made.
+size_t count_inner_cuts(const PooledEncoder& self, nb::str text) {
+    Buffer<u8> space;
+    std::span<const u8> bytes = to_text(text).append_utf8(space);
+    size_t cuts = 0;
+    self.encoder.parts().cutter.for_each_window(
+        bytes.data(), bytes.size(), self.encoder.model_for_inner_cuts(), [&](const u32* bounds, size_t count, bool) {
+            cuts += std::count_if(bounds, bounds + count, [](u32 bound) { return bound & Cutter::kInner; });
+        });
+    return cuts;
+}
+
 }  // namespace
 
 void bind_encoder(nb::module_& module) {
@@ -106,6 +118,7 @@ void bind_encoder(nb::module_& module) {
                 return PooledEncoder{self.encoder.with_raw_tokens(std::move(raw_tokens)), self.cache_budget};
             },
             "raw_tokens"_a.none())
+        .def("count_inner_cuts", &count_inner_cuts)
         .def("learn_common_words", &learn_words)
         .def("encode", &encode, "texts"_a, "takes_bytes"_a, "count_threads"_a, "detail"_a, "enough"_a.none(),
              "keep_ids"_a, "before"_a, "after"_a, "seed"_a, "continued"_a, "guarded"_a)

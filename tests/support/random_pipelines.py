@@ -170,7 +170,7 @@ def random_decoder(rng):
     ])()  # fmt: skip
 
 
-def random_tokenizer(rng):
+def random_tokenizer(rng, random_text=random_text, random_pre_tokenizer=random_pre_tokenizer):
     normalizer = normalizers.Sequence([random_normalizer(rng) for _ in range(rng.choice([0, 0, 1, 1, 2, 3]))])
     splitters = [random_pre_tokenizer(rng) for _ in range(rng.choice([0, 1, 1, 1, 2, 3]))]
     if by_byte := rng.random() < 0.25:

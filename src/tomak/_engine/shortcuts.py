@@ -12,6 +12,7 @@ from tomak._engine.options import Columns, EncodeOptions
 from tomak._engine.program import Program
 from tomak._support.shortcut import Shortcuts
 from tomak.encoding import Encoding
+from tomak.errors import InvalidValueError
 from tomak.models.base import Model
 
 
@@ -45,9 +46,13 @@ class ShortText(NamedTuple):
     @staticmethod
     def of(program: Program, options: EncodeOptions) -> ShortText | None:
         """None if the options ask for more than a cut on the right that cannot fail."""
-        encoder, frame, budget = program.encoder(options), program.frame(options, False), None
+        try:
+            encoder, frame = program.encoder(options), program.frame(options, False)
+        except InvalidValueError:  # the call that meets it reports it
+            return None
         if options.padding or options.guard or not encoder.repeatable or frame is None or frame.ends is None:
             return None
+        budget = None
         if cut := options.truncation:
             budget = cut.budget(frame.template.special_count)
             if cut.stride or cut.direction != "right" or cut.strategy == "only_second" or not budget:

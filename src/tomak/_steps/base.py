@@ -4,6 +4,7 @@ import numpy as np
 
 from tomak import _kernel
 from tomak._steps.cuts import Cuts
+from tomak._steps.scripts import NO_SCRIPT, Script
 from tomak._text.charset import CharSet, Flags, range_starts
 
 ASCII = np.arange(128, dtype=np.uint32)
@@ -20,6 +21,10 @@ class Step:
     def cuts_within_words(self, later: Cuts) -> Cuts:
         """Like `cuts`, but only places where this step never ends a piece."""
         return self.cuts(later)
+
+    def keeps(self, later: Script) -> Script:
+        """The part of a script whose runs this step hands on whole, given the part that later steps do."""
+        return NO_SCRIPT
 
     def passing_pairs(self) -> Flags:
         """By two ASCII characters, with a third after them: whether they stay as they are, side by side in one

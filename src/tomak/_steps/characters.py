@@ -1,6 +1,6 @@
 """Steps that replace characters one at a time, or nearly so."""
 
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -9,9 +9,10 @@ from tomak._kernel import GraphemeKind, MapAction
 from tomak._steps.base import Step, code_table
 from tomak._steps.cuts import Cuts, becoming, if_all_in
 from tomak._steps.patterns import native_automaton
+from tomak._steps.scripts import NO_SCRIPT, Script
 from tomak._text import graphemes
 from tomak._text.byte_alphabet import ALPHABET
-from tomak._text.charset import END, CharMap, CharSet, range_starts
+from tomak._text.charset import END, NOTHING, CharMap, CharSet, range_starts
 from tomak._text.charsmap import LONGEST_WHOLE_GRAPHEME, Charsmap
 
 _NO_STRINGS = np.zeros(0, np.uint32)
@@ -36,6 +37,9 @@ class Substitute(Step):
             lambda right: becoming(right, sources, firsts, deleted),
         )
 
+    def keeps(self, later: Script) -> Script:
+        return later.before(CharSet.of(self.changes.sources))
+
 
 class Delete(Step):
     def __init__(self, chars: CharSet) -> None:
@@ -46,6 +50,9 @@ class Delete(Step):
 
     def cuts(self, later: Cuts) -> Cuts:
         return later.mapped(lambda left: left - self.chars, lambda right: right - self.chars)
+
+    def keeps(self, later: Script) -> Script:
+        return later.before(self.chars)
 
 
 class Surround(Step):
@@ -62,6 +69,9 @@ class Surround(Step):
             return chars | self.chars if " " in chars else chars - self.chars
 
         return later.mapped(side, side)
+
+    def keeps(self, later: Script) -> Script:
+        return later.before(self.chars)
 
 
 class ToBytes(Step):
@@ -97,9 +107,20 @@ class ReplaceGraphemes(Step):
         kinds = code_table([(CharSet.of(self.singles.sources), GraphemeKind.CHANGING), (joining, GraphemeKind.JOINING)])
         return _kernel.grapheme_map_step(self.charsmap, _grapheme_automaton(), kinds)
 
+    @cached_property
+    def _every_key(self) -> CharMap:
+        return CharMap(*self.charsmap.keys(LONGEST_WHOLE_GRAPHEME, of_one_character=False))
+
+    def keeps(self, later: Script) -> Script:
+        """Two characters of a script are too long to be replaced as one cluster; one with a mark may not be."""
+        heads = CharSet.of(self._every_key.sources)
+        if heads & graphemes.kind("GCB=Prepend"):
+            return NO_SCRIPT
+        marks = graphemes.kind("continuing") if heads & later.chars else NOTHING
+        return later.before(CharSet.of(self.singles.sources), heads, marks)
+
     def cuts(self, later: Cuts) -> Cuts:
-        prepends, continuing = graphemes.kind("GCB=Prepend"), graphemes.kind("continuing")
-        every_key = CharMap(*self.charsmap.keys(LONGEST_WHOLE_GRAPHEME, of_one_character=False))
+        prepends, continuing, every_key = graphemes.kind("GCB=Prepend"), graphemes.kind("continuing"), self._every_key
         heads = every_key.sources
         if prepends.holds(heads).any():  # such a key would swallow whatever follows it
             return Cuts()

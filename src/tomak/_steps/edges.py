@@ -5,6 +5,7 @@ from typing import Literal
 from tomak import _kernel
 from tomak._steps.base import Step, code_table
 from tomak._steps.cuts import Cuts
+from tomak._steps.scripts import Script
 from tomak._text import unicode
 from tomak._text.charset import EVERYTHING, CharSet
 
@@ -24,6 +25,9 @@ class Prefix(Step):
         # The kernel knows which chunk starts a segment, but not which starts a piece.
         return later & Cuts([(EVERYTHING, CharSet.of(self.text))]) if self.where == "every_piece" else later
 
+    def keeps(self, later: Script) -> Script:
+        return later  # the kernel knows which chunk goes on with a word
+
 
 class Strip(Step):
     def __init__(self, left: bool, right: bool) -> None:
@@ -34,3 +38,6 @@ class Strip(Step):
 
     def cuts(self, later: Cuts) -> Cuts:
         return later.mapped(lambda left: left - self.spaces, lambda right: right)
+
+    def keeps(self, later: Script) -> Script:
+        return later

@@ -8,7 +8,8 @@ import numpy as np
 from tomak import _kernel
 from tomak._steps.base import Step, code_table
 from tomak._steps.cuts import Cuts, becoming, inner_pairs
-from tomak._text.charset import END, CharMap, CharSet, Codes, codes_of
+from tomak._steps.scripts import NO_SCRIPT, Script
+from tomak._text.charset import END, NOTHING, CharMap, CharSet, Codes, codes_of
 from tomak._text.charsmap import Charsmap
 
 _LONGEST_CHARACTER = 4  # in bytes
@@ -40,6 +41,13 @@ class ReplaceLongest(Step):
         rules = (ord(self.space), self.collapse, _kernel.Dummy[self.dummy.upper()], self.dummy_last)
         kept = _kernel.Vocabulary(list(self.kept))
         return _kernel.longest_map_step(self.charsmap, kept, code_table([(starters, 1)]), *rules)
+
+    def keeps(self, later: Script) -> Script:
+        if self.dummy_last and self.dummy != "never":
+            return NO_SCRIPT
+        tails, heads = CharSet.of(self.tails), CharSet.of(self.heads)
+        lost = CharSet.of(self.singles.sources) | tails | CharSet.of(" ".join([self.space, *self.kept, ""]))
+        return later.before(lost, heads, tails if heads & later.chars else NOTHING)
 
     def cuts(self, later: Cuts) -> Cuts:
         if self.dummy_last and self.dummy != "never":  # the kernel does not know which chunk is the last

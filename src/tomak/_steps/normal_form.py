@@ -1,8 +1,11 @@
+from functools import cached_property
+
 import numpy as np
 
 from tomak import _kernel
 from tomak._steps.base import ASCII, Step, code_table
 from tomak._steps.cuts import Cuts, becoming, if_all_in
+from tomak._steps.scripts import Script
 from tomak._text import unicode
 from tomak._text.charset import CharSet, Flags
 from tomak._text.normal_forms import LEAD, LEADS, TAIL, TAILS, VOWEL, VOWELS
@@ -30,11 +33,13 @@ class NormalForm(Step):
         sources, firsts, _ = self.decompositions.edges()
         self.restored = restored - CharSet.of(sources[self.attaching.holds(firsts)])
 
+    @cached_property
+    def _unstable(self) -> CharSet:
+        changing = CharSet.of(self.decompositions.sources)
+        return (changing - self.restored if self.compose else changing | _SYLLABLES) | self.attaching
+
     def native(self) -> _kernel.Step:
-        parts = self.decompositions
-        changing = CharSet.of(parts.sources)
-        changing = changing - self.restored if self.compose else changing | _SYLLABLES
-        unstable = code_table([(changing | self.attaching, 1)])
+        parts, unstable = self.decompositions, code_table([(self._unstable, 1)])
         triples = np.ascontiguousarray(self.compositions.T)
         return _kernel.normal_form_step(
             unstable, self.marks, self.classes, parts.sources, parts.lengths, parts.outputs, triples
@@ -62,6 +67,11 @@ class NormalForm(Step):
             )
 
         return later.mapped(left_side, right_side)
+
+    def keeps(self, later: Script) -> Script:
+        sources, firsts, _ = self.decompositions.edges()
+        joining = self.attaching | CharSet.of(sources[self.attaching.holds(firsts)])
+        return later.before(self._unstable, CharSet.of(self.compositions[0]) | self.restored | _LEADS | _SYLLABLES, joining)
 
     def passing_pairs(self) -> Flags:
         return np.ones((len(ASCII), len(ASCII)), bool)

@@ -6,7 +6,8 @@ from tomak import _kernel
 from tomak._steps.base import ASCII, Step
 from tomak._steps.cuts import Cuts
 from tomak._steps.match_edges import edges_of_automaton, edges_of_tree, unseen_from_the_left
-from tomak._text.charset import NOTHING, CharSet, Codes, Flags
+from tomak._steps.scripts import NO_SCRIPT, Script
+from tomak._text.charset import NOTHING, CharSet, Codes, Flags, distinct, range_starts
 from tomak._text.regex.automaton import DEAD, Automaton
 from tomak._text.regex.pattern import Pattern
 
@@ -29,6 +30,17 @@ class _Search(Step):
 
         return native_backtracker(self.pattern)
 
+    def _classes_of(self, script: Script) -> Flags:
+        starts = range_starts([script.chars])
+        firsts = np.concatenate([starts, self.alphabet.range_starts])
+        classes = np.zeros(len(self.apart), bool)
+        classes[self.alphabet.classes_of(firsts[script.chars.holds(firsts)])] = True
+        return classes
+
+    def _passes_over(self, classes: Flags) -> bool:
+        """Whether no search touches a run of these, or minds a cut within it."""
+        return bool(self.never_matched[classes].all() and self.apart[classes][:, classes].all())
+
     def _as_cuts(self, pairs: Flags) -> Cuts:
         rows = {row.tobytes(): row for row in pairs if row.any()}.values()
         return Cuts((self.alphabet.chars((pairs >= row).all(axis=1)), self.alphabet.chars(row)) for row in rows)
@@ -50,6 +62,10 @@ class Replace(_Search):
 
         ends = later.mapped(lambda left: side(left, self.content[-1:]), lambda right: side(right, self.content[:1]))
         return ends & self._as_cuts(self.apart)
+
+    def keeps(self, later: Script) -> Script:
+        kept = later.before(self.alphabet.chars(~self.never_matched))
+        return kept if self._passes_over(self._classes_of(kept)) else NO_SCRIPT
 
 
 class Split(_Search):
@@ -86,6 +102,39 @@ class Split(_Search):
     def cuts_within_words(self, later: Cuts) -> Cuts:
         untouched = NOTHING if self.invert else self.alphabet.chars(self.never_matched)
         return later & Cuts([(untouched, untouched)]) & self._as_cuts(self.apart)
+
+    def keeps(self, later: Script) -> Script:
+        # A regex may part a script, as Han from kana. Then its largest part is tried.
+        classes = self._classes_of(later)
+        start, _ = max(later.chars.ranges(), key=lambda range: range[1] - range[0], default=(0, 0))
+        largest = np.arange(len(classes)) == self.alphabet.classes_of(np.array([start], np.uint32))
+        for tried in (classes, largest):
+            lost = later.chars - self.alphabet.chars(tried)
+            if self._passes_over(tried) and not self.invert:
+                return later.before(lost)
+            if (spoilers := self._spoilers_of_matched(tried)) is not None:
+                return later.before(lost, spoilers=self.alphabet.chars(spoilers))
+        return NO_SCRIPT
+
+    def _spoilers_of_matched(self, classes: Flags) -> Flags | None:
+        """None, unless every run of `classes` lies within one match that becomes a piece of its own.
+
+        That is so if a search that begins in the run lives, and every search that lives in it may end a match at
+        each place and goes on living. The right side's search then leaves the run in another of those states than
+        the whole text's. So the class after the run must lead all of them to one state, or it is a spoiler.
+        """
+        if not self.pattern.is_regular or not (self.behavior == "isolated" or (self.behavior == "removed" and self.invert)):
+            return None
+        _, targets, matches, starts, _ = self.pattern.automaton
+        if targets.shape[1] > 1 or (starts != starts[0, 0]).any() or matches[starts].any() or not classes.any():
+            return None
+        targets, matches = targets[:, 0, :-1], matches[:, 0]
+        living = distinct(targets[:, classes].ravel())
+        living = living[living != DEAD]
+        if (targets[[starts[0, 0], *living]][:, classes] == DEAD).any() or not matches[living][:, [*classes, True]].all():
+            return None
+        agree = (targets[living] == targets[living[0]]) & matches[living, :-1]
+        return np.asarray(~agree.all(axis=0) & ~classes)
 
     def passing_pairs(self) -> Flags:
         classes = self.alphabet.classes_of(ASCII)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 from tomak import _kernel, _steps
 from tomak._engine.compile.meanwhile import meanwhile
@@ -14,12 +14,27 @@ from tomak._steps import Cuts, Step
 from tomak._steps.base import code_table
 from tomak._steps.context_cuts import context_cuts
 from tomak._steps.cuts import MOST_RULES
+from tomak._steps.scripts import SCRIPTS
 from tomak._support import resources
 from tomak._text.byte_alphabet import ALPHABET
+from tomak._text.charset import CharSet
 from tomak._text.regex.automaton import NotRegularError
 from tomak.models.base import Banned
 from tomak.normalizers import Normalizer
 from tomak.pre_tokenizers import PreTokenizer
+
+
+_Lowered = tuple[_kernel.Encoder, Cuts, list[Stage]]
+_MOST_SHARED = 4
+
+
+class _Chain(NamedTuple):
+    """All steps between the raw added tokens and the model."""
+
+    steps: list[Step]
+    native: list[_kernel.Step]
+    cuts: Cuts
+    minds_its_place: bool  # whether a step must know where in the text a chunk stands
 
 
 def _lower(block: Normalizer | PreTokenizer) -> tuple[list[Step], str]:
@@ -46,11 +61,23 @@ def _cuts_between_words(steps: list[Step]) -> Cuts:
     return cuts
 
 
+def _script_flags(steps: list[Step]) -> list[tuple[CharSet, int]]:
+    """The scripts' bits in the cutter's table."""
+    flags = []
+    for bit, script in enumerate(SCRIPTS):
+        for step in reversed(steps):
+            script = step.keeps(script) if script.chars else script
+        if script.chars:
+            flags += [(script.chars, 1 << 16 + bit), (script.spoilers - script.chars, 1 << 24 + bit)]
+    return flags
+
+
 class Compiler:
     """Each part is compiled when it is first needed: decoding, for one, needs no splitter."""
 
     def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline = pipeline
+        self._latest: dict[object, _Lowered] = {}
 
     def _lowered(self, role: str) -> tuple[list[Step], list[Stage]]:
         root: Any = getattr(self.pipeline, role)
@@ -104,20 +131,31 @@ class Compiler:
             cuts = step.cuts_within_words(cuts)
         return cuts
 
-    def encoder(
-        self, banned: Banned = frozenset(), guarded: Banned = frozenset(), *, words_only: bool = False
-    ) -> tuple[_kernel.Encoder, Cuts, list[Stage]]:
+    def encoder(self, banned: Banned = frozenset(), guarded: Banned = frozenset(), *, words_only: bool = False) -> _Lowered:
         """With `words_only`, no cut falls within a word, since a trainer is going to count them."""
-        model, splitting = self.pipeline.model, self.splitting[0]
         # Tokens that the model lacks make no difference to it, so its tables can serve many sets of banned ones.
-        unmade = frozenset(id for id in banned | guarded if model.kernel_vocabulary.token(id) is not None)
+        unmade = frozenset(id for id in banned | guarded if self.pipeline.model.kernel_vocabulary.token(id) is not None)
         with meanwhile(lambda: self._native_model(unmade)):
             raw_tokens, normalized_tokens = self._finders(banned, guarded)
-            later: list[Step] = [*([normalized_tokens] if normalized_tokens else []), *splitting]
-            steps = [*self.normalizing[0], *later]
-            native_steps = self._native_normalizing + [step.native() for step in later]
             finder = raw_tokens.native() if raw_tokens else None
-            cuts = _cuts_between_words(steps)
+            # Raw tokens are cut out first, so encoders that differ in them alone share all else, the cache too.
+            key = (unmade, words_only, normalized_tokens and normalized_tokens.refusals)
+            shared = self._latest.get(key)
+            chain = None if shared else self._chain(normalized_tokens)
+        if shared is None:
+            shared = self._after_raw_tokens(cast(_Chain, chain), unmade, words_only)
+            self._latest = dict([*self._latest.items(), (key, shared)][-_MOST_SHARED:])
+        return shared[0].with_raw_tokens(finder), *shared[1:]
+
+    def _chain(self, normalized_tokens: FindTokens | None) -> _Chain:
+        later: list[Step] = [*([normalized_tokens] if normalized_tokens else []), *self.splitting[0]]
+        steps = [*self.normalizing[0], *later]
+        native = self._native_normalizing + [step.native() for step in later]
+        minds_its_place = normalized_tokens is not None and normalized_tokens.guards_any
+        return _Chain(steps, native, _cuts_between_words(steps), minds_its_place)
+
+    def _after_raw_tokens(self, chain: _Chain, unmade: Banned, words_only: bool) -> _Lowered:
+        model, (steps, native_steps, cuts, minds_its_place) = self.pipeline.model, chain
         native_model, reads_bytes = self._native_model(unmade)
         stages = [
             *self.normalizing[1],
@@ -126,7 +164,6 @@ class Compiler:
         ]
 
         # A chunk can be cached only if its tokens follow from its own text.
-        minds_its_place = normalized_tokens is not None and normalized_tokens.guards_any
         cacheable = all(stage.native for stage in stages) and not model.is_random() and not minds_its_place
         cuts_part_words = True
         if not cacheable:
@@ -136,15 +173,16 @@ class Compiler:
             if within.allow("a", " ") or not cuts.rules:
                 cuts, cuts_part_words = within, False
         rules = cuts.best(MOST_RULES)
-        pairs = code_table(
-            [(side, 1 << bit << 8 * right) for bit, rule in enumerate(rules) for right, side in enumerate(rule)]
-        )
+        flags = [(side, 1 << bit << 8 * right) for bit, rule in enumerate(rules) for right, side in enumerate(rule)]
+        if cacheable and not words_only:
+            flags += _script_flags(steps[:-1] if reads_bytes else steps)
         native = _kernel.Encoder(
-            finder,
+            None,
             native_steps[:-1] if reads_bytes else native_steps,
             native_model or _kernel.python_model(lambda word: model.tokenize_chars(word, unmade)),
-            _kernel.Cutter(pairs, *context_cuts(steps if rules and cuts_part_words else [])),
+            _kernel.Cutter(code_table(flags), *context_cuts(steps if rules and cuts_part_words else [])),
             cuts_part_words,
+            any(isinstance(step, _steps.Prefix) and step.where == "every_piece" for step in steps),
             cacheable,
             resources.cache_budget(),
         )

@@ -8,6 +8,7 @@ from tomak import _kernel
 from tomak._engine.added_tokens import Entry
 from tomak._steps.base import ASCII, Step, code_table
 from tomak._steps.cuts import Cuts, inner_pairs
+from tomak._steps.scripts import Script
 from tomak._text import unicode
 from tomak._text.charset import CharSet, Flags, codes_of
 from tomak._text.normalized import NormalizedString
@@ -87,6 +88,16 @@ class FindTokens(Step):
         if lasts := edges("rstrip", -1):
             later = later.without(lasts | self.spaces, self.spaces)
         return later
+
+    def keeps(self, later: Script) -> Script:
+        # A token that ends a run ends its piece too, which is no worse than the end of the text.
+        return later.before(CharSet.of("".join(spelling for spelling, _ in self.tokens)) & later.chars)
+
+    @property
+    def refusals(self) -> tuple[frozenset[int], ...]:
+        """Those of its own tokens that are banned, and that are guarded."""
+        ids = {entry.id for _, entry in self.tokens}
+        return self.banned & ids, self.guarded & ids
 
     def passing_pairs(self) -> Flags:
         """Those that no token holds, begins or ends in."""

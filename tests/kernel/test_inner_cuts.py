@@ -1,0 +1,82 @@
+"""Cuts within words of Korean, Chinese and Japanese give the ids of the whole word. Set TOMAK_SEEDS for a longer run."""
+
+import os
+import random
+from functools import cache
+
+import pytest
+import tokenizers
+from support.eager_run import eagerly
+from support.published import hub_file
+from support.random_pipelines import CL100K, FRAGMENTS, O200K, random_pre_tokenizer, random_tokenizer
+
+import tomak
+from tomak import Regex, models, pre_tokenizers
+
+SEEDS = range(int(os.environ.get("TOMAK_SEEDS", 300)))
+HANGUL, HAN_AND_KANA = "가각한국어나", "中文字丰かがカー"
+ENDINGS = ["\u11a8", "\u3099", "ﾞ", "ㄳ", "\u0301", "A", "a", "'s", "1", " ", "\u200b", "\u1100", "\u0600", "々"]
+REGEXES = [
+    CL100K, O200K, r"\p{Han}+|\p{L}+|.", r"[一-龥぀-ヿ]+", r"\p{L}+(?!\d)", r"\p{L}+(?= )", r"\p{L}{1,3}", r"(?:\p{L}\p{L})+",
+    r"a\p{L}+|\p{Lo}+", r"a\p{L}+1|\p{L}+", r"\b\w+", r"(?<=a)\p{L}+", r"\p{L}+(?=\p{L}*1)", r"\G\p{L}+", r"\p{L}+?a?",
+]  # fmt: skip
+
+
+def text_with_runs(rng):
+    parts = []
+    for _ in range(rng.randrange(1, 6)):
+        parts += rng.choices(rng.choice([HANGUL, HAN_AND_KANA]), k=rng.randrange(7))
+        parts += rng.choices(rng.choice([ENDINGS, ENDINGS, FRAGMENTS]), k=rng.randrange(3))
+    return "".join(parts)
+
+
+def splitter(rng):
+    if rng.random() < 0.6:
+        return random_pre_tokenizer(rng)
+    behavior, invert = rng.choice([("isolated", False), ("isolated", False), ("removed", True), ("contiguous", False)])
+    return pre_tokenizers.Split(Regex(rng.choice(REGEXES)), behavior, invert)
+
+
+def inner_cuts(tokenizer, text):
+    return tokenizer.program.encoder(tokenizer._options(False)).native.count_inner_cuts(text)
+
+
+@cache
+def cuts_checked(seed):
+    rng = random.Random(seed)
+    tokenizer = random_tokenizer(rng, text_with_runs, splitter)
+    tokenizer.post_processor = None
+    texts = [text_with_runs(rng) for _ in range(16)]
+    texts += ["x " * rng.randrange(490, 515) + texts[0], "".join(rng.choices(HAN_AND_KANA, k=700)) + texts[1]]
+    expected = [eagerly(tokenizer, text).ids for text in texts]
+    for _ in ("cold", "from the cache"):
+        assert tokenizer.encode_ids(texts).tolist() == expected
+        assert [tokenizer.encode(text).ids for text in texts] == expected
+    return sum(inner_cuts(tokenizer, text) for text in texts)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_pipelines_equal_the_eager_run(seed):
+    cuts_checked(seed)
+
+
+def test_many_of_those_pipelines_were_cut():
+    assert sum(cuts_checked(seed) > 0 for seed in SEEDS[:100]) > 15
+
+
+@pytest.mark.parametrize("name", ["gpt2", "llama3", "mistral", "qwen", "t5", "xlmr"])
+def test_published_tokenizers_are_cut_and_keep_their_ids(name):
+    rng = random.Random(0)
+    ours, theirs = tomak.load(hub_file(name)), tokenizers.Tokenizer.from_file(str(hub_file(name)))
+    words = ["대한민국의", "역사를", "연구하는", "사람들은", "中华人民共和国", "自然语言处理", "ありがとうございます", "東京タワー", *ENDINGS[5:]]
+    texts = ["".join(rng.choices(words, k=rng.randrange(1, 30))) for _ in range(300)]
+    assert ours.encode_ids(texts).tolist() == [encoding.ids for encoding in theirs.encode_batch(texts)]
+    if name != "t5":  # it knows no Hangul or Han, and joins unknown characters into one token
+        assert sum(inner_cuts(ours, text) for text in texts) > 1000
+
+
+def test_a_token_that_spans_a_place_forbids_the_cut():
+    tokenizer = tomak.Tokenizer(models.BPE({"가": 0, "나": 1, "가나": 2}, [("가", "나")]))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    assert (inner_cuts(tokenizer, "가나"), inner_cuts(tokenizer, "나가")) == (0, 1)
+    assert tokenizer.encode("나가나가").ids == [1, 2, 0]

@@ -1,0 +1,140 @@
+"""The kernel answers tiny calls alone, as their Python definitions would, and hears of every change."""
+
+import copy
+import gc
+import pickle
+import random
+import weakref
+
+import pytest
+import tokenizers
+from support.published import hub_file
+from support.python_calls import python_calls
+from support.random_pipelines import random_text, random_tokenizer
+
+import tomak
+from tomak import AddedToken, Tokenizer, decoders, models, normalizers
+from tomak.decoders import DecodeStream
+
+TEXT = "Hello, wörld! 하늘 🧭 is  blue."
+LOOKUPS = ["token_to_sequence", "token_to_chars", "token_to_word"]
+LOOKUPS_IN_A_SEQUENCE = ["word_to_tokens", "word_to_chars", "char_to_token", "char_to_word"]
+
+
+def in_the_kernel(call, *arguments, **options):
+    call(*arguments, **options)
+    with python_calls() as names:
+        result = call(*arguments, **options)
+    assert names == []
+    return result
+
+
+@pytest.mark.parametrize("name", ["gpt2", "mistral", "bert", "t5"])
+def test_lookups_and_decoding(name):
+    ours, theirs = tomak.load(hub_file(name)), tokenizers.Tokenizer.from_file(str(hub_file(name)))
+    ids = theirs.encode(TEXT).ids
+    for id in [*ids, 0, theirs.get_vocab_size() - 1]:
+        token = in_the_kernel(ours.id_to_token, id) if name != "gpt2" or id != 50256 else ours.id_to_token(id)
+        assert token == theirs.id_to_token(id) and in_the_kernel(ours.token_to_id, token) == id
+    assert ours.id_to_token(10**7) is None and ours.token_to_id("no such token") is None
+    assert in_the_kernel(ours.decode, ids) == theirs.decode(ids)
+    assert in_the_kernel(ours.decode, ids, skip_special_tokens=False) == theirs.decode(ids, False)
+
+
+def test_lookups_follow_every_change():
+    tokenizer = Tokenizer(models.WordLevel({"a": 0, "b": 1}))
+    assert in_the_kernel(tokenizer.token_to_id, "b") == 1 and tokenizer.id_to_token(2) is None
+    tokenizer.add_tokens([AddedToken("NEW")])
+    assert in_the_kernel(tokenizer.id_to_token, 2) == "NEW"
+    tokenizer.normalizer = normalizers.Lowercase()
+    assert [tokenizer.id_to_token(2) for _ in range(2)] == ["new", "new"]
+    tokenizer.model = models.WordLevel({"b": 0, "a": 1})
+    assert in_the_kernel(tokenizer.token_to_id, "b") == 0 and tokenizer.id_to_token(1) == "a"
+
+
+def test_a_model_of_the_users_own_answers_its_lookups():
+    class Shouting(models.WordLevel):
+        def id_to_token(self, id):
+            return super().id_to_token(id).upper()
+
+    tokenizer = Tokenizer(Shouting({"a": 0}))
+    assert [tokenizer.id_to_token(0) for _ in range(2)] == ["A", "A"]
+
+
+def test_truncated_encodings_come_from_the_kernel_with_all_their_parts():
+    ours, theirs = tomak.load(hub_file("bert")), tokenizers.Tokenizer.from_file(str(hub_file("bert")))
+    for length in (3, 7, 200):
+        ours.enable_truncation(length), theirs.enable_truncation(length)
+        for text in (TEXT, TEXT * 40):
+            found, expected = in_the_kernel(ours.encode, text), theirs.encode(text)
+            for name in ("ids", "offsets", "tokens", "word_ids", "special_tokens_mask"):
+                assert getattr(found, name) == getattr(expected, name)
+            assert [window.ids for window in found.overflowing] == [window.ids for window in expected.overflowing]
+
+
+@pytest.mark.parametrize("pair", [None, "and a second one"])
+def test_places_in_an_encoding(pair):
+    ours, theirs = tomak.load(hub_file("bert")), tokenizers.Tokenizer.from_file(str(hub_file("bert")))
+    found, expected = ours.encode(TEXT, pair), theirs.encode(TEXT, pair)
+    for length in (None, 6):
+        if length:
+            found.truncate(length), expected.truncate(length)
+        for position in range(40):
+            for name in LOOKUPS:
+                assert in_the_kernel(getattr(found, name), position) == getattr(expected, name)(position)
+            for name in LOOKUPS_IN_A_SEQUENCE:
+                for sequence in range(1 + bool(pair)):
+                    assert in_the_kernel(getattr(found, name), position, sequence) == getattr(expected, name)(
+                        position, sequence
+                    )
+
+
+@pytest.mark.parametrize("name", ["gpt2", "mistral", "t5"])
+def test_steps_of_a_stream(name):
+    tokenizer = tomak.load(hub_file(name))
+    ids = tokenizer.encode(TEXT, add_special_tokens=False).ids
+    stream = DecodeStream()
+    chunks = [stream.step(tokenizer, id) for id in ids[:2]]
+    with python_calls() as names:
+        chunks += [stream.step(tokenizer, id) for id in ids[2:]]
+    assert names == [] and "".join(filter(None, chunks)) == tokenizer.decode(ids, False)
+
+
+def test_a_stream_forks_and_pickles_within_a_character():
+    tokenizer = tomak.load(hub_file("gpt2"))
+    *ids, last = tokenizer.encode("a b🧭").ids
+    stream = DecodeStream()
+    assert "".join(stream.step(tokenizer, id) or "" for id in ids) == "a b"
+    twins = [copy.copy(stream), copy.deepcopy(stream), pickle.loads(pickle.dumps(stream))]
+    assert [each.step(tokenizer, last) for each in (stream, *twins)] == ["🧭"] * 4
+
+
+def test_a_stream_hears_of_changes_and_dies_alone():
+    tokenizer, stream = Tokenizer(models.WordLevel({"a": 0})), DecodeStream()
+    tokenizer.decoder = decoders.Replace("a", "b")
+    assert [stream.step(tokenizer, 0) for _ in range(3)] == ["b"] * 3
+    tokenizer.decoder.content = "c"
+    assert stream.step(tokenizer, 0) == "c"
+    tokenizer.add_tokens(["new"])
+    assert stream.step(tokenizer, 1) == "new"
+    gone = weakref.ref(stream)
+    del stream
+    gc.collect()
+    assert gone() is None and not tokenizer._watches
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_a_long_prompt_primes_a_stream_as_its_steps_would(seed):
+    rng = random.Random(seed)
+    tokenizer, skip = random_tokenizer(rng), rng.random() < 0.5
+    prompt, new = (tokenizer.encode("".join(random_text(rng) for _ in range(size))).ids for size in (25, 2))
+    primed, stepped = DecodeStream(prompt, skip), DecodeStream(None, skip)
+    stepped.step(tokenizer, prompt)
+    texts = ["".join([*(each.step(tokenizer, id) or "" for id in new), each.flush() or ""]) for each in (primed, stepped)]
+    assert texts[0] == texts[1] or not new
+
+
+def test_priming_reads_only_the_end_of_a_prompt():
+    tokenizer = tomak.load(hub_file("gpt2"))
+    stream = DecodeStream([None, *[15496] * 200_000])
+    assert stream.step(tokenizer, 11) == ","
