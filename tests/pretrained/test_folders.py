@@ -190,7 +190,7 @@ def test_code_in_a_repository_is_never_run(tmp_path):
     with pytest.raises(ValueError, match="never runs"):
         AutoTokenizer.from_pretrained(tmp_path, trust_remote_code=True)
     write(tmp_path, tokenizer_config={"tokenizer_class": "OtherTokenizer", "auto_map": {"AutoProcessor": "custom.P"}})
-    assert AutoTokenizer.from_pretrained(tmp_path, trust_remote_code=True).pad_token == "[PAD]"
+    assert AutoTokenizer.from_pretrained(tmp_path, trust_remote_code=True).encode("a") == [101, 1037, 102]
     assert not (tmp_path / "ran").exists()
 
 

@@ -139,7 +139,7 @@ def test_a_callers_vocabulary_and_template_win_over_the_file(tmp_path):
 
 def test_a_family_without_a_class_obeys_the_keywords_of_berts_normalizer(tmp_path):
     shutil.copy(hub_file("bert"), tmp_path)
-    (tmp_path / "tokenizer_config.json").write_text('{"tokenizer_class": "MPNetTokenizer"}')
+    (tmp_path / "tokenizer_config.json").write_text('{"tokenizer_class": "SomeOtherTokenizer"}')
     assert AutoTokenizer.from_pretrained(tmp_path, do_lower_case=False).tokenize("Red") == ["[UNK]"]
 
 
@@ -147,15 +147,12 @@ def test_a_family_without_a_class_obeys_the_keywords_of_berts_normalizer(tmp_pat
     "keyword",
     [
         *({"language": "korean"}, {"task": "translate"}, {"predict_timestamps": True}, {"src_lang": "fra_Latn"}),
-        *({"tgt_lang": "fra_Latn"}, {"legacy_behaviour": True}, {"fix_mistral_regex": True}, {"do_lower_case": False}),
-        *({"keep_accents": False}, {"split_by_punct": True}, {"gguf_file": "model.gguf"}),
+        *({"tgt_lang": "fra_Latn"}, {"legacy_behaviour": True}, {"clean_text": True}, {"fill_token": "<FILL_ME>"}),
     ],
     ids=str,
 )
 def test_a_keyword_that_cannot_be_obeyed_is_refused(keyword, tmp_path):
-    tokenizer = words("eng_Latn", "$A")
-    tokenizer.normalizer = normalizers.Lowercase()
-    saved(tmp_path, tokenizer, tokenizer_class="AlbertTokenizer")
+    saved(tmp_path, words("eng_Latn", "$A"), tokenizer_class="SomeOtherTokenizer")
     with pytest.raises(ValueError, match=rf"cannot apply {next(iter(keyword))}=.*accelerate"):
         AutoTokenizer.from_pretrained(tmp_path, **keyword)
 
@@ -166,33 +163,20 @@ def test_a_keyword_may_agree_with_the_file_and_a_configuration_loses_to_it(tmp_p
     assert AutoTokenizer.from_pretrained(tmp_path, do_lower_case=False, keep_accents=True).encode("A") == [2]
 
 
-def test_whisper():
-    import transformers
-
-    tokenizer = AutoTokenizer.from_pretrained(WHISPER)
-    assert tokenizer.encode("a") == [50258, 50363, 64, 50257]
-    with pytest.raises(ValueError, match="language='korean'"):
-        tokenizer.language = "korean"
-    assert not hasattr(tokenizer, "language")
-    theirs = transformers.AutoTokenizer.from_pretrained(WHISPER, language="korean", task="transcribe")
-    expected = theirs.encode("a")
-    assert tomak.accelerate(theirs).encode("a") == expected == [50258, 50264, 50359, 50363, 64, 50257]
-
-
 @pytest.mark.parametrize("setting", [{"language": "korean"}, {"task": "translate"}, {"predict_timestamps": True}])
-def test_a_saved_prefix_must_be_in_the_file(setting, tmp_path):
+def test_without_its_family_a_saved_prefix_must_be_in_the_file(setting, tmp_path):
     import transformers
 
-    saved(tmp_path, tomak.load(WHISPER), tokenizer_class="WhisperTokenizer", **setting)
+    saved(tmp_path, tomak.load(WHISPER), **setting)
     with pytest.raises(ValueError, match=rf"tokenizer_config\.json.*pass {next(iter(setting))}=None"):
         AutoTokenizer.from_pretrained(tmp_path)
     assert AutoTokenizer.from_pretrained(tmp_path, **dict.fromkeys(setting)).encode("") == [50258, 50363, 50257]
     (theirs := transformers.AutoTokenizer.from_pretrained(WHISPER, **setting)).save_pretrained(tmp_path)
-    assert AutoTokenizer.from_pretrained(tmp_path).encode("a") == theirs.encode("a")
+    assert PreTrainedTokenizerFast.from_pretrained(tmp_path).encode("a") == theirs.encode("a")
 
 
-def test_the_languages_of_a_translation_model(tmp_path):
-    config = {"tokenizer_class": "NllbTokenizer", "src_lang": "eng_Latn", "tgt_lang": "fra_Latn"}
+def test_the_languages_of_a_family_without_a_class(tmp_path):
+    config = {"tokenizer_class": "SomeOtherTokenizer", "src_lang": "eng_Latn", "tgt_lang": "fra_Latn"}
     tokenizer = AutoTokenizer.from_pretrained(saved(tmp_path, words("eng_Latn", "$A", "</s>"), **config))
     assert tokenizer.encode("a") == [4, 1, 3]
     for attempt in (

@@ -81,7 +81,7 @@ def _load(name: str, folder: SavedTokenizer) -> Any:
             "gives a fast tokenizer, pass it to tomak.accelerate. If its tokenizer.json is all that you need, "
             "call PreTrainedTokenizerFast.from_pretrained."
         )
-    if name == GENERIC or (name == "Llama" and folder.whole_model_file()):
+    if name == GENERIC or (_family(name).is_fast and folder.whole_model_file()):
         if folder.tokenizer_file or folder.whole_model_file():
             return PreTrainedTokenizerFast._from_folder(folder)
         name = _reader_of_older_files(folder)

@@ -135,7 +135,8 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
         given = folder.overrides
         if (model := folder.whole_model()) is not None:
             pipeline, settings = model
-            return cls(*inputs, **settings | given | {"tokenizer_object": Tokenizer.from_pipeline(pipeline)})
+            made = {"tokenizer_object": Tokenizer.from_pipeline(pipeline), "_saved": settings.keys() - given.keys()}
+            return cls(*inputs, **settings | given | made)
         settings = folder.settings()
         if "fix_mistral_regex" in settings | given and not folder.may_be_mistral():
             given = given | {"fix_mistral_regex": None}  # another model's pattern is the one that it was trained with
@@ -204,10 +205,6 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
     @add_eos_token.setter
     def add_eos_token(self, value: bool) -> None:
         self._set_ends(self.add_bos_token, checks.flag(value, "add_eos_token"))
-
-    def update_post_processor(self) -> None:
-        """Put the present `bos_token` and `eos_token` into the template, in place of those that it has."""
-        self._set_ends(self.add_bos_token, self.add_eos_token)
 
     def _variant(self, key: Hashable, change: Callable[[Tokenizer], None]) -> Tokenizer:
         """A changed copy of the pipeline, which is kept until the pipeline itself changes."""

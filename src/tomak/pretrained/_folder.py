@@ -15,7 +15,7 @@ from tomak._formats import FILE_NAMES
 from tomak._formats.hub import CONFIG, TEMPLATE, Repository
 from tomak._support import checks
 from tomak._support.files import PathLike, as_path, read_json, read_text, reading
-from tomak.errors import FormatError
+from tomak.errors import FormatError, InvalidValueError
 from tomak.pretrained._named_tokens import EXTRA_NAMES, USUAL_NAMES, take_tokens
 from tomak.pretrained._options import warn_of_unknown
 from tomak.pretrained._settings import SETTINGS
@@ -44,10 +44,11 @@ class SavedTokenizer:
         if "use_auth_token" in given:
             given.setdefault("token", given.pop("use_auth_token"))
         warn_of_unknown(given, _PLACES + _OFTEN_SET, only_near_misses=True)
-        self.gguf_file = given.pop("gguf_file", None)
         self.source = source
         self.file = path if (path := as_path(source)).is_file() else None
-        self.repository = Repository(source, **{name: given.pop(name) for name in _PLACES if name in given})
+        places = {name: given.pop(name) for name in _PLACES if name in given}
+        self.repository = Repository(source, **places).with_gguf_file()
+        self.gguf_file = self.repository.gguf_file
         self.overrides = given
 
     def find(self, name: str) -> Path | None:
@@ -108,12 +109,17 @@ class SavedTokenizer:
     def whole_model_file(self) -> str | None:
         """The name of the GGUF file or the tekken.json that is meant. Each holds settings as well as a pipeline."""
         if self.gguf_file:
-            return str(as_path(self.gguf_file))
+            return as_path(self.gguf_file).as_posix()
         if self.file:
             return self.file.name if self.file.name.lower().endswith((".gguf", _TEKKEN)) else None
         if self.tokenizer_file or any(self.find(name) for name in FILE_NAMES if name != _TEKKEN):
             return None
-        return _TEKKEN if self.find(_TEKKEN) else None
+        if self.find(_TEKKEN):
+            return _TEKKEN
+        names = [path.name for path in Path(self.source, self.repository.subfolder or "").glob("*.gguf")]
+        if len(names) > 1:
+            raise InvalidValueError(f"{self.source} has several GGUF files. Pass one as gguf_file: {sorted(names)}.")
+        return names[0] if names else None
 
     def whole_model(self) -> tuple[Pipeline, dict[str, Any]] | None:
         if (name := self.whole_model_file()) is None:

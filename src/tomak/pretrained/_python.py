@@ -62,6 +62,8 @@ class PreTrainedTokenizer(PreTrainedTokenizerBase):
 
     @classmethod
     def _from_folder(cls: type[T], folder: SavedTokenizer, inputs: Iterable[Any] = ()) -> T:
+        if folder.gguf_file:
+            raise InvalidValueError(f"{cls.__name__} cannot read a gguf_file. Load it with AutoTokenizer.")
         if cls._optional_files is not None:
             for keyword, name in cls.vocab_files_names.items():
                 if keyword not in (*cls._optional_files, *folder.overrides) and folder.find(name) is None:

@@ -92,8 +92,6 @@ def write(
     files: dict[str, bytes],
 ) -> tuple[str, ...]:
     config = {name: value for name, value in settings.items() if not name.endswith("_file")}
-    if not config.get("extra_special_tokens"):  # some classes of transformers would take it for the whole list
-        config.pop("extra_special_tokens", None)
     config["added_tokens_decoder"] = {str(id): token.__getstate__() for id, token in added.items()}
     match config.pop("chat_template", None):
         case str(template):

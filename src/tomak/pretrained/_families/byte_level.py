@@ -15,8 +15,8 @@ from tomak.errors import InvalidValueError
 from tomak.models import BPE
 from tomak.pretrained import _edges
 from tomak.pretrained._families.shared import (
-    BERT_TEMPLATES,
     END_OF_TEXT,
+    ROBERTA_TEMPLATES,
     ROBERTA_TOKENS,
     WITH_TYPE_IDS,
     Family,
@@ -116,7 +116,7 @@ class GPTNeoXTokenizer(GPT2Tokenizer):
 class DebertaTokenizer(GPT2Tokenizer):
     _defaults = families.BERT_TOKENS | roles(bos="[CLS]", eos="[SEP]") | WITH_TYPE_IDS
     _pipeline_tokens = ("cls_token", "sep_token")
-    _templates = BERT_TEMPLATES
+    _templates = ROBERTA_TEMPLATES
 
 
 @exported

@@ -232,14 +232,13 @@ class Wav2Vec2CTCTokenizer(TableTokenizer):
         spaces_between_special_tokens: bool = False,
         output_char_offsets: bool = False,
         output_word_offsets: bool = False,
-        skipped: Iterable[str] = (),
     ) -> dict[str, Any]:
         """The `text`, with the frames of each letter and of each word if they are asked for."""
         runs = [(token, len(list(run))) for token, run in groupby(tokens)] if group_tokens else [(t, 1) for t in tokens]
         delimiter, space = self.word_delimiter_token, self.replace_word_delimiter_char
-        silent, letters, frame = {self.pad_token, *skipped} - {delimiter}, [], 0
+        blank, letters, frame = self.pad_token, [], 0
         for token, length in runs:
-            if token not in silent:
+            if token != blank:
                 letter = space if token == delimiter else token
                 letters.append({"char": letter, "start_offset": frame, "end_offset": frame + length})
             frame += length
@@ -280,14 +279,16 @@ class Wav2Vec2CTCTokenizer(TableTokenizer):
         """The text of some frames. Pass `group_tokens=False` for labels, whose repeated letters are meant."""
         warn_of_unknown(others, ("group_tokens", "output_char_offsets", "output_word_offsets"))
         clean_up = clean_up_tokenization_spaces
-        skipped = self.all_special_tokens if skip_special_tokens else ()
-        shape = (group_tokens, spaces_between_special_tokens, output_char_offsets, output_word_offsets, skipped)
+        # Padding goes only once repeats are joined, or HELLO would lose an L.
+        skipped = set(self.all_special_tokens if skip_special_tokens else ()) - {
+            self.pad_token,
+            self.word_delimiter_token,
+        }
+        shape = (group_tokens, spaces_between_special_tokens, output_char_offsets, output_word_offsets)
         ids = [ids] if isinstance(ids := plain(token_ids), int) else checks.items(ids, "token_ids")
         batched = bool(ids) and isinstance(ids[0], list)
-        rows = [
-            self.convert_tokens_to_string(self.convert_ids_to_tokens(row), *shape)
-            for row in (ids if batched else [ids])
-        ]
+        frames = map(self.convert_ids_to_tokens, ids if batched else [ids])
+        rows = [self.convert_tokens_to_string([each for each in row if each not in skipped], *shape) for row in frames]
         columns = {name: [row[name] for row in rows] for name, value in rows[0].items() if value is not None}
         if self.clean_up_tokenization_spaces if clean_up is None else clean_up:
             columns["text"] = list(map(self.clean_up_tokenization, columns["text"]))

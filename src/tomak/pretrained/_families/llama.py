@@ -27,6 +27,7 @@ class LlamaTokenizer(PiecesFamily):
 
     def _build(self, vocab: Any, merges: Any, settings: Settings) -> Tokenizer:
         settings.setdefault("add_bos_token", True)
+        settings.setdefault("legacy", False)
         return super()._build(vocab, merges, settings)
 
     def _is_legacy(self, settings: Settings) -> bool:

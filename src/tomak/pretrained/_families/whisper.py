@@ -1,7 +1,5 @@
 """Whisper, whose template names a language and a task, and whose last ids stand for times."""
 
-
-
 from __future__ import annotations
 
 import importlib

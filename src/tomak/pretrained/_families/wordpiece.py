@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from tomak import normalizers, processors
@@ -21,6 +22,7 @@ from tomak.pretrained._families.shared import (
     sep_and_cls,
     with_templates,
 )
+from tomak.pretrained._folder import SavedTokenizer
 from tomak.tokenizer import Tokenizer
 
 
@@ -58,11 +60,15 @@ class DistilBertTokenizer(BertTokenizer):
 
 @exported
 class DPRQuestionEncoderTokenizer(BertTokenizer):
-    pass
+    @classmethod
+    def _from_folder(cls, folder: SavedTokenizer, inputs: Iterable[Any] = ()) -> Any:
+        if folder.tokenizer_file:  # transformers 5 saves a false here, and lowers the case all the same
+            folder.config.pop("do_lower_case", None)
+        return super()._from_folder(folder, inputs)
 
 
 @exported
-class DPRContextEncoderTokenizer(BertTokenizer):
+class DPRContextEncoderTokenizer(DPRQuestionEncoderTokenizer):
     pass
 
 
