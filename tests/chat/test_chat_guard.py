@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.both_libraries import changeable, ours, theirs_as_written
+from support.python_calls import python_calls
 from support.trl_templates import TOKEN, as_taken, calling, renderings, reply, say, templates, tokenizer_for
 
 import tomak
@@ -120,6 +121,39 @@ def test_a_harmless_chat_is_rendered_once_and_needs_no_offsets(content, monkeypa
     monkeypatch.delattr(CallTexts, "alignment")
     assert tokenizer.apply_chat_template(chat).input_ids == expected
     assert sizes == [1]
+
+
+@pytest.mark.parametrize(
+    ("body", "content"),
+    [
+        ("{{ text.replace('_', '') }}", "a <|e_nd|> b"),
+        ("{{ text | replace('_', '') }}", "a <|e_nd|> b"),
+        ("{{ text.split('_')[0] + text.split('_')[1] }}", "a <|e_nd|> b"),
+        ("{{ text | lower }}", "a <|END|> b"),
+        ("{{ text[:5] + text[6:] }}", "a <|e_nd|> b"),
+        ("{{ text[2] }}|end|{{ text[4] }}", "a < > b"),
+        ("{% for c in text if c != '_' %}{{ c }}{% endfor %}", "a <|e_nd|> b"),
+        ("{% set a, b, c, d, e = text %}{{ c }}|end|>", "a < b"),
+        ("{% for a, b, c, d, e in [text] %}{{ c }}|end|>{% endfor %}", "a < b"),
+        ("{{ text.strip('ab ') }}|end|>", "a < b"),
+        ("{{ text | trim('ab ') }}|end|>", "a < b"),
+        ("{{ '%.3s' % text }}|end|>", "a < b"),
+        ("{{ text | trim }}nd|>", "a <|e "),
+        ("{{ text | trim }}{{ text | trim }}", " nd|> a <|e\n"),
+    ],
+)
+def test_no_token_is_forged_from_pieces(body, content):
+    tokenizer = tokenizer_for("{% set text = messages[0].content %}" + body + " <|end|>")
+    assert tokens_in(tokenizer, [say("user", content)], sanitize_control_tokens=False) == ["<|end|>"] * 2
+    assert tokens_in(tokenizer, [say("user", content)]) == ["<|end|>"]
+
+
+def test_signs_inside_a_text_need_no_disguise():
+    tokenizer, chat = ours("smollm2"), [say("user", "if a < b or <div> is here")]
+    with python_calls() as names:
+        tokenizer.apply_chat_template(chat)
+    assert "tomak.chat.disguise.are_harmless_whole" in names
+    assert not {"tomak.chat.disguise.put_on", "tomak.chat.rendered.between"} & set(names)
 
 
 def test_false_gives_the_ids_of_transformers():

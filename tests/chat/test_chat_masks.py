@@ -114,7 +114,7 @@ def test_a_role_that_the_template_knows_is_an_answer(name, role):
 
 
 @pytest.mark.parametrize("name", ["qwen3", "glm4moe"])
-@pytest.mark.parametrize("round", [[A1, Q2], [calling(), reply()]])
+@pytest.mark.parametrize("round", [[A1 | {"name": "a"}, Q2], [calling(), reply()]])
 def test_the_work_grows_in_line_with_the_turns(name, round, monkeypatch):
     sizes, work = renderings(monkeypatch), []
     for count in (12, 48):
@@ -135,3 +135,25 @@ def test_excerpts_give_the_mask_of_the_whole_chat(name, monkeypatch):
     monkeypatch.setattr(finder, "_ANSWERS_PER_EXCERPT", len(chat))
     assert got == answers(tokenizer, chat)
     assert not re.search("Q1|Q2|rain", "".join(got))
+
+
+def test_an_outline_gives_the_mask_of_a_probe(monkeypatch):
+    texts = ["A1", " A1\n", "", "<think>\nR\n</think>\n\nA1", "\nA1 <b>"]
+    cases = [
+        (tokenizer, chat)
+        for name in templates()
+        if not name.endswith("_training")
+        for tokenizer in [published(name)]
+        for text in texts
+        if (chat := as_taken(tokenizer, [Q1, say("assistant", text), Q2, say("assistant", text or "A2")]))
+    ]
+    got = [answers(*case) for case in cases]
+    monkeypatch.setattr(finder, "is_plain", lambda messages: False)
+    assert got == [answers(*case) for case in cases]
+
+
+def test_chats_with_the_same_roles_share_one_probe(monkeypatch):
+    answers(published("qwen3"), [Q1, A1, Q2, A2])
+    sizes = renderings(monkeypatch)
+    assert answers(published("qwen3"), [Q2, say("assistant", "Fog"), Q1, A1])[0] == "Fog<|im_end|>"
+    assert sizes == [4]

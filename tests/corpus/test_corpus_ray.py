@@ -1,17 +1,21 @@
 """A real Ray cluster that stays on the loopback interface: a head that does no work, and two worker nodes."""
 
+import os
 import socket
 import subprocess
 import sys
+from contextlib import closing
+from itertools import islice
 
 import pytest
+from support.chat_corpora import chatml, chats, save_lines
 from support.corpus_helpers import contents, documents, save_records
 from support.published import hub_file
 
 from tomak import corpus
 from tomak._documents import units
 from tomak.cli import main
-from tomak.corpus import _sharder
+from tomak.corpus import _ray, _sharder
 from tomak.corpus.word_counting import count_on_cluster
 from tomak.errors import FileError, FormatError, InvalidValueError
 from tomak.trainers.counting import count_words
@@ -79,6 +83,40 @@ def test_the_command_writes_the_bytes_of_a_local_run(cluster, shared, inputs, tm
     command = ["corpus", "-t", hub_file("gpt2"), "-o", "there", "in", "--eos-token", "<|endoftext|>", "--pack", "128"]
     subprocess.run([sys.executable, "-m", "tomak", *command, "--ray", cluster.address], cwd=tmp_path, check=True)
     assert contents(tmp_path / "there") == contents(tmp_path / "here")
+
+
+def test_chats_have_the_bytes_of_a_local_run(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(units, "UNIT_SIZE", 10_000)
+    path = save_lines(tmp_path / "a.jsonl", chats(150))
+    for name, ray in [("here", None), ("there", cluster.address)]:
+        corpus.write(chatml(), path, tmp_path / name, chat=True, pack=1024, ray=ray)
+    assert contents(tmp_path / "there") == contents(tmp_path / "here")
+
+
+def test_workers_wait_for_their_results_to_be_taken(cluster, tmp_path):
+    def count(folder, name):
+        for number in range(100):
+            (folder / f"{name}-{number}").touch()
+            yield number
+
+    with closing(_ray.spread(cluster.address, count, tmp_path, [("a",), ("b",)])) as results:
+        taken = []
+        for number in islice(results, 100):
+            taken.append(number)
+            assert len(list(tmp_path.glob("a-*"))) <= len(taken) + _ray._MOST_WAITING + 1
+        assert len(list(tmp_path.glob("b-*"))) <= _ray._MOST_WAITING + 1
+        assert taken + list(results) == [*range(100)] * 2
+
+
+def test_a_unit_that_is_run_again_gets_the_core_of_a_later_one(cluster, tmp_path, monkeypatch):
+    def count(folder, name):
+        if name == "a" and not (folder / "lost").exists():
+            (folder / "lost").touch()
+            os._exit(1)
+        yield from (number for number in range(40))  # Ray needs `send`
+
+    monkeypatch.setattr(_ray, "_PATIENCE", 2)
+    assert list(_ray.spread(cluster.address, count, tmp_path, [(name,) for name in "abcd"])) == [*range(40)] * 4
 
 
 def test_a_workers_error_arrives_as_it_is(cluster, shared, inputs, tmp_path):

@@ -63,17 +63,24 @@ def in_child(work):
 
 
 def stopped(work, rename, sent=signal.SIGKILL):
-    """Every lasting change is a rename, so a signal before each one in turn meets every state on the disk."""
+    """A lasting change is a rename or a line of the journal. A signal before each in turn meets every state."""
 
     def run():
-        calls, replace = itertools.count(), Path.replace
+        calls, replace, open = itertools.count(), Path.replace, Path.open
 
         def counted(*arguments):
             if next(calls) == rename:
                 os.kill(os.getpid(), sent)
             return replace(*arguments)
 
-        Path.replace = counted
+        def appending(path, mode="r", *others, **options):
+            if mode == "ab" and next(calls) == rename:
+                with open(path, mode) as journal:
+                    journal.write(b'\n{"number": ')
+                os.kill(os.getpid(), sent)
+            return open(path, mode, *others, **options)
+
+        Path.replace, Path.open = counted, appending
         signal.signal(signal.SIGINT, signal.default_int_handler)
         work()
 

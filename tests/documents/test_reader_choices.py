@@ -87,7 +87,7 @@ def test_a_field_with_no_rival_is_read(record_file, record):
 
 
 def test_a_chat_is_told_its_way_out(record_file):
-    with pytest.raises(FormatError, match=r"'messages'.*chat template"):
+    with pytest.raises(FormatError, match=r"'messages'.*--chat"):
         read(record_file(CHAT))
     assert read(record_file(CHAT), field="id") == ["conv_1"]
 

@@ -75,6 +75,13 @@ def test_a_step_that_is_too_large_is_refused_beforehand():
     assert_refused([f"{{{{ {expression} }}}}" for expression in TOO_LARGE] + GROWING, TomakError, "size limit")
 
 
+@capped(megabytes=1500 if FULL else 200, seconds=60)
+def test_steps_that_go_unchecked_on_short_texts_cannot_add_up():
+    doubling = "{% set text = text + text %}" * 40
+    copies = "{% autoescape true %}{% set all %}" + "{{ text }}" * 2000 + "{% endset %}{% endautoescape %}"
+    assert_refused([doubling, copies, "{{ " + " + ".join(["text"] * 150) + " }}"], TomakError, "size limit")
+
+
 @capped(megabytes=1500, seconds=60)
 def test_many_small_values_are_refused():
     assert_refused(HOARDING, TomakError, "memory limit")

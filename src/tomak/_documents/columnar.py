@@ -1,10 +1,11 @@
-"""Parquet and Arrow. Only the text column is decoded."""
+"""Parquet and Arrow. Only the columns that hold the text or the chat are decoded."""
 
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import IO, Any
 
+from tomak._documents.chats import BadChat, chat_columns, chat_of, no_chat, without_nulls
 from tomak._documents.compression import BLOCK
 from tomak._documents.fields import choose_field, no_field
 from tomak._documents.open_file import Documents, OpenFile, in_blocks
@@ -37,6 +38,15 @@ def _is_wordy(kind: Any) -> bool:
     return not types.is_primitive(kind) and not types.is_decimal(kind)
 
 
+def _fields(stream: OpenFile, schema: Any) -> list[str]:
+    """The columns to decode."""
+    if not stream.options.chat:
+        return [_field(stream, schema)]
+    if columns := chat_columns(schema.names, stream.options.field):
+        return columns
+    raise FormatError(f"{stream.source}: {no_chat(schema.names, stream.options.field)}")
+
+
 def _field(stream: OpenFile, schema: Any) -> str:
     textual, wanted = list(_textual_paths(schema)), stream.options.field
     wordy = [column for column in schema if _is_wordy(column.type)]
@@ -49,8 +59,11 @@ def _field(stream: OpenFile, schema: Any) -> str:
     return field
 
 
-def _column(batch: Any, field: str) -> Any:
-    table = checks.extra("pyarrow", "parquet").Table.from_batches([batch])
+def _column(stream: OpenFile, batch: Any, fields: list[str]) -> Any:
+    """That of the texts, or a table of those of the chats."""
+    table, field = checks.extra("pyarrow", "parquet").Table.from_batches([batch]), fields[0]
+    if stream.options.chat:
+        return table.select(fields)
     for _ in range(field.count(".")):
         table = table if field in table.column_names else table.flatten()
     return table.column(field)
@@ -58,7 +71,7 @@ def _column(batch: Any, field: str) -> Any:
 
 def _parquet_columns(stream: OpenFile, file: IO[bytes]) -> Iterator[tuple[int, Any]]:
     parquet = checks.extra("pyarrow.parquet", "parquet").ParquetFile(file, buffer_size=BLOCK, pre_buffer=False)
-    field, facts, part = _field(stream, parquet.schema_arrow), parquet.metadata, stream.part
+    fields, facts, part = _fields(stream, parquet.schema_arrow), parquet.metadata, stream.part
     size, row = part.source.size or 0, 0
     for number in range(facts.num_row_groups):
         group = facts.row_group(number)
@@ -66,9 +79,9 @@ def _parquet_columns(stream: OpenFile, file: IO[bytes]) -> Iterator[tuple[int, A
         if part.end is None or part.start <= size * row // max(facts.num_rows, 1) < part.end:
             rows_at_once = min(max(4 * BLOCK * group.num_rows // max(group.total_byte_size, 1), 1), 1024)
             at = row
-            for batch in parquet.iter_batches(rows_at_once, [number], [field], use_threads=False):
+            for batch in parquet.iter_batches(rows_at_once, [number], fields, use_threads=False):
                 stream.tally.size += size * len(batch) // facts.num_rows
-                yield at, _column(batch, field)
+                yield at, _column(stream, batch, fields)
                 at += len(batch)
         row += group.num_rows
 
@@ -80,22 +93,28 @@ def _arrow_columns(stream: OpenFile, file: IO[bytes]) -> Iterator[tuple[int, Any
         batches = map(reader.get_batch, range(reader.num_record_batches))
     else:
         batches = reader = ipc.open_stream(file)
-    field, row, position = _field(stream, reader.schema), 0, 0
+    fields, row, position = _fields(stream, reader.schema), 0, 0
     for batch in batches:
         stream.tally.size, position = stream.tally.size + max(file.tell() - position, 0), file.tell()
-        column = _column(batch, field)
+        column = _column(stream, batch, fields)
         yield from ((row + at, column.slice(at, 256)) for at in range(0, len(batch), 256))
         row += len(batch)
 
 
 def _texts(stream: OpenFile, columns: Iterator[tuple[int, Any]]) -> Iterator[str]:
-    options = stream.options
+    options, too_long = stream.options, stream.options.too_long
     for first, column in columns:
         for row, text in enumerate(column.to_pylist(), first + 1):
-            if text is not None and len(text) <= options.max_record:
-                yield text
-                continue
-            problem = f"{stream.source}, row {row}: {'the text is null' if text is None else options.too_long}"
+            where, problem = f"{stream.source}, row {row}" if options.chat else "", too_long
+            try:
+                text = chat_of(without_nulls(text), options, where) if options.chat else text
+            except BadChat as error:
+                problem = str(error)
+            else:
+                if text is not None and len(text) <= options.max_record:
+                    yield text
+                    continue
+            problem = f"{stream.source}, row {row}: {'the text is null' if text is None else problem}"
             if options.on_error != "skip":
                 raise FormatError(f"{problem}. --on-error skip leaves such records out.")
             stream.tally.skip(BAD_RECORDS, problem)

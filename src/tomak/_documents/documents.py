@@ -42,12 +42,19 @@ def read_documents(inputs: Inputs, **options: Any) -> Iterator[str]:
     delimiter, quotes: for tables, the character between cells, and whether quotes enclose cells.
     include, exclude: patterns such as "*.py" for the files found in folders.
     max_record_mb: the limit for one record of JSON or of a table.
+    chat: each record holds a chat, whose document is the texts of its messages with a blank line between them.
+
+    `inputs` may also be a `datasets.Dataset`, or any other iterable of dicts.
+
+    >>> list(tomak.corpus.read_documents([{"prompt": "Fog?", "completion": "At sea."}], chat=True))
+    ['Fog?\\n\\nAt sea.']
     """
     checked = ReadOptions.checked(**options)
     parts = [Part(source) for source in find_sources(inputs, checked)]
 
     def documents() -> Iterator[str]:
-        yield from whole_documents(parts, checked, tally := Tally())
+        texts = whole_documents(parts, checked, tally := Tally())
+        yield from map(str, texts) if checked.chat else texts
         tally.warn()
 
     return documents()

@@ -49,7 +49,9 @@ def no_field(strings: list[str], wanted: str | None, lists: Iterable[str] = ()) 
     problem = f"there is no single field {wanted!r}" if wanted else "cannot tell which field holds the text"
     choice = f"Pass --field with one of {listed(strings)}" if strings else "No field holds a string"
     if lists := list(lists):
-        choice += f"; to use a list ({listed(lists)}), first join it or apply a chat template, and save the string"
+        choice += f"; for a list ({listed(lists)}), pass --chat if it holds messages, or else join it into a string"
+    elif {"prompt", "completion"} <= set(strings) or {"messages", "conversations"} & set(strings):
+        choice += "; or pass --chat to read each record as a chat"
     return f"{problem}. {choice}; or read the file as it is with --format text"
 
 

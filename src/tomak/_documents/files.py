@@ -23,7 +23,7 @@ _RECORD_WITH_TEXT = re.compile(rb'\s*\{(?=")[^\n]*?"(?i:%s)" *:' % "|".join(USUA
 
 def _by_content(stream: OpenFile, suffix: str) -> str:
     """The format of a file whose name gives none. Only its first bytes count, however long its first record is."""
-    head, has_field = stream.head, stream.options.field and stream.source.named
+    head, has_field = stream.head, (stream.options.field or stream.options.chat) and stream.source.named
     if head.startswith((PARQUET_MAGIC + b"\x15", ARROW_MAGIC + b"\0")) and (has_field or not suffix):
         return "parquet" if head.startswith(PARQUET_MAGIC) else "arrow"
     if has_field:
@@ -36,6 +36,8 @@ def _by_content(stream: OpenFile, suffix: str) -> str:
 
 
 def format_of(stream: OpenFile) -> str:
+    if stream.source.records is not None:
+        return "jsonl"
     format = stream.options.format
     if format == "auto":
         suffix = suffix_of(stream.source.path)
@@ -54,6 +56,8 @@ def _read(stream: OpenFile) -> Iterator[Documents]:
     format = part.format or format_of(stream)
     if format in ("parquet", "arrow"):
         return read_columnar(stream, format)
+    if format == "text" and options.chat:
+        raise FormatError(f"{source} is read as plain text, which holds no chats. Pass --format, or --exclude it.")
     trusted = part.format or (source.named and (options.encoding or stream.marked))
     if not trusted and (stream.is_binary() if format == "text" else b"\0" in stream.head[:16]):
         if source.named or format != "text":
@@ -83,7 +87,7 @@ def read_groups(parts: Iterable[Part], options: ReadOptions, tally: Tally) -> It
             try:
                 with part.source.open() as file:
                     blocks = _read(OpenFile(file, part, options, tally))
-                    for block in _folded(blocks) if options.fold_newlines else blocks:
+                    for block in _folded(blocks) if options.fold_newlines and not options.chat else blocks:
                         unfinished = block.unfinished
                         yield block
             except OSError as error:

@@ -86,9 +86,9 @@ def _is_number(cell: str) -> bool:
     return any(map(str.isdigit, cell)) and not any(map(str.isalpha, cell))
 
 
-def find_header(lines: list[str], delimiters: str, stream: OpenFile) -> tuple[Row, int]:
+def find_header(lines: list[str], delimiters: str, stream: OpenFile, wanted: str | None) -> tuple[Row, int]:
     """The header, and the index of the text column. The first of `delimiters` is the format's own."""
-    wanted, first = stream.options.field, lines[0].rstrip("\r\n")
+    first = lines[0].rstrip("\r\n")
     declared = first[4:] if first.startswith("sep=") and len(first) == 5 else None  # Excel's way
     lines = ["\n", *lines[1:]] if declared else lines
     samples = [_sample(lines, delimiter, stream) for delimiter in stream.options.delimiter or declared or delimiters]

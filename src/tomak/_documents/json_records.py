@@ -68,6 +68,11 @@ class _Texts:
     def of(self, record: Any, line: int) -> list[str]:
         """The record's text, or nothing if it is skipped."""
         stream, text, wanted = self.stream, record, self.stream.options.field
+        if stream.options.chat:
+            if stream.options.on_error == "replace" or is_unicode(json.dumps(record, ensure_ascii=False)):
+                return stream.chats(record, line)
+            stream.reject(line, stream.undecodable)
+            return []
         if isinstance(record, dict):
             if self.field is None and (field := field_of(record, wanted)):
                 self._settle(field)
@@ -113,7 +118,23 @@ def _invalid(error: Exception) -> str:
     return "not valid JSON (nested too deeply, or a number is too long)"
 
 
+def _chats_of_lines(stream: OpenFile) -> Iterator[str]:
+    picker = _Texts(stream)
+    for first, lines in stream.lines():
+        for number, line in enumerate(lines, first):
+            try:
+                record = orjson.loads(line)
+            except ValueError:
+                yield from picker.of_line(line, number)
+            else:
+                yield from stream.chats(record, number)
+
+
 def read_json_lines(stream: OpenFile) -> Iterator[Documents]:
+    return in_blocks(_chats_of_lines(stream)) if stream.options.chat else _texts_of_lines(stream)
+
+
+def _texts_of_lines(stream: OpenFile) -> Iterator[Documents]:
     picker, loads = _Texts(stream), orjson.loads
     for first, lines in stream.lines():
         texts: list[str] = []

@@ -4,10 +4,11 @@ import codecs
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from tomak._documents.chats import BadChat, chat_of
 from tomak._documents.compression import BLOCK, compression_of, decompress
 from tomak._documents.options import ReadOptions
 from tomak._documents.sources import Source
@@ -154,6 +155,15 @@ class OpenFile:
             raise self.error(line, f"{problem}. --on-error skip leaves such records out.")
         after = f" after byte {self.offset:,}" if self.offset else ""
         self.tally.skip(BAD_RECORDS, f"{self.source}, line {line}{after}: {problem.partition('. ')[0]}")
+
+    def chats(self, record: Any, line: int) -> list[str]:
+        """The record's chat, or nothing if it is skipped."""
+        after = f" after byte {self.part.start:,}" if self.part.start else ""
+        try:
+            return [chat_of(record, self.options, f"{self.source}, line {line}{after}")]
+        except (BadChat, RecursionError) as error:
+            self.reject(line, str(error))
+            return []
 
     def lines(self) -> Iterator[tuple[int, list[bytes]]]:
         """Lists of lines without their last byte, each with the number of its first line."""

@@ -48,6 +48,7 @@ _CHECKS: dict[str, checks.Check[Any]] = {
     "include": _patterns,
     "exclude": _patterns,
     "max_record_mb": checks.whole(1, 2047),
+    "chat": checks.flag,
 }
 
 
@@ -68,6 +69,7 @@ class ReadOptions:
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
     max_record_mb: int = 64
+    chat: bool = False
 
     @staticmethod
     def checked(**options: Any) -> "ReadOptions":

@@ -6,19 +6,21 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
-from typing import IO, Any, NamedTuple
+from itertools import chain, islice
+from typing import IO, Any, NamedTuple, cast
 
 from tomak._documents.names import RECORD_FORMATS, is_paperwork, split_path, suffix_of
 from tomak._documents.options import ReadOptions
+from tomak._documents.records import RecordPipe
 from tomak._documents.tally import CHOICES
 from tomak._support import checks
 from tomak._support.files import PathLike, file_error
 from tomak.errors import FileError, InvalidValueError, MissingExtraError, MissingFileError, TomakError
 
-Inputs = PathLike | Iterable[PathLike]
+Inputs = PathLike | Iterable[PathLike] | Iterable[Mapping[str, Any]]
 _VERSION_KEYS = ("ETag", "etag", "blob_id", "md5Hash", "CRC", "mtime", "LastModified", "last_modified", "created")
 
 
@@ -30,6 +32,8 @@ class Source(NamedTuple):
     """Changes when the file does."""
     named: bool = True
     """False if it was found in a folder or by a glob."""
+    records: RecordPipe | None = None
+    """Those that the caller gave in place of a file."""
 
     def __str__(self) -> str:
         return "standard input" if self.path == "-" else self.path
@@ -46,7 +50,9 @@ class Source(NamedTuple):
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        if self.path == "-":
+        if self.records is not None:
+            yield cast("IO[bytes]", self.records)
+        elif self.path == "-":
             if sys.stdin is None:
                 raise FileError("Standard input is closed")
             yield sys.stdin.buffer
@@ -192,7 +198,17 @@ def find_sources(inputs: Inputs, options: ReadOptions, without: PathLike | None 
     """`without` is a folder to leave out: the one that output goes to."""
     closed = frozenset([] if without is None else [os.path.realpath(without)])
     sources: list[Source] = []
-    for item in [inputs] if isinstance(inputs, str | os.PathLike) else checks.items(inputs, "inputs"):
+    items: Any = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    if isinstance(items, Mapping):
+        raise checks.wrong_type(items, "inputs", "paths or records, such as one split of a DatasetDict")
+    if isinstance(items, Iterable) and not isinstance(items, bytes):
+        first = list(islice(items := iter(items), 1))
+        items = chain(first, items)
+        if first and isinstance(first[0], Mapping):
+            if options.format not in ("auto", "json", "jsonl") or options.encoding:
+                raise InvalidValueError("format and encoding are for files, and these inputs are records.")
+            return [Source("the records", None, records=RecordPipe(items, from_arrow=hasattr(inputs, "features")))]
+    for item in checks.items(items, "inputs"):
         if not isinstance(item, str | os.PathLike):
             raise checks.wrong_type(item, "Each input", "a str or a Path")
         if "\0" in (given := os.fspath(item)):

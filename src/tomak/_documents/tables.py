@@ -2,12 +2,15 @@
 
 import csv
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 
+from tomak._documents.chats import LISTS
 from tomak._documents.fields import plain_name
-from tomak._documents.headers import HEADER_WITHIN, find_header, rows_of, trimmed
+from tomak._documents.headers import HEADER_WITHIN, Row, find_header, rows_of, trimmed
 from tomak._documents.open_file import Documents, OpenFile, in_blocks, is_unicode
 from tomak._documents.tally import EMPTY_CELLS, REPEATED_HEADERS
+from tomak.errors import FormatError
 
 _LONGEST_HEADER = 1 << 20
 
@@ -50,13 +53,25 @@ class _RowLines:
             yield line
 
 
+def _chat_header(lines: list[str], delimiters: str, stream: OpenFile) -> tuple[Row, int]:
+    if stream.options.field:
+        return find_header(lines, delimiters, stream, stream.options.field)
+    for name in (*LISTS, "prompt"):
+        with suppress(FormatError):
+            return find_header(lines, delimiters, stream, name)
+    raise stream.error(1, "found no column 'messages', 'conversations' or 'prompt'. Pass --field with the chat's")
+
+
 def _texts(stream: OpenFile, delimiters: str) -> Iterator[str]:
     options, lines = stream.options, _lines(stream)
     csv.field_size_limit(max(csv.field_size_limit(), options.max_record))
     first = _first_lines(lines)
     if not any(map(str.strip, first)):
         return
-    header, column = find_header(first, delimiters, stream)
+    if options.chat:
+        header, column = _chat_header(first, delimiters, stream)
+    else:
+        header, column = find_header(first, delimiters, stream, options.field)
     width, name = len(header.cells), header.cells[column]
     names = list(map(plain_name, header.cells))
     stream.tally.note_field(name, stream.source)
@@ -99,11 +114,13 @@ def _texts(stream: OpenFile, delimiters: str) -> Iterator[str]:
         elif name in cells[column] and list(map(plain_name, filled)) == names:  # as in files joined by `cat`
             if width == 1:  # it may as well be a text
                 stream.tally.skip(REPEATED_HEADERS, f"{stream.source}, line {line}")
-        elif not cells[column]:  # a row of totals or units, say
+        elif not cells[column] and not options.chat:  # a row of totals or units, say
             stream.tally.skip(EMPTY_CELLS, f"{stream.source}, line {line}")
         elif len(cells[column]) > options.max_record:
             stream.reject(line, options.too_long)
-        elif is_unicode(cells[column]):
+        elif options.chat and all(map(is_unicode, cells)):
+            yield from stream.chats({name: cell for name, cell in zip(names, cells, strict=False) if cell}, line)
+        elif not options.chat and is_unicode(cells[column]):
             yield cells[column]
         else:
             stream.reject(line, stream.undecodable)

@@ -32,6 +32,8 @@ def _divisible(source: Source, options: ReadOptions) -> Part | None:
     if format == "text" and options.per == "line" and not options.separator:
         return Part(source, format=format)
     if format == "jsonl" and isinstance(record := first_record(stream), dict):
+        if options.chat:
+            return Part(source, format=format)
         field = field_of(record, options.field)
         return Part(source, format=format, field=field) if field else None
     return None

@@ -7,7 +7,7 @@ from tomak.chat.controls import AddedTokens, added_tokens_of
 from tomak.chat.encoding import encode_chats
 from tomak.chat.messages import read_conversations, read_messages, read_variables
 from tomak.chat.rendered import Chat
-from tomak.chat.renderer import Renderer, choose_template
+from tomak.chat.renderer import Renderer, choose_template, names_in
 
 __all__ = [
     "AddedTokens",
@@ -16,6 +16,7 @@ __all__ = [
     "added_tokens_of",
     "choose_template",
     "encode_chats",
+    "names_in",
     "read_conversations",
     "read_messages",
     "read_variables",

@@ -18,6 +18,8 @@ from tomak.chat import allowance, costs
 from tomak.chat.allowance import check, note_cut
 
 _ESCAPING = 8  # the most that escaping multiplies a text's length by
+LOOP_FACTS = {"first", "index", "index0", "last", "length", "nextitem", "previtem", "revindex", "revindex0"}
+SMALL_NUMBER = 1 << 60
 _SIMPLE = (bool, type(None), float, LoopContext)
 
 
@@ -44,7 +46,8 @@ def _text(value: Any) -> Any:
 
 
 def _key(value: Any) -> Any:
-    check(0 if type(value) in _SIMPLE else costs.size_of(value))
+    if not (-SMALL_NUMBER < value < SMALL_NUMBER if type(value) is int else type(value) in _SIMPLE):
+        check(costs.size_of(value))
     return value
 
 
@@ -144,6 +147,10 @@ class Generator(CodeGenerator):
     def visit_Getattr(self, node: nodes.Getattr, frame: Frame) -> None:
         if hasattr(dict, node.attr):
             super().visit_Getattr(node, frame)
+        elif node.attr in LOOP_FACTS:
+            it = self.temporary_identifier()
+            ending = f") is LoopContext else environment.getattr({it}, {node.attr!r}))"
+            self._around(f"({it}.{node.attr} if type({it} := ", node.node, ending, frame)
         else:
             self._field(node.node, node.attr, "getattr", frame)
 
@@ -153,7 +160,25 @@ class Generator(CodeGenerator):
         else:
             super().visit_Getitem(node, frame)
 
+    def _counting(self, node: Any, frame: Frame) -> bool:
+        """Writes a step such as `loop.index0 + 1`, if this is one."""
+        step = node.right.value if isinstance(node.right, nodes.Const) else None
+        if type(step) is not int or abs(step) > SMALL_NUMBER:
+            return False
+        it, sign = self.temporary_identifier(), node.operator
+        ending = (
+            f") is int and abs({it}) < {SMALL_NUMBER} else environment.call_binop(context, {sign!r}, {it}, {step}))"
+        )
+        self._around(f"({it} {sign} {step} if type({it} := ", node.left, ending, frame)
+        return True
+
+    def visit_Sub(self, node: Any, frame: Frame) -> None:
+        if not self._counting(node, frame):
+            super().visit_Sub(node, frame)
+
     def visit_Add(self, node: Any, frame: Frame) -> None:
+        if self._counting(node, frame):
+            return
         terms = []
         while isinstance(node, nodes.Add):
             terms.append(node.right)

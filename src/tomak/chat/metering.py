@@ -18,7 +18,7 @@ from jinja2.utils import Namespace, generate_lorem_ipsum
 
 from tomak.chat import costs
 from tomak.chat.allowance import check, note_cut
-from tomak.chat.compiling import GUARDS, AddGuards, Generator
+from tomak.chat.compiling import GUARDS, SMALL_NUMBER, AddGuards, Generator
 
 # These look at one item at a time, if at any, so the size of their subject does not matter.
 _SHALLOW_FILTERS = {
@@ -36,10 +36,9 @@ _KEEPING_WHOLE = {"count", "even", "items", "length", "odd", "safe", "string", "
 _KEEPING_WHOLE_ALWAYS = {"d", "default", "eq", "equalto", "in", "ne", "tojson"}
 _SEARCHING, _STRIPPING = {"count", "endswith", "find", "startswith"}, {"lstrip", "rstrip", "strip"}
 _TEXT_METHODS = {*_SEARCHING, *_STRIPPING, "split"}
-_LOOP_FACTS = {"first", "index", "index0", "last", "length", "nextitem", "previtem", "revindex", "revindex0"}
-_HARMLESS_ATTRIBUTES: dict[type, set[str]] = {str: _TEXT_METHODS, dict: _SHALLOW_METHODS, LoopContext: _LOOP_FACTS}
+_HARMLESS_ATTRIBUTES: dict[type, set[str]] = {str: _TEXT_METHODS, dict: _SHALLOW_METHODS}
 _OF_DICTS = frozenset(dir(dict))
-_SMALL_NUMBER, _SHORT_KEY = 1 << 60, 1000
+_SHORT_KEY = 1000
 _PARTS_AT_ONCE = 256
 
 
@@ -172,13 +171,15 @@ class MeteredEnvironment(ImmutableSandboxedEnvironment):
     def getitem(self, obj: Any, argument: Any) -> Any:
         if type(obj) is dict and type(argument) is str and len(argument) < _SHORT_KEY and argument not in _OF_DICTS:
             return self.getattr(obj, argument)
+        if type(obj) is list and type(argument) is int and 0 <= argument < len(obj):
+            return obj[argument]
         check(costs.size_of(argument) if isinstance(argument, tuple) else 0)  # hashing reads all of it
         if isinstance(obj, (str, bytes)):
             note_cut()
         return super().getitem(obj, argument)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        if not (type(left) is type(right) is int and operator != "**" and abs(left) + abs(right) < _SMALL_NUMBER):
+        if not (type(left) is type(right) is int and operator != "**" and abs(left) + abs(right) < SMALL_NUMBER):
             check(costs.of_operator(operator, left, right))
             if operator == "%":
                 note_cut()

@@ -10,10 +10,9 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
-from os.path import commonprefix
 
 from tomak.chat.messages import Message
-from tomak.chat.probing import new_mark
+from tomak.chat.probing import new_mark, shared_length
 from tomak.encoding.runs import Span
 
 Answers = list[list[Span]]  # the stretches of each answer
@@ -45,7 +44,7 @@ class Outline:
         self._answers = [[(*anchored(start), *anchored(end)) for start, end in spans] for spans in answers]
         # An answer that begins with what the generation prompt fills in, such as <think>, starts after that.
         cues = (_NUMBERED.split(prompted)[-1], self._cue(turns[0]))
-        self._filled_in = cues[0][len(commonprefix(cues)) :].strip()[:1]
+        self._filled_in = cues[0][shared_length(*cues) :].strip()[:1]
 
     def _cue(self, turn: int) -> str:
         return self._parts[2 * self._order.index(turn)] if turn in self._order else ""

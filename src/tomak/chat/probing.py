@@ -64,7 +64,7 @@ def _after(mark: str, text: str) -> str | None:
     return rest.replace(mark, "") if found else None
 
 
-def _shared_length(one: str, other: str) -> int:
+def shared_length(one: str, other: str) -> int:
     """The length of the longest common start."""
     return bisect_left(range(1, len(one) + 1), True, key=lambda size: not other.startswith(one[:size]))
 
@@ -118,7 +118,7 @@ class Probe:
 
     def _shared(self, one: str, other: str) -> int:
         """The length of the common start, without half of a control token."""
-        size = _shared_length(one, other)
+        size = shared_length(one, other)
         for text in (one, other):
             near = self.controls.finditer(text, max(size - 100, 0), size + 100)
             size = next((found.start() for found in near if found.start() < size < found.end()), size)

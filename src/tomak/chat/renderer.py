@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from functools import cached_property, partial
-from typing import Any
 
 from tomak._support import checks
 from tomak.chat import answers, sandbox
@@ -32,6 +31,11 @@ def choose_template(own: str | Mapping[str, str] | None, asked: str | None, *, h
         names = f"one of this tokenizer's names, {sorted(known)}, or " if known else ""
         raise InvalidValueError(f"There is no chat template named {asked!r:.80}. Pass {names}the text of a template.")
     return known.get(asked, asked)
+
+
+def names_in(source: str) -> frozenset[str]:
+    """The variables that a template mentions."""
+    return sandbox.compiled(source).names
 
 
 class Renderer:
@@ -67,7 +71,7 @@ class Renderer:
         self.guarded = self.guard.tokens if self.guard else frozenset()
 
     def render(self, messages: list[Message], choose: answers.Choice | None = None) -> Chat:
-        """With `find_answers`, `choose` picks among the answers, and a chat may then have none."""
+        """`choose` picks the answers to find. A chat may then have none, which with `find_answers` is an error."""
         suspects = to_disguise(self.guarded, self.guard.suspects(messages, self.variables)) if self.guard else []
         if not (self.guard and suspects):
             return self._chat(messages, self.variables, choose)
@@ -119,7 +123,7 @@ class Renderer:
     ) -> Chat:
         run = partial(self._run, variables, disguise, cuts)
         spans: list[Span] = []
-        if self.find_answers:
+        if self.find_answers or choose:
             finder = answers.Finder(run, self.template, self.controls, self.named.get("eos_token"), prompt=self.prompt)
             text, spans = finder.rendered(
                 messages, self._setting if variables is self.variables else repr(variables), choose

@@ -12,3 +12,10 @@ SpecialTokens = Annotated[bool, typer.Option(help="Add the model's own tokens, s
 AllowControlTokens = Annotated[
     bool, typer.Option("--allow-control-tokens", help="Let special tokens spelled out in the text become ids.")
 ]
+ChatTemplate = Annotated[
+    str | None, typer.Option(metavar="FILE", help="With --chat: a Jinja template to use in place of the model's.")
+]
+Loss = Annotated[
+    str | None,
+    typer.Option(metavar="assistant|last|all", help="With --chat: what carries loss.  [default: assistant]"),
+]

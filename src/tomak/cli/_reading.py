@@ -31,6 +31,7 @@ def _option(name: str, kind: Any, flag: str, metavar: str | None, help: str) -> 
 _OPTIONS = [
     _option("format", str, "--format", "NAME", "Read as text, jsonl, json, csv, tsv, parquet or arrow."),
     _option("field", str, "--field", "NAME", "The field or column that holds the text."),
+    _option("chat", bool, "--chat", None, "Each record is a chat: messages, conversations, or prompt and completion."),
     _option("per", str, "--per", "file|line", "What a document is in plain text."),
     _option("separator", str, "--separator", "TEXT", r"What parts documents in plain text, such as '\n\n'."),
     _option("keep_endings", bool, "--keep-endings/--drop-endings", None, "Keep line endings and separators."),

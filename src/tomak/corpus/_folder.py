@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,9 +17,12 @@ from tomak._documents.sources import Source
 from tomak._documents.tally import Tally
 from tomak._support.files import read_bytes, write_file
 from tomak._support.outputs import check_output
+from tomak.corpus import _marks, chats
 from tomak.corpus._formats import FORMATS
 from tomak.corpus._manifest import (
+    HELD_OUT,
     INPUTS,
+    JOURNAL,
     KIND,
     MANIFEST,
     UNFINISHED,
@@ -26,20 +30,22 @@ from tomak.corpus._manifest import (
     are_counts,
     damaged_files,
     describe,
+    is_of_chats,
     read_manifest,
     shard_names,
+    suffixes,
 )
-from tomak.corpus.batches import Place
+from tomak.corpus.batches import Carried, Place
 from tomak.errors import FileError, FormatError, InvalidValueError
 
 
-def _names(*formats: str) -> str:
-    """A pattern for the files of a run in one of these formats."""
-    suffixes = "|".join(re.escape(suffix) for format in formats for suffix in FORMATS[format].suffixes)
-    return rf"shard-\d{{5,}}({suffixes})|{MANIFEST}|{UNFINISHED}|{INPUTS}"
+def _names(endings: Iterable[str]) -> str:
+    """A pattern for the files of a run whose shards have these suffixes."""
+    return rf"shard-\d{{5,}}({'|'.join(map(re.escape, endings))})|{MANIFEST}|{UNFINISHED}|{JOURNAL}|{INPUTS}"
 
 
-_DRAFT = rf"\.({_names(*FORMATS)})\.(\w+\.)?tmp"
+_ANY = _names([*chain(*(each.suffixes for each in FORMATS.values())), ".validation.parquet", _marks.SUFFIX])
+_DRAFT = rf"\.({_ANY})\.(\w+\.)?tmp"
 _WAY_OUT = "Choose another folder, or pass --overwrite to start again."
 
 
@@ -51,11 +57,12 @@ class Checkpoint(NamedTuple):
     documents: int
     tokens: int
     tally: Tally
-    control_documents: int
+    counts: Counter[str]
+    carried: Carried
 
     @staticmethod
     def at_start() -> Checkpoint:
-        return Checkpoint(Place(0, 0), 0, 0, 0, Tally(), 0)
+        return Checkpoint(Place(0, 0), 0, 0, 0, Tally(), Counter(), Carried([], [], []))
 
 
 def _changed_input(recorded: bytes, listing: bytes) -> str | None:
@@ -70,9 +77,55 @@ def _changed_input(recorded: bytes, listing: bytes) -> str | None:
 
 def _has_totals(manifest: Manifest) -> bool:
     totals = map(manifest.get, ("documents", "rows", "tokens", "padding", "dropped"))
-    if not are_counts(manifest.get("control_documents", 0)):
+    of_chats = map(manifest.get, chats.COUNTS if is_of_chats(manifest) else ())
+    if not are_counts(manifest.get("control_documents", 0), *of_chats):
         return False
     return isinstance(skipped := manifest.get("skipped"), dict) and are_counts(*totals, *skipped.values())
+
+
+def _matching(folder: Path, pattern: str) -> list[Path]:
+    return [folder / name for name in sorted(os.listdir(folder)) if re.fullmatch(pattern, name)]
+
+
+def _own_files(folder: Path) -> list[Path]:
+    """The files that earlier runs wrote. Their records come last, so that they can be removed last."""
+    names, records = set(), []
+    for record in _matching(folder, f"{MANIFEST}|{UNFINISHED}"):
+        with record.open("rb") as file:
+            if f'"{KIND}"'.encode() not in file.read(100):
+                continue
+        records.append(record)
+        try:
+            earlier = read_manifest(record)
+        except FormatError:  # it is tomak's, but can no longer tell its shards
+            names |= {path.name for path in _matching(folder, _ANY)} - {MANIFEST, UNFINISHED, JOURNAL}
+            continue
+        # A run may have been stopped between writing a shard and recording it.
+        numbers = range(len(earlier["shards"]) + (record.name == UNFINISHED))
+        names |= {INPUTS, *(name for number in numbers for name in shard_names(earlier, number))}
+    journal = [folder / JOURNAL] if folder / UNFINISHED in records else []
+    return [*(folder / name for name in sorted(names)), *journal, *records]
+
+
+def _checkpoint(record: Manifest) -> Checkpoint | None:
+    """None if it is damaged."""
+    match record.get("checkpoint"):
+        case [
+            [unit, batch],
+            rows,
+            documents,
+            tokens,
+            [size, dict(skipped), [*examples]],
+            dict(counts),
+            [[*ids], [*loss], [*lengths]],
+        ] if (
+            are_counts(unit, batch, rows, documents, tokens, size, *skipped.values(), *counts.values())
+            and are_counts(*ids, *loss, *lengths)
+            and len(ids) == len(loss) == sum(lengths)
+        ):
+            tally, carried = Tally(size, Counter(skipped), list(map(str, examples))), Carried(ids, loss, lengths)
+            return Checkpoint(Place(unit, batch), rows, documents, tokens, tally, Counter(counts), carried)
+    return None
 
 
 class ShardFolder:
@@ -83,7 +136,7 @@ class ShardFolder:
         self.listing = b"".join(
             orjson.dumps({"path": os.fsencode(name).decode(errors="backslashreplace"), "bytes": size, "version": stamp})
             + b"\n"
-            for name, size, stamp, _ in map(Source.absolute, sources)
+            for name, size, stamp, *_ in map(Source.absolute, sources)
         )
         self.inputs = [source.path for source in sources]
         self.rereadable = all(source.size is not None for source in sources)
@@ -92,34 +145,19 @@ class ShardFolder:
         """The record of an earlier run of the same command."""
         self._claimed = False
 
-    def _matching(self, pattern: str) -> list[Path]:
-        return [self.path / name for name in sorted(os.listdir(self.path)) if re.fullmatch(pattern, name)]
-
     def _remove(self, pattern: str) -> None:
-        for path in self._matching(pattern):
+        for path in _matching(self.path, pattern):
             path.unlink()
 
     def _own_files(self) -> list[Path]:
-        """The files that earlier runs wrote. Their records come last, so that they can be removed last."""
-        names, records = set(), []
-        for record in self._matching(f"{MANIFEST}|{UNFINISHED}"):
-            with record.open("rb") as file:
-                if f'"{KIND}"'.encode() not in file.read(100):
-                    continue
-            records.append(record)
-            try:
-                earlier = read_manifest(record)
-            except FormatError:  # it is tomak's, but can no longer tell its shards
-                names |= {path.name for path in self._matching(_names(*FORMATS))} - {MANIFEST, UNFINISHED}
-                continue
-            # A run may have been stopped between writing a shard and recording it.
-            numbers = range(len(earlier["shards"]) + (record.name == UNFINISHED))
-            names |= {INPUTS, *(name for number in numbers for name in shard_names(earlier["output_format"], number))}
-        return [*(self.path / name for name in sorted(names)), *records]
+        """A run that has a validation split leaves the earlier one to the ShardFolder of that."""
+        held_out = self.path / HELD_OUT
+        is_stale = not self.settings["options"]["validation"] and held_out.is_dir()
+        return [*(_own_files(held_out) if is_stale else []), *_own_files(self.path)]
 
     def _check_files(self) -> None:
-        own, needed = self._own_files(), self._matching(_names(self.settings["output_format"]))
-        check_output([*own, *needed, *self._matching(_DRAFT)], overwrite=True, inputs=self.inputs)
+        own, needed = self._own_files(), _matching(self.path, _names(suffixes(self.settings)))
+        check_output([*own, *needed, *_matching(self.path, _DRAFT)], overwrite=True, inputs=self.inputs)
         if others := sorted(set(needed) - set(own)):
             raise FileError(
                 f"{others[0]} was not written by `tomak corpus`, which needs that name. "
@@ -133,7 +171,7 @@ class ShardFolder:
         if earlier["tokenizer"]["sha256"] != self.settings["tokenizer"]["sha256"]:
             return "the tokenizer was another"
         was, now = (
-            {"output_format": each["output_format"], **each["options"], **each["reading"]}
+            {"output_format": each["output_format"], "chat": False, **each["reading"], **each["options"]}
             for each in (earlier, orjson.loads(orjson.dumps(self.settings)))
         )
         if changes := [
@@ -148,6 +186,7 @@ class ShardFolder:
     def start(self, overwrite: bool) -> Checkpoint | None:
         """Where to go on from, or None if all is done."""
         self._check_files()
+        wanted = self.settings
         if not overwrite:
             return self._resume()
         # A command that overwrites may be stopped too, and must then be able to go on with its own work.
@@ -155,14 +194,15 @@ class ShardFolder:
             with suppress(InvalidValueError):
                 if (start := self._resume()) and self.shards:
                     return start
-        self.shards, self._earlier, self._claimed = [], None, False
+        self.settings, self.shards, self._earlier, self._claimed = wanted, [], None, False
         return Checkpoint.at_start()
 
     def _resume(self) -> Checkpoint | None:
         """Refuses a folder that holds anything but this same work."""
         record = next(filter(Path.exists, (self.path / MANIFEST, self.path / UNFINISHED)), None)
         if record is None:
-            if others := [name for name in sorted(os.listdir(self.path)) if name[0] != "." and name != "lost+found"]:
+            expected = ("lost+found", HELD_OUT if self.settings["options"]["validation"] else "")
+            if others := [name for name in sorted(os.listdir(self.path)) if name[0] != "." and name not in expected]:
                 raise InvalidValueError(f"{self.path} is not empty: it holds {others[0]}. {_WAY_OUT}")
             return Checkpoint.at_start()
         try:
@@ -174,24 +214,26 @@ class ShardFolder:
         if difference := self._difference(earlier):
             raise self._refuse(difference)
         self._earlier, self._claimed = earlier, True
-        self._remove(_DRAFT if record.name == UNFINISHED else f"{_DRAFT}|{UNFINISHED}")
+        self.settings = self.settings | {"marks": bool(earlier.get("marks"))}  # packed rows once had none
+        self.remove_drafts()
+        if record.name == MANIFEST:
+            self._end_journal()
         # Starting over is always safe, since `commit` holds each shard to its record. That mends damaged shards,
         # and it is the only way to know that a pipe brings the same text again.
         if not self.rereadable or any(damaged_files(self.path, earlier["shards"], checksums=True)):
             return Checkpoint.at_start()
         if record.name == MANIFEST:
             return None if _has_totals(earlier) else Checkpoint.at_start()
-        control_documents: Any = earlier.get("control_documents")
-        if earlier.get("division") != self.division or not are_counts(control_documents):
+        if earlier.get("division") != self.division or earlier["version"] == 1:
             return Checkpoint.at_start()
         self.shards = list(earlier["shards"])
-        match earlier.get("checkpoint"):
-            case [[unit, batch], rows, documents, tokens, [size, dict(skipped), [*examples]]] if are_counts(
-                unit, batch, rows, documents, tokens, size, *skipped.values()
-            ):
-                tally = Tally(size, Counter(skipped), list(map(str, examples)))
-                return Checkpoint(Place(unit, batch), rows, documents, tokens, tally, control_documents)
+        if checkpoint := _checkpoint(earlier):
+            return checkpoint
         raise FormatError(f"{record} is damaged. {_WAY_OUT}")
+
+    def _end_journal(self) -> None:
+        for name in (JOURNAL, UNFINISHED):
+            (self.path / name).unlink(missing_ok=True)
 
     def _save(self, name: str, facts: dict[str, Any]) -> None:
         record = self.settings | facts | {"shards": self.shards}
@@ -202,21 +244,26 @@ class ShardFolder:
         if not self._claimed:
             for path in self._own_files():
                 path.unlink(missing_ok=True)
+            if not self.settings["options"]["validation"]:
+                with suppress(OSError):
+                    (self.path / HELD_OUT).rmdir()
             self._save(UNFINISHED, {})
             write_file(self.path / INPUTS, self.listing)
             self._claimed = True
 
     def drafts(self) -> list[Path]:
         """Where to write the next shard."""
-        self.remove_drafts()
-        return [self.path / f".{name}.tmp" for name in shard_names(self.settings["output_format"], len(self.shards))]
+        drafts = [self.path / f".{name}.tmp" for name in shard_names(self.settings, len(self.shards))]
+        for draft in drafts:
+            draft.unlink(missing_ok=True)  # it could be a link
+        return drafts
 
     def remove_drafts(self) -> None:
         self._remove(_DRAFT)
 
     def commit(self, drafts: list[Path], rows: int, tokens: int, after: Checkpoint | None) -> None:
         """`after` is None for the last shard, which only `finish` records."""
-        names = shard_names(self.settings["output_format"], len(self.shards))
+        names = shard_names(self.settings, len(self.shards))
         shard = {"rows": rows, "tokens": tokens, "files": dict(zip(names, map(describe, drafts), strict=True))}
         known = self._earlier["shards"] if self._earlier else []
         repeated = len(self.shards) < len(known)
@@ -228,12 +275,16 @@ class ShardFolder:
         self.shards.append(shard)
         if after and not repeated:
             tally = [after.tally.size, dict(after.tally.skipped), after.tally.examples]
-            facts = {"division": self.division, "control_documents": after.control_documents}
-            self._save(UNFINISHED, facts | {"checkpoint": [list(after.place), *after[1:4], tally]})
+            checkpoint = [list(after.place), *after[1:4], tally, dict(after.counts), list(after.carried)]
+            progress = {"version": self.settings["version"], "division": self.division, "checkpoint": checkpoint}
+            with (self.path / JOURNAL).open("ab") as journal:  # the line before may have been cut short
+                journal.write(
+                    b"\n" + orjson.dumps({"number": len(self.shards) - 1, "shard": shard, "progress": progress})
+                )
 
     def finish(self, totals: dict[str, Any]) -> None:
         if self._earlier and len(self.shards) < len(self._earlier["shards"]):
             raise self._refuse("the input is shorter now")
         self._claim()
         self._save(MANIFEST, totals)
-        (self.path / UNFINISHED).unlink(missing_ok=True)
+        self._end_journal()

@@ -6,20 +6,35 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import orjson
 import xxhash
 
-from tomak._support.files import read_json
+from tomak._support.files import read_bytes, read_json
+from tomak.corpus import _marks
 from tomak.corpus._formats import FORMATS
 from tomak.errors import FormatError
 
-KIND, VERSION = "tomak corpus", 2  # version 1 lacks control_documents
+KIND, VERSION = "tomak corpus", 2  # version 1 lacks control_documents, marks, chats and splits
 MANIFEST, UNFINISHED, INPUTS = "manifest.json", "unfinished.json", "inputs.jsonl"
+JOURNAL = "unfinished.jsonl"  # a line for each shard since UNFINISHED, which would take quadratic time to rewrite
+# The folder of the validation split. If it were named so, `datasets` would find no other split.
+HELD_OUT = "held-out"
 
 Manifest = dict[str, Any]
 
 
-def shard_names(format: str, number: int) -> list[str]:
-    return [f"shard-{number:05}{suffix}" for suffix in FORMATS[format].suffixes]
+def suffixes(manifest: Manifest) -> list[str]:
+    split = manifest.get("split", "train")
+    own = [suffix.replace("train", split) for suffix in FORMATS[manifest["output_format"]].suffixes]
+    return [*own, _marks.SUFFIX] if manifest.get("marks") else own
+
+
+def shard_names(manifest: Manifest, number: int) -> list[str]:
+    return [f"shard-{number:05}{suffix}" for suffix in suffixes(manifest)]
+
+
+def is_of_chats(manifest: Manifest) -> bool:
+    return bool(manifest["reading"].get("chat"))
 
 
 def stored_dtype(manifest: Manifest) -> np.dtype[Any]:
@@ -55,14 +70,26 @@ def _is_sound(manifest: Manifest) -> bool:
         and isinstance(manifest["reading"], dict)
         and isinstance(manifest["shards"], list)
         and manifest["output_format"] in FORMATS
+        and manifest.get("split", "train") in ("train", "validation")
         and all(
-            list(shard["files"]) == shard_names(manifest["output_format"], number)
+            list(shard["files"]) == shard_names(manifest, number)
             and all(file.keys() == {"bytes", "xxh128"} for file in shard["files"].values())
             and are_counts(shard["rows"], shard["tokens"])
             for number, shard in enumerate(manifest["shards"])
         )
         and are_counts(sum(shard["rows"] for shard in manifest["shards"]))
     )
+
+
+def _replay(journal: bytes, manifest: Manifest) -> None:
+    for line in journal.splitlines():
+        try:
+            entry = orjson.loads(line)
+        except ValueError:  # a run was stopped while it wrote this line
+            continue
+        if entry["number"] == len(manifest["shards"]):
+            manifest["shards"].append(entry["shard"])
+            manifest.update(entry["progress"])
 
 
 def read_manifest(path: Path) -> Manifest:
@@ -72,6 +99,8 @@ def read_manifest(path: Path) -> Manifest:
     if manifest.get("version") not in (1, VERSION):
         raise FormatError(f"{path} has version {manifest.get('version')!r:.40}; upgrade tomak to read it.")
     try:
+        if path.name == UNFINISHED and path.with_name(JOURNAL).exists():
+            _replay(read_bytes(path.with_name(JOURNAL)), manifest)
         if _is_sound(manifest):
             return manifest
     except (LookupError, TypeError, AttributeError):

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import islice
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -20,6 +21,8 @@ from tomak.errors import FileError, InvalidValueError, TomakError
 
 R = TypeVar("R")
 _RETRIES = 5
+_MOST_WAITING = 16  # results of one unit: more than a unit of the usual size has, so only a large one is held up
+_PATIENCE = 60.0  # seconds
 
 
 def _check_reachable(address: str) -> None:
@@ -78,20 +81,31 @@ def spread(
 ) -> Generator[R, None, None]:
     """All that `task(shared, *work)` yields for each work, in order. A task must yield the same when run again."""
     with _connected(address) as ray:
-        remote, stored = ray.remote(num_cpus=1, max_retries=_RETRIES)(_on_worker), ray.put(pickle.dumps(shared))
+        options = {"num_cpus": 1, "max_retries": _RETRIES, "_generator_backpressure_num_objects": _MOST_WAITING}
+        remote, stored = ray.remote(**options)(_on_worker), ray.put(pickle.dumps(shared))
         started: deque[Any] = deque()
-        waiting = iter(works)
+        waiting, patience = deque(works), _PATIENCE
         try:
-            while True:
+            while waiting:
                 # Results wait in the cluster's memory for their turn, so only so many units may be ahead.
-                room = 2 * max(int(ray.cluster_resources().get("CPU", 0)), 1) - len(started)
+                room = 2 * max(int(ray.cluster_resources().get("CPU", 0)), 1)
                 started.extend(
-                    remote.remote(task, stored, *work) for _, work in zip(range(room), waiting, strict=False)
+                    [
+                        remote.remote(task, stored, *work)
+                        for work in islice(waiting, len(started), max(room, len(started)))
+                    ]
                 )
-                if not started:
-                    return
-                yield from map(ray.get, started[0])
-                started.popleft()
+                if not ray.wait([started[0]], timeout=patience, fetch_local=False)[0]:
+                    # Later units that are held up keep their cores, and this one may be waiting for a core.
+                    while len(started) > 1:
+                        ray.cancel(started.pop(), force=True)
+                    patience *= 2
+                    ray.wait([started[0]], fetch_local=False)
+                elif (result := next(started[0], None)) is not None:
+                    yield ray.get(result)
+                else:
+                    started.popleft()
+                    waiting.popleft()
         except ray.exceptions.RayError as error:
             if isinstance(cause := getattr(error, "cause", None), TomakError):
                 raise cause from None

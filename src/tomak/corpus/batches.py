@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
 from tomak._documents.files import read_groups
@@ -14,6 +16,7 @@ from tomak._documents.tally import Tally
 from tomak._documents.units import Unit
 from tomak._engine.options import Columns, EncodeOptions
 from tomak.corpus._overlap import overlapped
+from tomak.corpus.chats import ChatRules
 from tomak.corpus.control_text import ControlText
 from tomak.encoding.template import Template
 from tomak.errors import FormatError
@@ -21,6 +24,8 @@ from tomak.tokenizer import Tokenizer
 
 BATCH_SIZE = 8 << 20  # characters
 _COST_OF_A_TEXT = 32
+_CHAT_BATCHES = 4  # to one of text, since chats and their offsets take far more memory
+_HASHED = 1 << 16  # characters: a document's split must be known before all of it is read
 
 
 class Place(NamedTuple):
@@ -29,7 +34,8 @@ class Place(NamedTuple):
 
 
 class TextBatch(NamedTuple):
-    texts: tuple[str, ...]
+    texts: tuple[Any, ...]
+    """Documents, or rendered chats."""
     continued: bool
     """The first text is the rest of a document."""
     unfinished: bool
@@ -37,6 +43,16 @@ class TextBatch(NamedTuple):
     tally: Tally
     control_documents: int = 0
     """How many documents show the text of a control token here for the first time."""
+    held_out: TextBatch | None = None
+    """The part that is set aside for validation."""
+
+
+class Carried(NamedTuple):
+    """The chats of a packed row that has room for more."""
+
+    ids: list[int]
+    loss: list[int]
+    lengths: list[int]
 
 
 class IdBatch(NamedTuple):
@@ -47,7 +63,11 @@ class IdBatch(NamedTuple):
     ends: NDArray[np.int64]
     """Where documents end in `ids`."""
     tally: Tally
-    control_documents: int
+    counts: Counter[str]
+    loss: NDArray[np.bool_] | None = None
+    """For chats, whether each id carries loss."""
+    held_out: IdBatch | None = None
+    is_last: bool = False
 
 
 class Job(NamedTuple):
@@ -59,6 +79,8 @@ class Job(NamedTuple):
     allow_control_tokens: bool
     dtype: str | None
     """None to count ids without keeping them."""
+    chats: ChatRules | None = None
+    validation: float | None = None
 
     def _options(self, continued: bool = False) -> EncodeOptions:
         return EncodeOptions(
@@ -77,15 +99,16 @@ class Job(NamedTuple):
     def _gather(self, unit: Unit) -> Iterator[TextBatch]:
         tally, size, continued = Tally(), 0, False
         texts: list[str] = []
+        enough = BATCH_SIZE // _CHAT_BATCHES if self.chats else BATCH_SIZE
         pieces: list[str] = []  # of a document that has not ended yet
         for part in unit:
             for more, unfinished in read_groups([part], self.reading, tally):
-                size += sum(map(len, more)) + _COST_OF_A_TEXT * len(more)
+                size += sum(map(_size_of_chat if self.chats else len, more)) + _COST_OF_A_TEXT * len(more)
                 if not unfinished:
                     if pieces:
                         more[0], pieces = "".join([*pieces, more[0]]), []
                     texts += more
-                    if size >= BATCH_SIZE:
+                    if size >= enough:
                         yield TextBatch(tuple(texts), continued, False, tally.take())
                         texts, size, continued = [], 0, False
                 elif size >= BATCH_SIZE // 4 and (at := self._late_break(more[0])):  # joining is slow out of cache
@@ -100,17 +123,62 @@ class Job(NamedTuple):
                         )
         yield TextBatch(tuple(texts), continued, False, tally)
 
+    def _is_held_out(self, text: str) -> bool:
+        """By the text alone, so that copies of a document stay together, wherever they stand."""
+        return xxhash.xxh3_64_intdigest(text[:_HASHED].encode()) < (self.validation or 0) * 2**64
+
+    def _split(self, batches: Iterable[TextBatch]) -> Iterator[list[TextBatch]]:
+        """The part of each batch for training, and if there is one, that for validation."""
+        sides = [False]
+        for batch in batches:
+            if self.validation is None:
+                yield [batch]
+                continue
+            sides = sides[-1:] * batch.continued + list(map(self._is_held_out, batch.texts[batch.continued :]))
+            yield [
+                TextBatch(
+                    tuple(text for text, its in zip(batch.texts, sides, strict=True) if its == side),
+                    batch.continued and sides[0] == side,
+                    batch.unfinished and sides[-1] == side,
+                    Tally() if side else batch.tally,
+                )
+                for side in (False, True)
+            ]
+
     def read(self, number: int, unit: Unit, first_batch: int) -> Iterator[tuple[Place, TextBatch]]:
-        control_text, counted = ControlText(self.tokenizer), False
-        for batch, gathered in enumerate(self._gather(unit)):
-            earlier = {0} if counted else set()  # a document that spans batches counts once
-            found = control_text.find(gathered.texts) | earlier
-            counted = gathered.unfinished and len(gathered.texts) - 1 in found
+        control_text, counted = ControlText(self.tokenizer), [False, False]
+        for batch, parts in enumerate(self._split(self._gather(unit))):
+            for side, part in enumerate(parts):
+                if not self.chats:
+                    earlier = {0} if counted[side] else set()  # a document that spans batches counts once
+                    found = control_text.find(part.texts) | earlier
+                    counted[side] = part.unfinished and len(part.texts) - 1 in found
+                    parts[side] = part._replace(control_documents=len(found - earlier))
+                elif batch >= first_batch:
+                    skip = self.reading.on_error == "skip"
+                    chats = self.chats.render(self.tokenizer, part.texts, part.tally, skip=skip)
+                    parts[side] = part._replace(texts=tuple(chats))
             if batch >= first_batch:
-                yield Place(number, batch), gathered._replace(control_documents=len(found - earlier))
+                yield Place(number, batch), parts[0]._replace(held_out=parts[1] if parts[1:] else None)
 
     def encode(self, item: tuple[Place, TextBatch]) -> IdBatch:
-        place, (texts, continued, unfinished, tally, control_documents) = item
+        place, batch = item
+        encode = self._encode_chats if self.chats else self._encode_texts
+        return encode(place, batch)._replace(held_out=encode(place, batch.held_out) if batch.held_out else None)
+
+    def closing_batch(self, units: list[Unit]) -> IdBatch:
+        """An empty one after all the others, with which a packed row that is still open is written."""
+        nothing = TextBatch((), False, False, Tally())
+        batch = self.encode((Place(len(units), 0), nothing))._replace(is_last=True)
+        return batch._replace(held_out=batch)
+
+    def _encode_chats(self, place: Place, batch: TextBatch) -> IdBatch:
+        assert self.chats
+        ids, ends, loss, counts = self.chats.encode(self.tokenizer, batch.texts)
+        return IdBatch(place, ids.astype(self.dtype or ids.dtype), len(ids), ends, batch.tally, counts, loss)
+
+    def _encode_texts(self, place: Place, batch: TextBatch) -> IdBatch:
+        texts, continued, unfinished, tally, control_documents, _ = batch
         rows = self.tokenizer.program.encode(texts, None, self._options(continued))
         starts, (before, after) = rows.starts(), self.template.ends or ((), ())
         # The kernel frames every text, but the two sides of a break are one document.
@@ -118,11 +186,17 @@ class Job(NamedTuple):
         last = int(starts[-1]) - len(after) * unfinished
         ends = starts[1 : len(starts) - unfinished] - first
         kept = rows.ragged().ids[first:last].astype(self.dtype, copy=False) if self.dtype else np.zeros(0, np.uint32)
-        return IdBatch(place, kept, last - first, ends, tally, control_documents)
+        return IdBatch(place, kept, last - first, ends, tally, Counter(control_documents=control_documents))
 
     def encode_text(self, text: str) -> IdBatch:
         control_documents = len(ControlText(self.tokenizer).find([text]))
         return self.encode((Place(0, 0), TextBatch((text,), False, False, Tally(), control_documents)))
+
+
+def _size_of_chat(chat: Any) -> int:
+    """Its text leaves out tools, calls and reasoning, which may be most of it."""
+    others = [each for each in chat.messages if len(each) != 2 or type(each.get("content")) is not str]
+    return len(chat) + _COST_OF_A_TEXT * len(chat.messages) + len(repr((others, chat.variables)))
 
 
 def remaining(units: list[Unit], start: Place) -> Iterable[tuple[int, Unit, int]]:

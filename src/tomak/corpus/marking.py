@@ -40,16 +40,22 @@ def largest_id(tokenizer: Tokenizer) -> int:
     return max([tokenizer.model.kernel_vocabulary.id_limit - 1, *tokenizer.get_added_tokens_decoder()])
 
 
+def configured(given: Any) -> Any:
+    """The tokenizer with the model's configuration, if `given` is a name or a folder. None for a lone file."""
+    if not isinstance(given, str | os.PathLike):
+        return given
+    if (path := Path(given)).name == "tokenizer.json" and path.with_name("tokenizer_config.json").is_file():
+        given = path.parent
+    return None if os.path.isfile(given) else tomak.AutoTokenizer.from_pretrained(given)
+
+
 def _own_marker(role: str, given: Any, tokenizer: Tokenizer) -> str:
     """The token that the model's configuration names. Spelling is no guide: a chat model may end with <|im_end|>."""
     cause = None
-    if isinstance(given, str | os.PathLike):
-        if (path := Path(given)).name == "tokenizer.json" and path.with_name("tokenizer_config.json").is_file():
-            given = path.parent
-        try:
-            given = None if os.path.isfile(given) else tomak.AutoTokenizer.from_pretrained(given)
-        except (InvalidValueError, MissingFileError) as error:
-            cause = error
+    try:
+        given = configured(given)
+    except (InvalidValueError, MissingFileError) as error:
+        cause = error
     if named := getattr(given, f"{role}_token", None):
         return str(named)
     specials = [token.content for token in tokenizer.get_added_tokens_decoder().values() if token.special]
