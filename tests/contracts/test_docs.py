@@ -11,6 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+HEAVY_PAGES = {"integrations.md"}
 BLOCK = re.compile(r"^( *)```python *\n(.*?)^\1``` *$", re.MULTILINE | re.DOTALL)
 
 
@@ -32,7 +33,12 @@ def run_page(page, namespace):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in MANUAL if blocks(page.read_text(encoding="utf-8"))], ids=lambda page: page.name
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.heavy] if page.name in HEAVY_PAGES else [])
+        for page in MANUAL
+        if blocks(page.read_text(encoding="utf-8"))
+    ],
 )
 def test_the_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -110,7 +110,7 @@ class Accepted:
     def _counterparts(self) -> Iterable[Place]:
         raise NotImplementedError
 
-    @property  # type: ignore[misc]
+    @property
     def __class__(self) -> Any:
         if BASE[0] in sys.modules:
             for module, name in self._counterparts():
@@ -126,10 +126,11 @@ class Accepted:
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         """As usual, but without `copyreg.__newobj__`, for which pickle insists that `__class__` is the type."""
-        reduced = object.__reduce_ex__(self, max(operator.index(protocol), 2))
+        reduced: Any = object.__reduce_ex__(self, max(operator.index(protocol), 2))
+        kwargs: dict[str, Any] = {}
         match getattr(reduced[0], "__name__", None):
             case "__newobj__":
-                (cls, *args), kwargs = reduced[1], {}
+                cls, *args = reduced[1]
             case "__newobj_ex__":
                 cls, args, kwargs = reduced[1]
             case _:

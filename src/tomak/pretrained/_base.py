@@ -295,6 +295,7 @@ class PreTrainedTokenizerBase(BorrowedMethods, _acceptance.Accepted):
         if others.pop("sanitize_control_tokens", None):  # from the `apply_chat_template` of a processor
             if text_pair is not None or text_target is not None:
                 raise InvalidValueError("sanitize_control_tokens is for rendered chats, not for pairs or targets.")
+            warn_of_unknown(others, Request._fields)
             return self._encode_marked(text, self._options(whole))
         if text_target is None:
             return self._encode(text, text_pair, self._options(whole), others)
