@@ -64,7 +64,7 @@ def test_many_of_those_pipelines_were_cut():
     assert sum(cuts_checked(seed) > 0 for seed in SEEDS[:100]) > 15
 
 
-@pytest.mark.parametrize("name", ["gpt2", "llama3", "mistral", "qwen", "t5", "xlmr"])
+@pytest.mark.parametrize("name", ["gpt2", "smollm2", "modernbert", "t5", "xlmr"])
 def test_published_tokenizers_are_cut_and_keep_their_ids(name):
     rng = random.Random(0)
     ours, theirs = tomak.load(hub_file(name)), tokenizers.Tokenizer.from_file(str(hub_file(name)))

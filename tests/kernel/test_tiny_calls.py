@@ -8,7 +8,7 @@ import weakref
 
 import pytest
 import tokenizers
-from support.published import hub_file
+from support.published import HUB, hub_file
 from support.python_calls import python_calls
 from support.random_pipelines import random_text, random_tokenizer
 
@@ -29,12 +29,12 @@ def in_the_kernel(call, *arguments, **options):
     return result
 
 
-@pytest.mark.parametrize("name", ["gpt2", "mistral", "bert", "t5"])
+@pytest.mark.parametrize("name", ["gpt2", "xlmr", "bert", "t5"])
 def test_lookups_and_decoding(name):
     ours, theirs = tomak.load(hub_file(name)), tokenizers.Tokenizer.from_file(str(hub_file(name)))
     ids = theirs.encode(TEXT).ids
     for id in [*ids, 0, theirs.get_vocab_size() - 1]:
-        token = in_the_kernel(ours.id_to_token, id) if name != "gpt2" or id != 50256 else ours.id_to_token(id)
+        token = in_the_kernel(ours.id_to_token, id)
         assert token == theirs.id_to_token(id) and in_the_kernel(ours.token_to_id, token) == id
     assert ours.id_to_token(10**7) is None and ours.token_to_id("no such token") is None
     assert in_the_kernel(ours.decode, ids) == theirs.decode(ids)
@@ -89,7 +89,7 @@ def test_places_in_an_encoding(pair):
                     )
 
 
-@pytest.mark.parametrize("name", ["gpt2", "mistral", "t5"])
+@pytest.mark.parametrize("name", ["gpt2", "xlmr", "t5"])
 def test_steps_of_a_stream(name):
     tokenizer = tomak.load(hub_file(name))
     ids = tokenizer.encode(TEXT, add_special_tokens=False).ids
@@ -138,3 +138,57 @@ def test_priming_reads_only_the_end_of_a_prompt():
     tokenizer = tomak.load(hub_file("gpt2"))
     stream = DecodeStream([None, *[15496] * 200_000])
     assert stream.step(tokenizer, 11) == ","
+
+
+KEYWORDS = [
+    {},
+    {"truncation": True, "max_length": 6},
+    {"add_special_tokens": False, "return_token_type_ids": True, "return_special_tokens_mask": True},
+    {"split_special_tokens": True, "return_attention_mask": False},
+]
+
+
+@pytest.mark.parametrize("name", ["gpt2", "bert", "xlmr"])
+def test_the_calls_of_a_tokenizer_class(name):
+    tokenizer, text = tomak.AutoTokenizer.from_pretrained(HUB[name], clean_up_tokenization_spaces=False), TEXT + "</s>[SEP]"
+    for keywords in KEYWORDS:
+        found, expected = in_the_kernel(tokenizer, text, **keywords), tokenizer([text], **keywords)
+        assert type(found) is type(expected) and list(found.items()) == [(key, rows[0]) for key, rows in expected.items()]
+        assert (found.tokens(), found.word_ids()) == (expected.tokens(), expected.word_ids())
+        assert in_the_kernel(tokenizer.encode, text, **keywords) == found["input_ids"]
+        assert pickle.loads(pickle.dumps(found)) == found
+    ids = tokenizer.encode(TEXT[:14], add_special_tokens=False)
+    tokens = in_the_kernel(tokenizer.convert_ids_to_tokens, ids)
+    assert tokens == tokenizer.convert_ids_to_tokens(tuple(ids))
+    assert in_the_kernel(tokenizer.convert_tokens_to_ids, tokens) == ids
+    assert in_the_kernel(tokenizer.convert_tokens_to_string, tokens) == tokenizer.convert_tokens_to_string(iter(tokens))
+    assert in_the_kernel(tokenizer.decode, ids[0]) == tokenizer.decode(tuple(ids[:1]))
+
+
+def test_a_tokenizer_class_hears_of_every_change(caplog):
+    backend = Tokenizer(models.WordLevel({"?": 0, "a": 1}, "?"))
+    backend.pre_tokenizer = tomak.pre_tokenizers.Whitespace()
+    tokenizer = tomak.PreTrainedTokenizerFast(tokenizer_object=backend)
+    assert in_the_kernel(tokenizer, "A b a", truncation=True) == {"input_ids": [0, 0, 1], "attention_mask": [1] * 3}
+    tokenizer.add_tokens("b")
+    assert in_the_kernel(tokenizer.encode, "A b a") == [0, 2, 1]
+    tokenizer.backend_tokenizer.normalizer = normalizers.Lowercase()
+    assert in_the_kernel(tokenizer.encode, "A b a") == [1, 2, 1]
+    tokenizer.model_max_length = 2
+    assert in_the_kernel(tokenizer, "A b a", truncation=True)["input_ids"] == [1, 2]
+    tokenizer.model_input_names.remove("attention_mask")
+    assert tokenizer("A b a", truncation=True) == {"input_ids": [1, 2]}
+    tokenizer.encode("a"), tokenizer.encode("a a a")
+    assert "3 tokens" in caplog.text
+    twin = copy.deepcopy(tokenizer)
+    twin.add_tokens("c")
+    assert (in_the_kernel(twin.encode, "c"), in_the_kernel(tokenizer.encode, "c")) == ([3], [0])
+
+
+def test_a_subclass_keeps_its_say():
+    class Doubling(tomak.PreTrainedTokenizerFast):
+        def __call__(self, text, *arguments, **options):
+            return super().__call__(text * 2, *arguments, **options)
+
+    tokenizer = Doubling(tokenizer_file=hub_file("gpt2"))
+    assert [tokenizer.encode(" a") for _ in range(3)] == [[257, 257]] * 3

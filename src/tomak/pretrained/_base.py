@@ -13,6 +13,7 @@ from tomak._engine.options import STRATEGIES
 from tomak._support import checks
 from tomak._support.files import PathLike, as_path
 from tomak._support.pickling import PICKLE_VERSION, check_pickle_version
+from tomak._support.shortcut import Shortcuts, shortcut
 from tomak.errors import InvalidValueError
 from tomak.pretrained import _acceptance, _folder, _id_lists, _named_tokens, _uploading, saving
 from tomak.pretrained._borrowed import BorrowedMethods
@@ -58,10 +59,11 @@ class PreTrainedTokenizerBase(BorrowedMethods, _acceptance.Accepted):
     SPECIAL_TOKENS_ATTRIBUTES: ClassVar[list[str]] = USUAL_NAMES
     _named: dict[str, TokenLike | None]
     _extra: list[TokenLike]
+    _shortcuts: Shortcuts
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         self = super().__new__(cls)  # users' subclasses may name tokens before they call __init__
-        vars(self).update(_named=dict.fromkeys(cls.SPECIAL_TOKENS_ATTRIBUTES), _extra=[])
+        vars(self).update(_named=dict.fromkeys(cls.SPECIAL_TOKENS_ATTRIBUTES), _extra=[], _shortcuts={})
         return self
 
     def __init__(self, **settings: Any) -> None:
@@ -101,6 +103,7 @@ class PreTrainedTokenizerBase(BorrowedMethods, _acceptance.Accepted):
             name, value = "_extra", [checked_token(token, f"each of {role}") for token in tokens]
         super().__setattr__(name, value)
         vars(self).pop("_cached_options", None)
+        vars(self)["_shortcuts"] = {}
 
     def _counterparts(self) -> list[_acceptance.Place]:
         return _acceptance.FAST if type(self).is_fast else _acceptance.PYTHON
@@ -137,6 +140,9 @@ class PreTrainedTokenizerBase(BorrowedMethods, _acceptance.Accepted):
     def _encode_guarded(self, chats: list[Chat], batched: bool, options: Options) -> BatchEncoding:
         raise NotImplementedError
 
+    def _prepare_shortcut(self, method: str) -> None:
+        """Let the kernel answer further calls of a method, if it can."""
+
     # The vocabulary
 
     def get_added_vocab(self) -> dict[str, int]:
@@ -146,8 +152,10 @@ class PreTrainedTokenizerBase(BorrowedMethods, _acceptance.Accepted):
     def added_tokens_encoder(self) -> dict[str, int]:
         return self.get_added_vocab()
 
+    @shortcut
     def convert_tokens_to_ids(self, tokens: str | Iterable[str] | None) -> Any:
         """The id of a token, or the ids of several. A token that is not known gets the id of `unk_token`."""
+        self._prepare_shortcut("convert_tokens_to_ids")
         if tokens is None:
             return None
         if not is_token(tokens):
@@ -161,7 +169,9 @@ class PreTrainedTokenizerBase(BorrowedMethods, _acceptance.Accepted):
             return self._id_of(self.unk_token)
         return id
 
+    @shortcut
     def convert_ids_to_tokens(self, ids: int | Iterable[int], skip_special_tokens: bool = False) -> Any:
+        self._prepare_shortcut("convert_ids_to_tokens")
         given = ids.tolist() if hasattr(ids, "tolist") else ids
         if isinstance(given, int):
             return self._token_of(given)
@@ -251,6 +261,7 @@ class PreTrainedTokenizerBase(BorrowedMethods, _acceptance.Accepted):
             self._cached_warning = True
             log.warning("A text has %d tokens, but the model takes %d at most. Pass truncation=True.", length, limit)
 
+    @shortcut
     def __call__(
         self,
         text: Any = None,
@@ -286,6 +297,8 @@ class PreTrainedTokenizerBase(BorrowedMethods, _acceptance.Accepted):
             truncation_side,
         )  # fmt: skip
         if text_target is None and not others:
+            if type(text) is str:
+                self._prepare_shortcut("__call__")
             return self._encode(text, text_pair, self._options(request))
 
         others |= others.pop("tokenizer_kwargs", None) or {}
@@ -308,8 +321,10 @@ class PreTrainedTokenizerBase(BorrowedMethods, _acceptance.Accepted):
         result["labels"] = targets["input_ids"]
         return result
 
+    @shortcut
     def encode(self, text: Any, text_pair: Any = None, add_special_tokens: bool = True, **options: Any) -> Any:
         """Only the `input_ids` of a call."""
+        self._prepare_shortcut("encode")
         options["return_attention_mask"] = options["return_token_type_ids"] = False
         return self(text, text_pair, add_special_tokens=add_special_tokens, **options)["input_ids"]
 
@@ -334,6 +349,7 @@ class PreTrainedTokenizerBase(BorrowedMethods, _acceptance.Accepted):
 
     # Decoding
 
+    @shortcut
     def decode(
         self,
         token_ids: Any,
@@ -342,6 +358,7 @@ class PreTrainedTokenizerBase(BorrowedMethods, _acceptance.Accepted):
         **others: Any,
     ) -> Any:
         """The text of an id or of some ids, or a list of texts for a batch."""
+        self._prepare_shortcut("decode")
         known = ("skip_special_tokens", "clean_up_tokenization_spaces", "spaces_between_special_tokens")
         warn_of_unknown(others, known)
         ids = plain(token_ids["input_ids"] if isinstance(token_ids, Mapping) else token_ids)
@@ -591,7 +608,7 @@ class PreTrainedTokenizerBase(BorrowedMethods, _acceptance.Accepted):
             )  # fmt: skip
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {name: value for name, value in vars(self).items() if not name.startswith("_cached")}
+        state = {name: value for name, value in vars(self).items() if not name.startswith(("_cached", "_shortcuts"))}
         return state | {"_version": PICKLE_VERSION}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -13,6 +13,7 @@ from tomak._engine.added_tokens import AddedToken, Entry
 from tomak._engine.results import EncodedBatch
 from tomak._support import checks
 from tomak._support.files import PathLike
+from tomak._support.shortcut import shortcut
 from tomak.decoders import Decoder
 from tomak.errors import InvalidValueError, MissingFileError
 from tomak.models import BPE, WordPiece
@@ -23,6 +24,7 @@ from tomak.pretrained._id_lists import Ids
 from tomak.pretrained._inputs import read_inputs
 from tomak.pretrained._named_tokens import TokenLike
 from tomak.pretrained._options import Options, Request, warn_of_unknown
+from tomak.pretrained._shortcuts import HOOKS, ForgetShortcuts, quick_call
 from tomak.pretrained.batch_encoding import BatchEncoding
 from tomak.tokenizer import Tokenizer
 
@@ -285,6 +287,15 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
 
     # Encoding and decoding
 
+    def _prepare_shortcut(self, method: str) -> None:
+        if method in (shortcuts := self._shortcuts):
+            return
+        usual, quick = PreTrainedTokenizerFast, None
+        if all(getattr(type(self), hook) is getattr(usual, hook) and hook not in vars(self) for hook in HOOKS[method]):
+            self._tokenizer.add_watch(vars(self).setdefault("_cached_watch", ForgetShortcuts(self)))
+            quick = quick_call(self, method)
+        shortcuts[method] = quick
+
     def _encode(self, text: Any, pair: Any, options: Options, others: dict[str, Any] | None = None) -> BatchEncoding:
         if others:
             _keywords.refuse_in_a_call(others)
@@ -326,7 +337,9 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
         options.setdefault("verbose", False)
         return self(text, pair, add_special_tokens=add_special_tokens, **options).tokens()
 
+    @shortcut
     def convert_tokens_to_string(self, tokens: Iterable[str]) -> str:
+        self._prepare_shortcut("convert_tokens_to_string")
         return " ".join(tokens) if self.decoder is None else self.decoder.decode(tokens)
 
     def _decode_rows(self, rows: list[list[int]], skip_special_tokens: bool) -> list[str]:

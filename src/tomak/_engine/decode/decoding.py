@@ -60,6 +60,13 @@ class Decoding:
         strips = [(ord(content), start) for content, start, _ in self.rules.strips]
         return _kernel.QuickDecoder(self.native, self.rules.errors, strips)
 
+    def quick_join(self) -> _kernel.QuickCall | None:
+        """For a list of the model's own tokens. It goes by their ids, so each id must stand for one token."""
+        spelled_alike = all(self.vocabulary.token(id) in (None, text) for id, text in self.added.items())
+        if self.quick is None or not spelled_alike or not self.vocabulary.ids_are_unique:
+            return None
+        return self.quick.join(self.vocabulary, dict.fromkeys(self.added.values()))
+
     def token(self, id: int) -> str | None:
         return self.added[id] if id in self.added else self.vocabulary.token(id)
 
