@@ -57,23 +57,7 @@ inline size_t count(const u8* begin, const u8* end) {
 }
 
 // For bytes from outside: no overlong form, surrogate or number past the last code point.
-inline bool is_valid(const u8* at, size_t size) {
-    for (const u8* end = at + size; at < end;) {
-        while (end - at >= 16 && !((load<u64>(at) | load<u64>(at + 8)) & 0x8080808080808080)) at += 16;
-        for (const u8* stop = at + std::min<size_t>(end - at, 32); at < stop;) {
-            if (*at < 0x80) {
-                ++at;
-                continue;
-            }
-            int bytes = std::countl_one(*at);
-            if (bytes < 2 || bytes > 4 || end - at < bytes || !is_continuation(at[1]) ||
-                !is_continuation(at[bytes - 1]) || !is_continuation(at[bytes / 2]))
-                return false;
-            if (char32_t c = read(at); length(c) != bytes || !is_scalar(c)) return false;
-        }
-    }
-    return true;
-}
+bool is_valid(const u8* at, size_t size);
 
 inline const u8* bytes(std::string_view text) { return reinterpret_cast<const u8*>(text.data()); }
 

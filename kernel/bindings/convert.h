@@ -106,6 +106,7 @@ void bind_shortcut(nb::module_& module);
 void bind_quick_encode(nb::module_& module);
 void bind_quick_text(nb::module_& module);
 void bind_quick_places(nb::module_& module);
+void bind_records(nb::module_& module);
 void bind_rows(nb::module_& module);
 void bind_decoder(nb::module_& module);
 

@@ -62,5 +62,6 @@ NB_MODULE(_kernel, module) {
     bind_decoder(module);
     bind_quick_text(module);
     bind_quick_places(module);
+    bind_records(module);
     bind_training(module);
 }

@@ -1,6 +1,7 @@
 #include "bindings/convert.h"
 #include "models/bpe/bpe.h"
 #include "vocabulary/table_reader.h"
+#include "vocabulary/table_writer.h"
 
 namespace tomak::bindings {
 namespace {
@@ -21,6 +22,16 @@ bool append_utf8(nb::handle string, Buffer<u8>& to) {
 }
 
 std::string_view as_view(const Buffer<u8>& bytes) { return {reinterpret_cast<char*>(bytes.data()), bytes.size()}; }
+
+template <class Write>
+nb::bytes written(const Vocabulary& vocabulary, Write write) {
+    std::string json;
+    {
+        WithoutGil released;
+        json = write(TableWriter(vocabulary));
+    }
+    return nb::bytes(json.data(), json.size());
+}
 
 [[noreturn]] void refuse(const char* format, auto... values) {
     raise("InvalidValueError", nb::str(format).format(values...));
@@ -150,6 +161,17 @@ void bind_vocabulary(nb::module_& module) {
                  nb::list ids;
                  for (size_t entry = 0; entry < self.size(); ++entry) ids.append(self.id_at(entry));
                  return ids;
+             })
+        .def_prop_ro("tokens_are_unique", &Vocabulary::tokens_are_unique)
+        .def("vocab_json",
+             [](const Vocabulary& self) { return written(self, [](TableWriter to) { return to.vocab(); }); })
+        .def("merges_json",
+             [](const Vocabulary& self, const Array<u32>& merges) {
+                 return written(self, [&](TableWriter to) { return to.merges(view(merges)); });
+             })
+        .def("scored_json",
+             [](const Vocabulary& self, std::string_view scores) {
+                 return written(self, [&](TableWriter to) { return to.scored_vocab(scores); });
              })
         .def("resolve_merges", &resolve_merges)
         .def("all_splits", &all_splits)

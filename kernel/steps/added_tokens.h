@@ -5,6 +5,7 @@
 #include <bitset>
 
 #include "base/code_table.h"
+#include "base/text.h"
 #include "steps/step_buffer.h"
 #include "vocabulary/trie.h"
 
@@ -81,6 +82,12 @@ class AddedTokens final : public Step {
                            });
             buffer.add_piece(done, piece.end);
         });
+    }
+
+    // A quick look at a text's storage, whatever its width: it has the low byte of each ASCII character.
+    bool may_begin_in(const Text& text) const {
+        const u8 *start = static_cast<const u8*>(text.data), *end = start + text.size * std::max<u8>(text.width, 1);
+        return !starters_.empty() && (starters_.back() >= 0x80 || next_candidate(start, end) != end);
     }
 
     // False if no match can span, touch or absorb the place between these two characters.

@@ -8,6 +8,7 @@ from typing import Any
 
 import orjson
 
+from tomak import _kernel
 from tomak._documents.fields import choose_field, no_field, plain_name, textual_paths, value_at
 from tomak._documents.open_file import Documents, OpenFile, in_blocks, is_unicode
 from tomak._support import checks
@@ -137,8 +138,13 @@ def read_json_lines(stream: OpenFile) -> Iterator[Documents]:
 def _texts_of_lines(stream: OpenFile) -> Iterator[Documents]:
     picker, loads = _Texts(stream), orjson.loads
     for first, lines in stream.lines():
-        texts: list[str] = []
         field, keys = picker.field, picker.keys
+        names = [field or "", *(keys or ())]
+        if field and stream.part.takes_utf8 and all(map(is_unicode, names)):
+            if (found := _kernel.texts_of_lines(tuple(lines), field, names if keys else None)) is not None:
+                yield Documents(found)
+                continue
+        texts: list[str] = []
         for number, line in enumerate(lines, first):
             try:
                 text = (record := loads(line))[field]

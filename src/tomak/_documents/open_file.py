@@ -8,6 +8,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from tomak import _kernel
 from tomak._documents.chats import BadChat, chat_of
 from tomak._documents.compression import BLOCK, compression_of, decompress
 from tomak._documents.options import ReadOptions
@@ -43,12 +44,14 @@ class Part(NamedTuple):
     # What only the start of the file can tell:
     format: str | None = None
     field: str | None = None
+    takes_utf8: bool = False
+    """Whether whole documents may come as valid UTF-8 in `bytes`, which spares making strings of them."""
 
 
 class Documents(NamedTuple):
     """Some documents. If `unfinished`, the last one goes on in the first text of the next block."""
 
-    texts: list[str]
+    texts: list[Any]
     unfinished: bool = False
 
 
@@ -170,7 +173,7 @@ class OpenFile:
         newline, number, size = self.newline, 1, 0
         begun: list[bytes] = []
         for block in self.blocks:
-            lines = block.split(newline)
+            lines = _kernel.split_lines(block, newline)
             size += len(lines[0])
             if size <= self.options.max_record:
                 begun.append(lines[0])

@@ -14,6 +14,7 @@ from tomak._documents.files import read_groups
 from tomak._documents.options import ReadOptions
 from tomak._documents.tally import Tally
 from tomak._documents.units import Unit
+from tomak._engine.encode.utf8 import StrsOrBytes
 from tomak._engine.options import Columns, EncodeOptions
 from tomak.corpus._overlap import overlapped
 from tomak.corpus.chats import ChatRules
@@ -22,7 +23,7 @@ from tomak.encoding.template import Template
 from tomak.errors import FormatError
 from tomak.tokenizer import Tokenizer
 
-BATCH_SIZE = 8 << 20  # characters
+BATCH_SIZE = 8 << 20  # characters, or bytes
 _COST_OF_A_TEXT = 32
 _CHAT_BATCHES = 4  # to one of text, since chats and their offsets take far more memory
 _HASHED = 1 << 16  # characters: a document's split must be known before all of it is read
@@ -101,8 +102,9 @@ class Job(NamedTuple):
         texts: list[str] = []
         enough = BATCH_SIZE // _CHAT_BATCHES if self.chats else BATCH_SIZE
         pieces: list[str] = []  # of a document that has not ended yet
+        takes_utf8 = not self.reading.fold_newlines
         for part in unit:
-            for more, unfinished in read_groups([part], self.reading, tally):
+            for more, unfinished in read_groups([part._replace(takes_utf8=takes_utf8)], self.reading, tally):
                 size += sum(map(_size_of_chat if self.chats else len, more)) + _COST_OF_A_TEXT * len(more)
                 if not unfinished:
                     if pieces:
@@ -123,8 +125,10 @@ class Job(NamedTuple):
                         )
         yield TextBatch(tuple(texts), continued, False, tally)
 
-    def _is_held_out(self, text: str) -> bool:
+    def _is_held_out(self, text: str | bytes) -> bool:
         """By the text alone, so that copies of a document stay together, wherever they stand."""
+        if isinstance(text, bytes):
+            text = text[: 4 * _HASHED].decode(errors="ignore")
         return xxhash.xxh3_64_intdigest(text[:_HASHED].encode()) < (self.validation or 0) * 2**64
 
     def _split(self, batches: Iterable[TextBatch]) -> Iterator[list[TextBatch]]:
@@ -179,7 +183,7 @@ class Job(NamedTuple):
 
     def _encode_texts(self, place: Place, batch: TextBatch) -> IdBatch:
         texts, continued, unfinished, tally, control_documents, _ = batch
-        rows = self.tokenizer.program.encode(texts, None, self._options(continued))
+        rows = self.tokenizer.program.encode(StrsOrBytes(texts), None, self._options(continued))
         starts, (before, after) = rows.starts(), self.template.ends or ((), ())
         # The kernel frames every text, but the two sides of a break are one document.
         first = len(before) * continued

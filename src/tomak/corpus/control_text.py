@@ -1,33 +1,27 @@
 """Documents that spell out a control token, such as <|endoftext|>. Users are told, whichever way it is read."""
 
-import re
 import warnings
 from collections.abc import Sequence
-from itertools import groupby
-from operator import itemgetter
 
+from tomak import _kernel
+from tomak._steps.base import code_table
+from tomak._support import checks
+from tomak._text.charset import NOTHING
 from tomak.tokenizer import Tokenizer
 
 
 class ControlText:
     def __init__(self, tokenizer: Tokenizer) -> None:
-        tokens = sorted(token.content for token in tokenizer.get_added_tokens_decoder().values() if token.special)
-        # `re` tries alternatives one by one, and a model may have thousands of tokens that begin alike.
-        self._patterns = {
-            first: re.compile(
-                "|".join(f"(?:{'|'.join(map(re.escape, alike))})" for _, alike in groupby(group, itemgetter(slice(2))))
-            )
-            for first, group in groupby(tokens, itemgetter(0))
-        }
+        tokens = [token.content for token in tokenizer.get_added_tokens_decoder().values() if token.special]
+        zeros = [0] * len(tokens)
+        self._tokens = _kernel.AddedTokens(_kernel.Vocabulary(tokens), zeros, zeros, code_table([(NOTHING, 0)]))
 
-    def find(self, texts: Sequence[str]) -> set[int]:
-        """The numbers of the texts that hold some. Looking for one character first is far quicker than a search."""
-        return {
-            number
-            for first, pattern in self._patterns.items()
-            for number, text in enumerate(texts)
-            if first in text and pattern.search(text)
-        }
+    def find(self, texts: Sequence[str | bytes]) -> set[int]:
+        """The numbers of the texts that hold some."""
+        try:
+            return set(_kernel.texts_holding(self._tokens, tuple(texts)))
+        except _kernel.InvalidText:  # whether a lone surrogate is an error is for the tokenizer to say
+            return self.find([checks.replace_surrogates(text) if isinstance(text, str) else text for text in texts])
 
 
 def warn_of_control_text(documents: int, allowed: bool) -> None:

@@ -13,9 +13,17 @@ from tomak._engine.options import EncodeOptions
 from tomak._support import checks
 from tomak.encoding.template import Template
 from tomak.errors import InvalidValueError, MissingFileError, TomakError
+from tomak.models import BPE, Unigram, WordLevel, WordPiece
 from tomak.tokenizer import Tokenizer
 
 Marker = bool | str | int | None
+
+
+def _spec(block: Any) -> dict[str, Any]:
+    vocabulary = block.kernel_vocabulary if type(block) in (BPE, Unigram, WordLevel, WordPiece) else None
+    is_plain = vocabulary is not None and vocabulary.ids_are_unique and vocabulary.tokens_are_unique
+    spec: dict[str, Any] = block.to_spec(json_tables=True) if is_plain else block.to_spec()
+    return spec
 
 
 def fingerprint(tokenizer: Tokenizer) -> str:
@@ -27,7 +35,7 @@ def fingerprint(tokenizer: Tokenizer) -> str:
         for name in ("normalizer", "pre_tokenizer", "model"):
             block = getattr(pipeline, name)
             try:
-                blocks[name] = None if block is None else block.to_spec()
+                blocks[name] = None if block is None else _spec(block)
             except TomakError:
                 blocks[name] = [
                     leaf.to_spec() if leaf.spec_type else type(leaf).__qualname__ for leaf in block.leaf_blocks()

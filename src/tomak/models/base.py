@@ -194,8 +194,12 @@ class TableModel(Model):
     def load_tables(self, spec: Spec) -> None:
         self._set_vocabulary(make_vocabulary(spec.get("vocab")))
 
-    def to_spec(self) -> Spec:
-        return super().to_spec() | self.to_tables()
+    def to_json_tables(self) -> Spec:
+        """`to_tables` as the kernel writes them, for orjson with sorted keys. Tokens and ids must be unique."""
+        return {"vocab": orjson.Fragment(self.kernel_vocabulary.vocab_json())}
+
+    def to_spec(self, *, json_tables: bool = False) -> Spec:
+        return super().to_spec() | (self.to_json_tables() if json_tables else self.to_tables())
 
     @classmethod
     def from_spec(cls, spec: Spec) -> Any:

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
 from tomak import _kernel
@@ -143,9 +144,12 @@ class BPE(SeededModel, name="BPE"):
     def to_tables(self) -> Spec:
         return super().to_tables() | {"merges": self.merge_pairs()}
 
-    def to_spec(self) -> Spec:
+    def to_json_tables(self) -> Spec:
+        return super().to_json_tables() | {"merges": orjson.Fragment(self.kernel_vocabulary.merges_json(self.merge_ids))}
+
+    def to_spec(self, *, json_tables: bool = False) -> Spec:
         unset = {"seed": self.seed is None, "rank_by_result": not self.rank_by_result}
-        return {key: value for key, value in super().to_spec().items() if not unset.get(key)}
+        return {key: value for key, value in super().to_spec(json_tables=json_tables).items() if not unset.get(key)}
 
     def to_files(self) -> dict[str, bytes]:
         lines = [f"{left} {right}" for left, right in self.merge_pairs()]

@@ -105,9 +105,14 @@ class Unigram(SeededModel, name="Unigram"):
         vocab = list(zip(self.kernel_vocabulary.tokens(), self.stated_scores.tolist(), strict=True))
         return {"unk_id": self.unk_id, "vocab": vocab, "exact_scores": self.score_table is self.stated_scores}
 
-    def to_spec(self) -> Spec:
+    def to_json_tables(self) -> Spec:
+        scores = orjson.dumps(self.stated_scores.tolist())[1:-1].decode()
+        return {"unk_id": self.unk_id, "vocab": orjson.Fragment(self.kernel_vocabulary.scored_json(scores))}
+
+    def to_spec(self, *, json_tables: bool = False) -> Spec:
         """A file is read as `tokenizers` reads it, so that both give the same ids for it."""
-        return {key: value for key, value in super().to_spec().items() if key not in ("exact_scores", *_SAMPLING)}
+        spec = super().to_spec(json_tables=json_tables)
+        return {key: value for key, value in spec.items() if key not in ("exact_scores", *_SAMPLING)}
 
     def __getstate__(self) -> Any:
         if not self.spec_type:

@@ -1,0 +1,85 @@
+// The per-byte loops of reading a corpus. Texts stay UTF-8, and all that is odd is left to Python.
+#include "base/json_scanner.h"
+#include "bindings/convert.h"
+
+namespace tomak::bindings {
+namespace {
+
+using Keys = std::optional<std::vector<std::string>>;
+
+// As `bytes.split`, which looks at one byte at a time.
+nb::list split_lines(nb::bytes block, char newline) {
+    nb::list lines;
+    for (std::string_view rest(block.c_str(), block.size());;) {
+        size_t size = std::min(rest.find(newline), rest.size());
+        lines.append(nb::bytes(rest.data(), size));
+        if (size == rest.size()) return lines;
+        rest.remove_prefix(size + 1);
+    }
+}
+
+// Appends the string that a record has under `field`.
+void read_record(json::Scanner record, size_t size, std::string_view field, const Keys& keys, Buffer<char>& texts) {
+    char *start = texts.room(size + 16), *end = nullptr;
+    record.for_each('{', '}', [&] {
+        std::string key = record.read_key();
+        json::expect(!keys || std::ranges::count(*keys, key));
+        if (key == field)
+            end = record.copy_string(start);
+        else
+            record.check_value();
+    });
+    json::expect(end && record.is_at_end() && utf8::is_valid(reinterpret_cast<u8*>(start), end - start));
+    texts.end_at(end);
+}
+
+// The text of each line of JSON that is not blank. Nothing if a record is odd, or has a key that `keys` lacks.
+std::optional<nb::list> texts_of_lines(nb::tuple given, std::string field, const Keys& keys) try {
+    std::vector<std::string_view> lines;
+    for (nb::handle line : given) lines.emplace_back(nb::cast<nb::bytes>(line).c_str(), PyBytes_GET_SIZE(line.ptr()));
+    Buffer<char> texts;
+    std::vector<size_t> ends;
+    {
+        WithoutGil released;
+        for (std::string_view line : lines)
+            if (json::Scanner record(line); !record.is_at_end())
+                read_record(record, line.size(), field, keys, texts), ends.push_back(texts.size());
+    }
+    nb::list found;
+    for (size_t start = 0; size_t end : ends) found.append(nb::bytes(texts.data() + start, end - start)), start = end;
+    return found;
+} catch (const json::Unusual&) {
+    return std::nullopt;
+}
+
+// The numbers of the texts that hold one of the tokens. A text may be a str, or bytes that are known to be UTF-8.
+std::vector<size_t> texts_holding(const AddedTokens& tokens, nb::tuple given) {
+    std::vector<Text> texts;
+    for (nb::handle text : given)
+        texts.push_back(PyBytes_Check(text.ptr())
+                            ? Text{PyBytes_AS_STRING(text.ptr()), size_t(PyBytes_GET_SIZE(text.ptr())), 0, false}
+                            : to_text(text));
+    WithoutGil released;
+    std::vector<size_t> rows;
+    Buffer<u8> space;
+    for (size_t row = 0; row < texts.size(); ++row) {
+        if (!tokens.may_begin_in(texts[row])) continue;
+        space.clear();
+        std::span<const u8> bytes = texts[row].append_utf8(space);
+        bool holds = false;
+        tokens.for_each_match(
+            bytes.data(), bytes.data() + bytes.size(), [](auto...) { return false; }, [&](auto...) { holds = true; });
+        if (holds) rows.push_back(row);
+    }
+    return rows;
+}
+
+}  // namespace
+
+void bind_records(nb::module_& module) {
+    module.def("split_lines", [](nb::bytes block, nb::bytes newline) { return split_lines(block, *newline.c_str()); });
+    module.def("texts_of_lines", &texts_of_lines, nb::arg(), nb::arg(), nb::arg().none());
+    module.def("texts_holding", &texts_holding);
+}
+
+}  // namespace tomak::bindings
