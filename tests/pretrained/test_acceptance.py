@@ -175,6 +175,14 @@ def test_the_other_rare_methods(transformers, tmp_path):
     assert results(changeable("smollm2"), tomak.AddedToken) == expected
 
 
+def test_update_post_processor_takes_the_new_tokens():
+    tokenizer = changeable("gpt2")
+    tokenizer.add_bos_token = tokenizer.add_eos_token = True
+    tokenizer.add_special_tokens({"bos_token": "<go>", "eos_token": "<end>"})
+    tokenizer.update_post_processor()
+    assert tokenizer.tokenize("Hi", add_special_tokens=True) == ["<go>", "Hi", "<end>"]
+
+
 def test_a_registered_class_is_saved_with_its_source(tmp_path, monkeypatch):
     (tmp_path / "my_words.py").write_text("import tomak\nclass MyTokenizer(tomak.PreTrainedTokenizerFast): pass\n")
     monkeypatch.syspath_prepend(tmp_path)

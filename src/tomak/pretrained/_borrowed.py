@@ -87,6 +87,10 @@ class BorrowedMethods:
 
     # The pipeline
 
+    def update_post_processor(self: Any) -> None:
+        """Put the present `bos_token` and `eos_token` into the template, where it has such tokens."""
+        self.add_bos_token = self.add_bos_token  # the setter renews both ends
+
     def set_truncation_and_padding(self, *args: Any, **options: Any) -> None:
         """Set both on `backend_tokenizer`. As in transformers, a call of this tokenizer follows its own keywords."""
         _theirs("set_truncation_and_padding", "PreTrainedTokenizerFast")(self, *args, **options)
