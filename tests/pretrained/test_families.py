@@ -104,6 +104,22 @@ def test_a_folder_with_only_vocab_json_and_merges(name, model_type, config, tmp_
     ours, theirs = both(configured(tmp_path, model_type, **config))
     assert ours.backend_tokenizer.plan.native
     assert_agree(ours, theirs)
+    if name == "CLIP":
+        ids = (bare := tomak.load(tmp_path)).encode(TEXTS[1]).ids
+        assert (ids, bare.decode(ids)) == (theirs.encode(TEXTS[1]), theirs.decode(ids, skip_special_tokens=True))
+
+
+def test_opt_is_not_taken_for_roberta(tmp_path):
+    tokens, merges = bpe_tables()
+    tomak.models.BPE(numbered(["<s>", "<pad>", "</s>", *tokens]), merges).save(tmp_path)
+    configured(tmp_path, "opt", add_bos_token=True, bos_token="</s>")
+    assert tomak.load(tmp_path).encode("").ids == AutoTokenizer.from_pretrained(tmp_path).encode("") == [2]
+
+
+def test_a_token_that_was_unset_stays_so(tmp_path):
+    AutoTokenizer.from_pretrained(saved_by_transformers("Qwen2", tmp_path), unk_token=None).save_pretrained(tmp_path)
+    write_json(tmp_path / "config.json", {"model_type": "qwen2"})
+    assert [each.unk_token for each in both(tmp_path)] == [None, None]
 
 
 PLAIN = ["The quick fox jumps, naively.", "Le Café isn't 12 ☃ far"]

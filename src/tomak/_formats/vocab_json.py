@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from tomak import processors
+from tomak import decoders, processors
 from tomak._engine.pipeline import Pipeline
 from tomak._formats import Converted, File, families
 from tomak._formats.vocab_files import CANNOT_HOLD as CANNOT_HOLD
@@ -46,15 +46,18 @@ def load(file: File) -> Pipeline:
 
 
 def _as_its_family(model: BPE, config: Config) -> Pipeline:
-    """Qwen 2 or GPT-2 if the configuration names it; or RoBERTa, if `<s>` and `</s>` have its ids; or else GPT-2."""
+    """The family that the configuration names; or RoBERTa, if `<s>` and `</s>` have its ids; or else GPT-2."""
+    if (family := str(config.get("tokenizer_class"))).startswith("CLIP"):
+        return _as_clip(model, config)
     marked = any(token.endswith("</w>") and token != "</w>" for token in model.kernel_vocabulary.tokens())
     if marked or model.token_to_id(ALPHABET[ord(" ")]) is None:
         raise InvalidValueError(
             "this is not a byte-level vocabulary like GPT-2's, and the files do not say how to split text. "
             "Build a Tokenizer around models.BPE.from_file(vocab, merges)."
         )
-    prefix, family = config.get("add_prefix_space") or False, str(config.get("tokenizer_class"))
-    if (model.token_to_id("<s>"), model.token_to_id("</s>")) == (0, 2) and not family.startswith(("GPT2", "Qwen2")):
+    prefix = config.get("add_prefix_space") or False
+    is_decoder = family.startswith(("GPT2", "Qwen2")) or config.get("add_bos_token")  # OPT has RoBERTa's vocabulary
+    if (model.token_to_id("<s>"), model.token_to_id("</s>")) == (0, 2) and not is_decoder:
         pipeline = families.roberta(model, ("</s>", 2), ("<s>", 0), add_prefix_space=prefix)
         return with_tokens(pipeline, _ROBERTA_TOKENS, config, lstrip="<mask>")
     pipeline = (families.qwen2 if family.startswith("Qwen2") else families.gpt2)(model, add_prefix_space=prefix)
@@ -67,6 +70,17 @@ def _as_its_family(model: BPE, config: Config) -> Pipeline:
     single: list[Any] = [TemplateItem("SpecialToken", named[0], 0), "$A"]
     pair: list[Any] = [*single, TemplateItem("SpecialToken", named[0], 1), "$B:1"]
     return pipeline._replace(post_processor=processors.TemplateProcessing(single, pair, bos))
+
+
+def _as_clip(model: BPE, config: Config) -> Pipeline:
+    ends = config.token("eos_token", _END_OF_TEXT), config.token("bos_token", "<|startoftext|>")
+    if len(found := [(token, id) for token in ends if (id := model.token_to_id(token)) is not None]) < 2:
+        raise InvalidValueError(f"the configuration names CLIP, but the vocabulary lacks one of {ends!r:.160}")
+    model.end_of_word_suffix, model.unk_token = families.END_OF_WORD, config.token("unk_token", _END_OF_TEXT)
+    pipeline = families.clip(model, *found)
+    # CLIP's class turns the suffix into a space after decoding. Without that class, the decoder must.
+    steps = [decoders.ByteLevel(), decoders.Replace(families.END_OF_WORD, " "), decoders.Strip(" ", right=1)]
+    return with_tokens(pipeline._replace(decoder=decoders.Sequence(steps)), ends, config)
 
 
 def convert(pipeline: Pipeline, path: Path) -> Converted:

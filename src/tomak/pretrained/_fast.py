@@ -133,10 +133,9 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
     @classmethod
     def _from_folder(cls: type[T], folder: SavedTokenizer, inputs: Iterable[Any] = ()) -> T:
         given = folder.overrides
-        if (model := folder.whole_model()) is not None:
-            pipeline, settings = model
-            made = {"tokenizer_object": Tokenizer.from_pipeline(pipeline), "_saved": settings.keys() - given.keys()}
-            return cls(*inputs, **settings | given | made)
+        if (settings := folder.whole_model()) is not None:
+            settings["_saved"] = settings.keys() - given.keys()
+            return cls(*inputs, **settings | given)
         settings = folder.settings()
         if "fix_mistral_regex" in settings | given and not folder.may_be_mistral():
             given = given | {"fix_mistral_regex": None}  # another model's pattern is the one that it was trained with
@@ -205,6 +204,10 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
     @add_eos_token.setter
     def add_eos_token(self, value: bool) -> None:
         self._set_ends(self.add_bos_token, checks.flag(value, "add_eos_token"))
+
+    def update_post_processor(self) -> None:
+        """Put the present `bos_token` and `eos_token` into the template, in place of those that it has."""
+        self._set_ends(self.add_bos_token, self.add_eos_token)
 
     def _variant(self, key: Hashable, change: Callable[[Tokenizer], None]) -> Tokenizer:
         """A changed copy of the pipeline, which is kept until the pipeline itself changes."""
@@ -339,7 +342,8 @@ class PreTrainedTokenizerFast(PreTrainedTokenizerBase):
     # Other forms
 
     def saved_settings(self) -> dict[str, Any]:
-        settings = super().saved_settings()
+        # A token that is not set is saved as null, or the class that loads it might fall back on its default.
+        settings = dict.fromkeys(self.SPECIAL_TOKENS_ATTRIBUTES) | super().saved_settings()
         if isinstance(self._tokenizer.pre_tokenizer, pre_tokenizers.ByteLevel):
             settings["add_prefix_space"] = self.add_prefix_space  # or transformers 4 turns it off
         return settings

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from tomak._engine.added_tokens import FLAGS, AddedToken
-from tomak._engine.pipeline import Pipeline
 from tomak._formats import FILE_NAMES
 from tomak._formats.hub import CONFIG, TEMPLATE, Repository
 from tomak._support import checks
@@ -121,14 +120,16 @@ class SavedTokenizer:
             raise InvalidValueError(f"{self.source} has several GGUF files. Pass one as gguf_file: {sorted(names)}.")
         return names[0] if names else None
 
-    def whole_model(self) -> tuple[Pipeline, dict[str, Any]] | None:
+    def whole_model(self) -> dict[str, Any] | None:
+        """What `whole_model_file` holds, as keywords for a constructor."""
         if (name := self.whole_model_file()) is None:
             return None
         is_tekken = name.lower().endswith(_TEKKEN) and not self.gguf_file
         reader = import_module(f"tomak._formats.{'tekken' if is_tekken else 'gguf'}")
         pipeline, settings = reader.read_model(Repository(self.file.parent) if self.file else self.repository, name)
+        made: dict[str, Any] = settings | {"tokenizer_object": Tokenizer.from_pipeline(pipeline, name)}
         # A GGUF file stands alone. The files beside it may be those of another model.
-        return pipeline, settings | (self.settings() if is_tekken else {"name_or_path": str(self.source)})
+        return made | (self.settings() if is_tekken else {"name_or_path": str(self.source)})
 
     def own_class(self) -> str | None:
         """The class in the repository's code that transformers would load."""

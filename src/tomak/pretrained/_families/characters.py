@@ -7,7 +7,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from itertools import groupby
-from typing import Any
+from typing import Any, ClassVar
 
 import orjson
 
@@ -43,7 +43,7 @@ def _without_spaces(token: Any) -> Any:
 class TableTokenizer(PreTrainedTokenizer):
     encoder: dict[str, int]
     decoder: dict[int, str]
-    _optional_files = ()
+    _optional_files: ClassVar[tuple[str, ...]] = ()
 
     def _files(self) -> dict[str, Any]:
         """The files that hold the vocabulary, each as bytes or as a value to be written in JSON."""
@@ -83,7 +83,7 @@ class ByT5Tokenizer(TableTokenizer):
     offset = 3
 
     def __init__(self, **given: Any) -> None:
-        settings = T5_TOKENS | {"extra_ids": 125} | given
+        settings: dict[str, Any] = T5_TOKENS | {"extra_ids": 125} | given
         first = [_without_spaces(settings[f"{role}_token"]) for role in ("pad", "eos", "unk")]
         self.decoder = dict(enumerate([*map(str, first), *map(chr, range(256))]))
         self.encoder = {token: id for id, token in self.decoder.items()}
@@ -236,7 +236,8 @@ class Wav2Vec2CTCTokenizer(TableTokenizer):
         """The `text`, with the frames of each letter and of each word if they are asked for."""
         runs = [(token, len(list(run))) for token, run in groupby(tokens)] if group_tokens else [(t, 1) for t in tokens]
         delimiter, space = self.word_delimiter_token, self.replace_word_delimiter_char
-        blank, letters, frame = self.pad_token, [], 0
+        letters: Offsets = []
+        blank, frame = self.pad_token, 0
         for token, length in runs:
             if token != blank:
                 letter = space if token == delimiter else token
