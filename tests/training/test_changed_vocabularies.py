@@ -2,10 +2,19 @@
 
 import pytest
 import tokenizers
-from support.published import published
+from support.published import HUB, published
 from support.training_texts import KINDS, ids, texts, trained
 
-from tomak import Tokenizer, extend_vocabulary, models, normalizers, prune_vocabulary
+from tomak import (
+    AutoTokenizer,
+    ByteLevelBPETokenizer,
+    Tokenizer,
+    extend_vocabulary,
+    models,
+    normalizers,
+    pre_tokenizers,
+    prune_vocabulary,
+)
 from tomak.errors import InvalidTypeError, InvalidValueError
 from tomak.trainers import TrainingWarning
 
@@ -73,10 +82,69 @@ def test_new_ids_follow_the_added_tokens_and_learn_nothing_from_them(kind):
 def test_a_tokenizer_without_words_gets_whole_characters_and_no_phrases():
     old = trained("bpe", LATIN, 500, byte_fallback=True)
     old.pre_tokenizer, old.normalizer = None, normalizers.Replace(" ", "▁")
-    new, sources = extend_vocabulary(old, HANGUL, 400)
+    with pytest.warns(TrainingWarning, match="stay within words.*across_words"):
+        new, sources = extend_vocabulary(old, HANGUL, 400)
+    assert extend_vocabulary(old, HANGUL, 400, across_words=False).sources == sources
     assert not any("▁" in new.id_to_token(id)[1:] for id in sources)
     char = new.id_to_token(min(sources))
     assert [old.id_to_token(id) for id in sources[min(sources)]] == [f"<0x{byte:02X}>" for byte in char.encode()]
+
+
+def phrases(tokenizer, ids, space):
+    return [token for token in map(tokenizer.id_to_token, ids) if space in token.strip(space)]
+
+
+def test_a_split_that_was_removed_stays_removed():
+    old = tokenizer_named("bytes")
+    with pytest.raises(InvalidValueError, match="splits text at spaces"):
+        extend_vocabulary(old, LATIN, 10, across_words=True)
+    old.pre_tokenizer = pre_tokenizers.ByteLevel(use_regex=False)
+    new, sources = extend_vocabulary(old, LATIN, 600)
+    assert set(phrases(new, sources, "Ġ")) & {token for text in LATIN for token in new.encode(text).tokens}
+    assert_the_reference_agrees(new)
+    assert not phrases(*extend_vocabulary(old, LATIN, 600, across_words=False), "Ġ")
+
+
+def test_a_vocabulary_with_phrases_gets_more_of_them():
+    old = tokenizer_named("bpe")
+    old.pre_tokenizer = pre_tokenizers.Metaspace(split=False)
+    new, sources = extend_vocabulary(old, LATIN, 600, across_words=True)
+    assert phrases(new, sources, "▁")
+    assert phrases(*extend_vocabulary(new, LATIN, 100), "▁")
+
+
+CHANGES = [lambda old: extend_vocabulary(old, HANGUL, 50), lambda old: prune_vocabulary(old, LATIN)]
+
+
+@pytest.mark.parametrize("change", CHANGES, ids=["extend", "prune"])
+def test_a_pretrained_tokenizer_keeps_its_class_and_settings(change, tmp_path):
+    old = AutoTokenizer.from_pretrained(HUB["smollm2"], padding_side="left")
+    old.pad_token = "Ġlantern"  # an ordinary token, which the texts do not use
+    size, chat = len(old), [{"role": "user", "content": HANGUL[0]}]
+    new, _ = change(old)
+    assert type(new) is type(old) and len(old) == size != len(new)
+    assert new.saved_settings() == old.saved_settings()
+    assert new.convert_ids_to_tokens([new.eos_token_id, new.pad_token_id]) == ["<|im_end|>", "Ġlantern"]
+    said = new.apply_chat_template(chat, return_dict=True)["input_ids"]
+    assert new.decode(said) == old.apply_chat_template(chat, tokenize=False)
+    new.save_pretrained(tmp_path)
+    assert AutoTokenizer.from_pretrained(tmp_path).apply_chat_template(chat, return_dict=True)["input_ids"] == said
+    new.model_input_names.append("other")
+    assert "other" not in old.model_input_names
+
+
+@pytest.mark.parametrize("change", CHANGES, ids=["extend", "prune"])
+def test_other_classes_come_back_too(change):
+    class Own(Tokenizer):
+        pass
+
+    plain = tokenizer_named("bytes")
+    own, ready_made = Own(plain.model), ByteLevelBPETokenizer(plain.get_vocab(), plain.model.merge_pairs())
+    own.pre_tokenizer, own.note = plain.pre_tokenizer, "mine"
+    for old in (own, ready_made):
+        new, _ = change(old)
+        assert type(new) is type(old) and new.get_vocab() != old.get_vocab()
+    assert change(own).tokenizer.note == "mine"
 
 
 def test_too_little_text_to_extend_gets_a_warning():

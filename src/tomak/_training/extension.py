@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tomak import _kernel, pre_tokenizers
 from tomak._blocks.block import Spec
@@ -28,50 +28,81 @@ Sources = dict[str, list[int]]  # the new tokens in order, each with the old ids
 class Extension(NamedTuple):
     """`sources` gives, for each new id, the old ids that spell its token."""
 
-    tokenizer: Tokenizer
+    tokenizer: Any
+    """Of the class that was given."""
     sources: dict[int, list[int]]
 
 
 @public("tomak")
 def extend_vocabulary(
-    tokenizer: Tokenizer,
+    tokenizer: Any,
     texts: Texts,
     new_tokens: int,
     *,
     non_ascii_only: bool = False,
+    across_words: bool | None = None,
     min_frequency: int = 2,
     memory_limit: int | str | None = None,
     show_progress: bool = True,
 ) -> Extension:
-    """A new tokenizer with `new_tokens` more tokens, learned from texts or batches of texts.
+    """A new tokenizer of the same class with `new_tokens` more tokens, learned from texts or batches of texts.
 
     Old ids keep their meaning, and the new ones follow the highest. With `non_ascii_only`, every new token holds
     something other than ASCII, so ASCII text keeps its ids. A token must occur `min_frequency` times.
+
+    If the tokenizer does not split text at spaces, `across_words` says whether a new token may span several words.
+    By default it may, except in a vocabulary like Llama 2's, which SentencePiece learned word by word.
+
+    >>> letters = tomak.Tokenizer(tomak.models.BPE({"a": 0, "b": 1}, []))
+    >>> extended, sources = extend_vocabulary(letters, ["abab", "ab"], 1)
+    >>> extended.encode("abb").tokens, sources
+    (['ab', 'b'], {2: [0, 1]})
     """
     original = Original(tokenizer)
     new_tokens = checks.whole(0, _kernel.ID_LIMIT - len(original.tokens))(new_tokens, "new_tokens")
     limit = memory.checked_limit(memory_limit, "memory_limit")
     least = max(1, large_count(min_frequency, "min_frequency"))
     plain = original.plain_characters if checks.flag(non_ascii_only, "non_ascii_only") else ""
+    pipeline = _for_counting(original, checks.optional(checks.flag)(across_words, "across_words"))
     with progress(checks.flag(show_progress, "show_progress")) as report:
-        counts = count_words(_by_words(original), texts, memory_limit=limit, with_added_tokens=False, report=report)
+        counts = count_words(pipeline, texts, memory_limit=limit, with_added_tokens=False, report=report)
         tables, sources = _Extender(original, counts, new_tokens, plain, least, limit, report).run()
     counts.warn_of_dropped()
     if len(sources) < new_tokens:
         warn(f"The text offers only {len(sources):,} of the {new_tokens:,} new tokens. Train on more text.")
-    return Extension(original.changed(tables), dict(enumerate(sources.values(), len(original.tokens))))
+    extended = original.in_given_class(original.changed(tables))
+    return Extension(extended, dict(enumerate(sources.values(), len(original.tokens))))
 
 
-def _by_words(original: Original) -> Pipeline:
-    """Llama 2 and its like take a whole text as one word, but none of their tokens reaches into a second word."""
+def _for_counting(original: Original, across_words: bool | None) -> Pipeline:
+    """The pipeline that cuts the texts into the stretches within which tokens are learned."""
     pipeline = original.pipeline
     words = count_words(pipeline._replace(added=()), ["a b"]).most_common()
-    if len(words) != 1 or words[0][0][-3::2] != "ab" or isinstance(original.model, WordLevel):
+    if len(words) != 1 or words[0][0][-3::2] != "ab":
+        if across_words:
+            raise InvalidValueError(
+                "across_words is set, but this tokenizer splits text at spaces, so no text would become such a token. "
+                "First give it a pre-tokenizer that does not, such as ByteLevel(use_regex=False)."
+            )
+        return pipeline
+    if across_words is None and _learned_by_words(original, words[0][0][-2]):
+        warn(
+            "This tokenizer does not split text at spaces, but its tokens stay within words, so the new ones will "
+            "too. Choose with across_words=True or False (--across-words or --within-words)."
+        )
+    elif across_words is not False:
         return pipeline
     space = f"\\x{{{ord(words[0][0][-2]):x}}}"
     split = pre_tokenizers.Split(Regex(f"{space}+[^{space}]*"), "isolated")
     earlier = [] if pipeline.pre_tokenizer is None else [pipeline.pre_tokenizer]
     return pipeline._replace(pre_tokenizer=pre_tokenizers.Sequence([*earlier, split]))
+
+
+def _learned_by_words(original: Original, space: str) -> bool:
+    """SentencePiece splits at spaces while it learns, and not afterwards. A few stray tokens prove nothing."""
+    if space != "▁" or isinstance(original.model, WordLevel):
+        return False
+    return 100 * sum(space in token.strip(space) for token in original.vocab) < len(original.vocab)
 
 
 class _Extender:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import os
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +14,7 @@ from tomak.errors import InvalidValueError
 from tomak.models import BPE, Unigram, WordLevel, WordPiece
 from tomak.models.base import BYTE_TOKENS
 from tomak.tokenizer import Tokenizer
+from tomak.tokenizer.tools import as_tokenizer
 from tomak.trainers.counting import count_words
 from tomak.trainers.training import twin
 
@@ -20,10 +22,10 @@ _ASCII = [chr(code) for code in range(128)]
 
 
 class Original:
-    def __init__(self, tokenizer: Tokenizer) -> None:
-        tokenizer = getattr(tokenizer, "backend_tokenizer", tokenizer)
-        if not isinstance(tokenizer, Tokenizer):
-            raise checks.wrong_type(tokenizer, "tokenizer", "a tomak.Tokenizer")
+    def __init__(self, given: Any) -> None:
+        if isinstance(given, str | os.PathLike):
+            raise checks.wrong_type(given, "tokenizer", "a Tokenizer, or what tomak.AutoTokenizer loads")
+        self.given, self.tokenizer = given, (tokenizer := as_tokenizer(given))
         model = tokenizer.model
         if not isinstance(model, BPE | WordPiece | Unigram | WordLevel):
             raise InvalidValueError(f"Only the built-in models can be changed, not a {type(model).__name__}")
@@ -73,6 +75,12 @@ class Original:
         blocks = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
         copies = {name: copy.deepcopy(getattr(self.pipeline, name)) for name in blocks}
         return Tokenizer.from_pipeline(self.pipeline._replace(model=self.changed_model(tables), **copies | parts))
+
+    def in_given_class(self, changed: Tokenizer) -> Any:
+        """A copy of what the caller gave, with all its settings, that runs `changed`."""
+        inner = copy.copy(self.tokenizer)  # which keeps a subclass, and the user's own attributes
+        inner.__setstate__(changed.to_pipeline().to_state() | {"attributes": {}})
+        return copy.deepcopy(self.given, {id(self.tokenizer): inner})  # told that this one is copied already
 
 
 def without_chance(pipeline: Pipeline) -> Pipeline:

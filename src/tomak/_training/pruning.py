@@ -26,13 +26,14 @@ from tomak.trainers.progress import progress
 class Pruning(NamedTuple):
     """`id_map` gives the new id for each old id that was kept, in the order of both."""
 
-    tokenizer: Tokenizer
+    tokenizer: Any
+    """Of the class that was given."""
     id_map: dict[int, int]
 
 
 @public("tomak")
 def prune_vocabulary(
-    tokenizer: Tokenizer,
+    tokenizer: Any,
     texts: Texts,
     vocab_size: int | None = None,
     *,
@@ -40,15 +41,22 @@ def prune_vocabulary(
     keep: Iterable[str] = (),
     show_progress: bool = True,
 ) -> Pruning:
-    """A new tokenizer with only the tokens that the texts use, which cuts those texts as before.
+    """A new tokenizer of the same class, with only the tokens that the texts use. It cuts them as before.
 
     `vocab_size` and `min_frequency` drop the rarer tokens too. Some always stay: those in `keep`, added and special
     ones, bytes, and the characters of ASCII and of the texts, so that nothing there becomes unknown.
+
+    >>> words = tomak.Tokenizer(tomak.models.WordLevel({"red": 0, "fox": 1, "cub": 2}))
+    >>> pruned, id_map = prune_vocabulary(words, ["cub", "red"])
+    >>> id_map, pruned.encode("cub").ids
+    ({0: 0, 2: 1}, [1])
     """
     original = Original(tokenizer)
     vocab_size = checks.optional(large_count)(vocab_size, "vocab_size")
     least = max(1, large_count(min_frequency, "min_frequency"))
     wanted = {_id_to_keep(original, token) for token in checks.items(keep, "keep")}
+    # A token that was given a role later, as in `tokenizer.pad_token = "the"`, is not an added one.
+    wanted.update(id for id in getattr(tokenizer, "all_special_ids", ()) if id is not None)
     uses = _count_uses(original, texts, checks.flag(show_progress, "show_progress"))
 
     essential = wanted | _essential_ids(original, uses)
@@ -71,7 +79,7 @@ def prune_vocabulary(
         padding=pipeline.padding and pipeline.padding._replace(pad_id=_new_id(id_map, pipeline.padding.pad_id)),
     )
     _renumber(pruned.post_processor, id_map)
-    return Pruning(pruned, id_map)
+    return Pruning(original.in_given_class(pruned), id_map)
 
 
 def _id_to_keep(original: Original, token: str) -> int:

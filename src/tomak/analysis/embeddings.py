@@ -24,13 +24,16 @@ from tomak.tokenizer import Tokenizer, load
 from tomak.tokenizer.tools import as_tokenizer
 
 Vectors = NDArray[np.float32]
-# Models round their row count up and leave room for later tokens, but by no more than the larger of these.
-_SPARE_ROWS, _SPARE_SHARE = 1024, 0.03
 # What csv takes for an open quote, a spreadsheet for a formula, a number or a date, and pandas for a missing value.
 _NOT_TEXT = re.compile(
     r"""["'=+\-@＝＋－＠] | [.,($€£¥]*\d | \#[A-Z/0]+[!?]$ | (\#?n/?a|<na>|nan|null|none|true|false|inf(inity)?|)$""",
     re.IGNORECASE | re.VERBOSE,
 )
+
+
+def most_spare_rows(rows: int) -> float:
+    """Models round their row count up and leave room for later tokens, but by no more than this."""
+    return max(1024, 0.03 * rows)
 
 
 class Neighbor(NamedTuple):
@@ -59,7 +62,7 @@ class Embeddings:
         self.matrix.flags.writeable = False
         self._ids = np.unique(np.fromiter(self.tokenizer.get_vocab().values(), np.int64))
         rows, needed = len(self), int(self._ids.max(initial=-1)) + 1
-        if not 0 <= rows - needed <= max(_SPARE_ROWS, _SPARE_SHARE * rows):
+        if not 0 <= rows - needed <= most_spare_rows(rows):
             raise InvalidValueError(
                 f"The tokenizer does not fit the matrix: it has {needed:,} ids, and the matrix {rows:,} rows. "
                 "Use the tokenizer that the model was trained with."

@@ -18,6 +18,14 @@ def command(
     non_ascii_only: Annotated[
         bool, typer.Option("--non-ascii-only", help="Leave the ids of ASCII text as they were.")
     ] = False,
+    across_words: Annotated[
+        bool | None,
+        typer.Option(
+            "--across-words/--within-words",
+            help="Whether a new token may span words, if the tokenizer does not split at spaces.",
+            show_default=False,
+        ),
+    ] = None,
     min_frequency: Annotated[int, typer.Option(metavar="N", help="The count that a new token needs.")] = 2,
     hold_out: HoldOut = False,
     overwrite: Overwrite = False,
@@ -38,6 +46,7 @@ def command(
         kept.rest_of(documents) if hold_out else documents,
         new_tokens,
         non_ascii_only=non_ascii_only,
+        across_words=across_words,
         min_frequency=min_frequency,
         memory_limit=memory_limit,
     )
