@@ -14,9 +14,10 @@ from tomak.pre_tokenizers.base import CustomPreTokenizer
 from tomak.pretrained.batch_encoding import CharSpan, TokenSpan
 from tomak.processors.base import CustomPostProcessor
 from tomak.processors.template import TemplateItem
+from tomak.tokenizer.chunking import TextChunk
 
 __all__ = [
     "ByteStreamState", "CharSpan", "CharToken", "CustomDecoder", "CustomModel", "CustomNormalizer",
     "CustomPostProcessor", "CustomPreTokenizer", "Extension", "Finish", "Move", "Piece", "Pruning", "ShownPiece",
-    "Stage", "TemplateItem", "TextState", "TokenSpan", "WindowStreamState", "Word",
+    "Stage", "TemplateItem", "TextChunk", "TextState", "TokenSpan", "WindowStreamState", "Word",
 ]  # fmt: skip

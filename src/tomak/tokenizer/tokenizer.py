@@ -37,6 +37,7 @@ from tomak.processors.base import PostProcessor, checked_texts
 
 if TYPE_CHECKING:
     from tomak._explain import Explanation
+    from tomak.tokenizer.chunking import TextChunk
     from tomak.trainers import Trainer
 
 T = TypeVar("T", bound="Tokenizer")
@@ -399,6 +400,36 @@ class Tokenizer(HasSettings):
         from tomak._explain import explain
 
         return explain(self.to_pipeline(), text, self._options(add_special_tokens))
+
+    # Cutting text to a budget
+
+    def chunks(
+        self, text: str, max_tokens: int, overlap: int = 0, *, add_special_tokens: bool = True
+    ) -> list[TextChunk]:
+        """Cut a text into slices that each have at most `max_tokens` when encoded alone.
+
+        Each ends at the best boundary nearby: that of a paragraph, a line, a sentence or a word. Each repeats up to
+        `overlap` tokens of the one before, and with no overlap they join to the text.
+
+        >>> tokenizer = Tokenizer(tomak.models.WordLevel({"?": 0}, unk_token="?"))
+        >>> tokenizer.pre_tokenizer = tomak.pre_tokenizers.WhitespaceSplit()
+        >>> [(chunk.text, chunk.count) for chunk in tokenizer.chunks("The fox ran away. It was red.", 5)]
+        [('The fox ran away.', 4), (' It was red.', 3)]
+        """
+        from tomak.tokenizer.chunking import Chunker
+
+        return list(Chunker(self.program, self._options(add_special_tokens), max_tokens, overlap).chunks(text))
+
+    def truncate_text(self, text: str, max_tokens: int, side: str = "right", *, add_special_tokens: bool = True) -> str:
+        """As much of a text as fits in `max_tokens`. The rest is cut from its "right" or "left" side, and is not read.
+
+        >>> tokenizer = Tokenizer(tomak.models.BPE({"a": 0, "b": 1, "ab": 2}, [("a", "b")]))
+        >>> tokenizer.truncate_text("ababbb", 2), tokenizer.truncate_text("ababbb", 2, side="left")
+        ('abab', 'bb')
+        """
+        from tomak.tokenizer.chunking import truncate_text
+
+        return truncate_text(self.program, self._options(add_special_tokens), text, max_tokens, side)
 
     # Training
 
