@@ -45,6 +45,20 @@ def test_only_the_right_shard_is_needed(model, dtype):
     assert (matrix.dtype, matrix.tolist()) == (np.float32, (2 * MATRIX).tolist())
 
 
+def test_a_tied_matrix_that_is_kept_as_the_head(model):
+    write_tensors(model / "model.safetensors", {"lm_head.weight": MATRIX, "wpe.weight": -MATRIX})
+    assert Embeddings.from_pretrained(model).matrix.tolist() == MATRIX.tolist()
+    (model / "config.json").write_text('{"tie_word_embeddings": false}')
+    for source in (model, model / "model.safetensors"):
+        with pytest.raises(tomak.TomakError, match="not tied"):
+            Embeddings.from_pretrained(source)
+    assert Embeddings.from_pretrained(model, tensor="lm_head.weight").shape == MATRIX.shape
+    (model / "config.json").unlink()
+    shard = (model / "model.safetensors").rename(model / "model-00002-of-00002.safetensors")
+    with pytest.raises(tomak.TomakError, match="one of several shards"):
+        Embeddings.from_pretrained(shard)
+
+
 def test_vectors_neighbors_and_similarity(model):
     embeddings = Embeddings.from_pretrained(model / "model.safetensors")
     assert embeddings[1].tolist() == [1, 0, 0]

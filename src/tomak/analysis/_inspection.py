@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import textwrap
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,12 @@ from typing import Any
 from tomak._blocks.block import Block
 from tomak._engine.added_tokens import FLAGS, AddedToken
 from tomak._engine.compile.plan import Plan
+from tomak._formats.encodings import RANK_FILES
+from tomak._support.files import PathLike, as_path
 from tomak.analysis._faults import Finding, find_faults
+from tomak.analysis.contradictions import find_contradictions
+from tomak.analysis.model_files import ModelFiles
+from tomak.analysis.rebuilding import rebuild_findings, rebuilding_class
 from tomak.analysis.table import one_line, table
 from tomak.models import BPE
 from tomak.models.sentencepiece import SentencePieceModel
@@ -32,6 +38,7 @@ class Inspection:
     added_tokens: dict[int, AddedToken]
     control_pieces: dict[int, str]  # SentencePiece's special tokens, which are never looked for in a text
     warnings: list[Finding]
+    rebuilt_by: str | None = None  # the class of transformers 5 that would put its own pipeline in the file's place
 
     def to_dict(self) -> dict[str, Any]:
         """The same as plain data, ready for JSON."""
@@ -43,6 +50,7 @@ class Inspection:
             "added_tokens": [{"id": id} | token.__getstate__() for id, token in self.added_tokens.items()],
             "control_pieces": [{"id": id, "content": piece} for id, piece in self.control_pieces.items()],
             "warnings": [finding._asdict() for finding in self.warnings],
+            "rebuilt_by": self.rebuilt_by,
         }
 
     def __str__(self) -> str:
@@ -55,11 +63,18 @@ class Inspection:
             "Special tokens": self._tokens(special=True),
             "Other added tokens": self._tokens(special=False),
             "Control pieces": _listing([[str(id), repr(piece)] for id, piece in self.control_pieces.items()]),
+            "In transformers 5": self._rebuilding(),
             "Warnings": "\n".join(map(_warning, self.warnings)) or "none",
         }
         return "\n\n".join(f"{title}\n{textwrap.indent(body, '  ')}" for title, body in sections.items() if body)
 
     __repr__ = __str__
+
+    def _rebuilding(self) -> str:
+        if self.rebuilt_by is None:
+            return ""
+        differs = any(finding.code == "transformers_rebuild" for finding in self.warnings)
+        return f"{self.rebuilt_by} rebuilds the pipeline{': see the warning' if differs else ', from the same blocks'}."
 
     def _tokens(self, special: bool) -> str:
         rows = [
@@ -106,9 +121,22 @@ def _setting(value: Any) -> str:
     return repr(value)
 
 
-def inspect_tokenizer(tokenizer: Tokenizer) -> Inspection:
-    """A tokenizer's pipeline, plan and added tokens, with warnings about what could damage a text or a model."""
-    tokenizer = as_tokenizer(tokenizer)
+def inspect_tokenizer(tokenizer: Tokenizer | PathLike) -> Inspection:
+    """A tokenizer's pipeline, plan and added tokens, with warnings about what could damage a text or a model.
+
+    Given a folder or a name on the Hub, it also checks that the files there agree with each other.
+
+    >>> inspection = inspect_tokenizer("HuggingFaceTB/SmolLM2-135M-Instruct")
+    >>> inspection.warnings[-1].examples
+    ['drops the pre_tokenizer Digits()']
+    """
+    source, tokenizer = tokenizer, as_tokenizer(tokenizer)
+    warnings, rebuilt_by = find_faults(tokenizer), None
+    if isinstance(source, str | os.PathLike) and _is_repository(source):
+        files = ModelFiles(source)
+        warnings += find_contradictions(files, tokenizer)
+        if rebuilt_by := rebuilding_class(files):
+            warnings += rebuild_findings(files, rebuilt_by)
     blocks = [(role, getattr(tokenizer, role)) for role in _ROLES]
     model = tokenizer.model
     controls = model.pieces_of("control", "unknown") if isinstance(model, SentencePieceModel) else []
@@ -119,5 +147,12 @@ def inspect_tokenizer(tokenizer: Tokenizer) -> Inspection:
         tokenizer.plan,
         tokenizer.get_added_tokens_decoder(),
         dict(sorted((model.token_to_id(piece) or 0, piece) for piece in controls)),
-        find_faults(tokenizer),
+        warnings,
+        rebuilt_by,
     )
+
+
+def _is_repository(source: PathLike) -> bool:
+    """A single file stands alone, and so does an encoding that is known by its name, such as cl100k_base."""
+    path = as_path(source)
+    return path.is_dir() or not (path.exists() or source in RANK_FILES)

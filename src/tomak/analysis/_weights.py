@@ -1,5 +1,6 @@
 """Finds the input-embedding matrix among a model's weights."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -23,7 +24,10 @@ _LAYERS = (
 def read_matrix(repository: Repository, tensor: str | None) -> NDArray[np.float32]:
     if (path := as_path(repository.source)).is_file():
         file = TensorFile.at(path)
-        return file.matrix(_choose(file.header, tensor, repository))
+        name = _choose(file.header, tensor, repository)
+        if tensor is None and "lm_head" in name and re.search(r"-\d+-of-\d+$", path.stem):
+            raise InvalidValueError(f"{path} is one of several shards, and has only the output head. Pass its folder.")
+        return file.matrix(name)
     name = _WEIGHTS
     if (index := repository.find(_INDEX)) is not None:
         shards = _shards(index)
@@ -50,6 +54,15 @@ def _shards(index: Path) -> dict[str, str]:
     raise FormatError(f"{index} needs a weight_map from tensors to the names of files beside it.")
 
 
+def _is_tied(repository: Repository) -> bool:
+    """A model's file that has a head but no input embedding is tied, unless its configuration denies that."""
+    home = Repository(path.parent) if (path := as_path(repository.source)).is_file() else repository
+    match (config := home.find("config.json")) and read_json(config):
+        case {"tie_word_embeddings": tied} | {"text_config": {"tie_word_embeddings": tied}}:
+            return tied is not False
+    return True
+
+
 def _choose(names: Collection[str], tensor: str | None, repository: Repository) -> str:
     if tensor is not None and tensor in names:
         return tensor
@@ -58,6 +71,13 @@ def _choose(names: Collection[str], tensor: str | None, repository: Repository) 
             return found[0]
         if found:
             raise InvalidValueError(f"{repository.source} has several embeddings. Choose a tensor from {found!r:.400}.")
+    if tensor is None and len(heads := [name for name in names if f".{name}".endswith(".lm_head.weight")]) == 1:
+        if _is_tied(repository):
+            return heads[0]
+        raise InvalidValueError(
+            f"{repository.source} has only the output head {heads[0]!r:.80}, and its config.json says that this is "
+            "not tied to the input embedding. Name the tensor to read it anyway."
+        )
     problem = "no tensor that is known as an input embedding" if tensor is None else f"no tensor {tensor!r}"
     likely = sorted(names, key=lambda name: "emb" not in name)[:5]
     raise InvalidValueError(f"{repository.source} has {problem}. Name the tensor; its first are {likely!r:.400}.")
