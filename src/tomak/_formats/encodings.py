@@ -42,18 +42,35 @@ def _named(first_id: int, *names: str) -> dict[str, int]:
 _END = _named(50256, "endoftext")
 _O200K = _named(199999, "endoftext") | _named(200018, "endofprompt")
 
+# Of the rank files that OpenAI publishes.
+SHA256 = {
+    "r50k_base": "306cd27f03c1a714eca7108e03d66b7dc042abe8c258b44c199a7ed9838dd930",
+    "p50k_base": "94b5ca7dff4d00767bc256fdd1b27e5b17361d7b8a5f968547f9f23eb70d2069",
+    "cl100k_base": "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7",
+    "o200k_base": "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d",
+}
+# Each encoding that can be loaded by its name, and the rank file that it uses.
+RANK_FILES = {
+    "r50k_base": "r50k_base",
+    "p50k_base": "p50k_base",
+    "p50k_edit": "p50k_base",
+    "cl100k_base": "cl100k_base",
+    "o200k_base": "o200k_base",
+    "o200k_harmony": "o200k_base",
+}
+
 # By each file's SHA-256, the encodings that use it, with the usual one first. The special tokens are those of
 # tiktoken 0.14, of Meta's llama-models 0.3.0, and of Alibaba's qwen-agent 0.0.34.
 _PUBLISHED = {
-    "306cd27f03c1a714eca7108e03d66b7dc042abe8c258b44c199a7ed9838dd930": {"r50k": _END, "gpt2": _END},
-    "94b5ca7dff4d00767bc256fdd1b27e5b17361d7b8a5f968547f9f23eb70d2069": {
+    SHA256["r50k_base"]: {"r50k": _END, "gpt2": _END},
+    SHA256["p50k_base"]: {
         "p50k": _END,
         "p50k_edit": _END | _named(50281, "fim_prefix fim_middle fim_suffix"),
     },
-    "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7": {
+    SHA256["cl100k_base"]: {
         "cl100k": _named(100257, "endoftext fim_prefix fim_middle fim_suffix") | _named(100276, "endofprompt")
     },
-    "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d": {
+    SHA256["o200k_base"]: {
         "o200k": _O200K,
         # tiktoken has a second name for endofprompt's id, reserved_200018.
         "o200k_harmony": _named(
@@ -85,6 +102,11 @@ _PUBLISHED = {
         "qwen": _named(151643, "endoftext im_start im_end extra_0..204")
     },
 }
+
+
+def special_tokens_of(name: str) -> dict[str, int]:
+    """Those of an encoding in `RANK_FILES`."""
+    return dict(_PUBLISHED[SHA256[RANK_FILES[name]]][name.removesuffix("_base")])
 
 
 def encodings_of(data: bytes) -> dict[str, dict[str, int]]:

@@ -14,7 +14,8 @@ MODEL_TYPES = ("unigram", "bpe", "word", "char")
 KINDS = ("normal", "unknown", "control", "user_defined", "unused", "byte")
 ROLES = {"bos": "<s>", "eos": "</s>", "pad": "<pad>"}
 
-_SCHEMA: dict[str, list[tuple[int, str, str, str | None]]] = {  # number, name, type and default
+Schema = dict[str, list[tuple[int, str, str, str | None]]]  # each field's number, name, type and default
+_SCHEMA: Schema = {
     "Piece": [(1, "piece", "string", None), (2, "score", "float", None), (3, "type", "int32", "1")],
     "Trainer": [
         (3, "model_type", "int32", "1"),
@@ -32,7 +33,7 @@ _SCHEMA: dict[str, list[tuple[int, str, str, str | None]]] = {  # number, name, 
         *((3 + at, rule, "bool", "true") for at, rule in enumerate(SPACE_RULES)),
     ],
     "Model": [
-        (1, "pieces", "Piece", None),
+        (1, "pieces", "Piece[]", None),
         (2, "trainer", "Trainer", None),
         (3, "normalizer", "Normalizer", None),
         (5, "denormalizer", "Normalizer", None),
@@ -42,22 +43,26 @@ _SCHEMA: dict[str, list[tuple[int, str, str, str | None]]] = {  # number, name, 
 
 @cache
 def _message_class() -> Any:
-    """Built at run time in a pool of its own, so that it suits every protobuf version and clashes with nobody's."""
+    return message_classes(_SCHEMA)["Model"]
+
+
+def message_classes(schema: Schema) -> dict[str, Any]:
+    """Built at run time in a pool of their own, so that they suit every protobuf version and clash with nobody's."""
     from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
     file, types = descriptor_pb2.FileDescriptorProto(name="model.proto"), descriptor_pb2.FieldDescriptorProto
-    for name, fields in _SCHEMA.items():
+    for name, fields in schema.items():
         message = file.message_type.add(name=name)
         for number, field_name, kind, default in fields:
-            label = types.LABEL_REPEATED if field_name == "pieces" else types.LABEL_OPTIONAL
+            label = types.LABEL_REPEATED if kind.endswith("[]") else types.LABEL_OPTIONAL
             added = message.field.add(name=field_name, number=number, label=label, default_value=default)
-            if kind in _SCHEMA:
-                added.type, added.type_name = types.TYPE_MESSAGE, f".{kind}"
+            if (inner := kind.removesuffix("[]")) in schema:
+                added.type, added.type_name = types.TYPE_MESSAGE, f".{inner}"
             else:
                 added.type = getattr(types, f"TYPE_{kind.upper()}")
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Model"))
+    return {name: message_factory.GetMessageClass(pool.FindMessageTypeByName(name)) for name in schema}
 
 
 @dataclass

@@ -5,7 +5,7 @@ from __future__ import annotations
 import binascii
 import codecs
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +41,7 @@ def load(file: File) -> Pipeline:
 def read(data: bytes, source: object, pattern: str | None, special_tokens: Mapping[str, int] | None) -> Pipeline:
     """A published file needs no `pattern`. With none, or with its own name, it needs no `special_tokens` either."""
     with reading(source):
-        tokens, ids = _parse(data)
+        tokens, ids = parse(data)
     published = encodings_of(data) if pattern is None or special_tokens is None else {}
     if pattern is None and (pattern := next(iter(published), None)) is None:
         raise InvalidValueError(
@@ -54,7 +54,11 @@ def read(data: bytes, source: object, pattern: str | None, special_tokens: Mappi
     words = Regex(PATTERNS.get(name, pattern), syntax="fancy_regex")
     special_tokens = published.get(name, {}) if special_tokens is None else special_tokens
     added = _special_tokens(special_tokens, dict(zip(tokens, ids, strict=True)))
+    return from_ranks(tokens, ids, words, added, source)
 
+
+def from_ranks(tokens: list[str], ids: list[int], words: Regex, added: Sequence[Entry], source: object) -> Pipeline:
+    """`tokens` are in the byte alphabet."""
     # `tokenizers` numbers added tokens itself, unless the model has them too.
     listed = [entry for entry in added if entry.id < _kernel.BPE_ID_LIMIT and re.fullmatch("[!-~]{2,}", entry.content)]
     with reading(source):
@@ -75,7 +79,8 @@ def read(data: bytes, source: object, pattern: str | None, special_tokens: Mappi
     )
 
 
-def _parse(data: bytes) -> tuple[list[str], list[int]]:
+def parse(data: bytes) -> tuple[list[str], list[int]]:
+    """The tokens, in the byte alphabet, and their ranks."""
     lines = data.removeprefix(codecs.BOM_UTF8).splitlines()
     tokens: list[str] = []
     ids: list[int] = []
