@@ -67,6 +67,13 @@ def test_a_new_language_is_an_added_token(tmp_path):
     assert tokenizer(text_target="zorp").input_ids == [len(tokenizer) - 2, len(tokenizer) - 1, tokenizer.eos_token_id]
 
 
+def test_naming_the_same_language_again_keeps_the_program(tmp_path):
+    tokenizer = tomak.AutoTokenizer.from_pretrained(saved_by_transformers("Nllb", tmp_path), src_lang="deu_Latn")
+    program = tokenizer.backend_tokenizer.program
+    tokenizer.src_lang = "deu_Latn"
+    assert tokenizer.backend_tokenizer.program is program
+
+
 def test_threads_do_not_see_each_others_targets(tmp_path):
     tokenizer = tomak.AutoTokenizer.from_pretrained(saved_by_transformers("Nllb", tmp_path), tgt_lang="deu_Latn")
     expected = tokenizer(TEXTS * 30, text_target=TARGETS * 30)

@@ -124,6 +124,14 @@ def template(tokenizer: Tokenizer, single: Sequence[tuple[str, int]], pair: Sequ
     return processors.TemplateProcessing(slots(single), slots(pair), list(ids.items()))
 
 
+def set_template(tokenizer: Tokenizer, single: Sequence[tuple[str, int]], pair: Sequence[tuple[str, int]]) -> None:
+    """Servers name the language on every request. The same template again must not cost them the compiled program."""
+    old: Any = tokenizer.post_processor
+    new = template(tokenizer, single, pair)
+    if type(old) is not type(new) or old.__getstate__() != new.__getstate__():
+        tokenizer.post_processor = new
+
+
 def between(tokenizer: Tokenizer, before: str | None, after: str | None) -> Any:
     """A post-processor that sets each text between two optional tokens."""
     first, second = (

@@ -164,7 +164,7 @@ class _WithCodes(Multilingual, PiecesFamily):
     def _mark(self, tokenizer: Tokenizer, token: str) -> None:
         before, after = ([], [self.eos_token, token]) if self._code_comes_last() else ([token], [self.eos_token])
         single, pair = ([(each, 0) for each in (*before, *texts, *after)] for texts in (["$A"], ["$A", "$B"]))
-        tokenizer.post_processor = _edges.template(tokenizer, single, pair)
+        _edges.set_template(tokenizer, single, pair)
 
     def _speak(self, token: str) -> None:
         self._mark(self._tokenizer, token)

@@ -85,7 +85,7 @@ class WhisperTokenizer(GPT2Tokenizer):
             tokens.append(_NO_TIMESTAMPS)
         start = [(token, 0) for token in (*tokens, "$A")]
         single, pair = [*start, (self.eos_token, 0)], [*start, ("$B", 1), (self.eos_token, 1)]
-        self._tokenizer.post_processor = _edges.template(self._tokenizer, single, pair)
+        _edges.set_template(self._tokenizer, single, pair)
         self.init_kwargs = self.init_kwargs | dict(zip(_PREFIX_SETTINGS, (language, task, timed), strict=True))
 
     def set_prefix_tokens(
