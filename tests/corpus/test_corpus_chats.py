@@ -236,6 +236,9 @@ def test_the_validation_split_goes_by_document(write, tmp_path):
     assert contents(tmp_path / "out") == contents(tmp_path / "all")
     with pytest.raises(InvalidValueError, match="no validation split"):
         corpus.open(tmp_path / "out", split="validation")
+    before = contents(write(records, "out/held-out").folder)
+    write(records, overwrite=True)
+    assert contents(tmp_path / "out/held-out") == before
 
 
 def test_a_long_document_stays_in_one_split(shared, tmp_path, monkeypatch):

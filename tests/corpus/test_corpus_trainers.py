@@ -102,7 +102,8 @@ def test_the_guide_trains(model, trl, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "cache")
     rows = corpus.write(chatml(), chats(2), "table", chat=True, pack=512, output_format="parquet")
-    assert len(blocks := re.findall(r"```py\n(.*?)```", page, re.DOTALL)) == 2
+    blocks = re.findall(r"```py\n(.*?)```", page, re.DOTALL)
+    assert len(blocks) == 2
     for block in blocks:
         before = model.lm_head.weight.clone()
         quick = block.replace('("tuned"', '("tuned", use_cpu=True, bf16=False, max_steps=1')

@@ -106,7 +106,8 @@ class _Texts:
         try:
             record = _LENIENT.decode(written)
         except (ValueError, RecursionError) as error:
-            way_out = ". To read the file as it is, pass --format text" if self.field is None else ""
+            is_unsure = self.field is None and not self.stream.options.chat
+            way_out = ". To read the file as it is, pass --format text" if is_unsure else ""
             self.stream.reject(line, _invalid(error) + way_out if is_unicode(written) else self.stream.undecodable)
             return []
         return self.of(record, line)

@@ -107,6 +107,14 @@ def _own_files(folder: Path) -> list[Path]:
     return [*(folder / name for name in sorted(names)), *journal, *records]
 
 
+def _is_a_split(folder: Path) -> bool:
+    """Unlike a corpus of its own that happens to have the name."""
+    for name in (MANIFEST, UNFINISHED):
+        with suppress(FileError, FormatError):
+            return read_manifest(folder / name).get("split") == "validation"
+    return False
+
+
 def _checkpoint(record: Manifest) -> Checkpoint | None:
     """None if it is damaged."""
     match record.get("checkpoint"):
@@ -152,7 +160,7 @@ class ShardFolder:
     def _own_files(self) -> list[Path]:
         """A run that has a validation split leaves the earlier one to the ShardFolder of that."""
         held_out = self.path / HELD_OUT
-        is_stale = not self.settings["options"]["validation"] and held_out.is_dir()
+        is_stale = not self.settings["options"]["validation"] and _is_a_split(held_out)
         return [*(_own_files(held_out) if is_stale else []), *_own_files(self.path)]
 
     def _check_files(self) -> None:

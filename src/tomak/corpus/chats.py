@@ -120,7 +120,7 @@ class ChatRules(NamedTuple):
         if self.longest and (over := lengths > self.longest).any():
             if self.too_long == "error":
                 raise FormatError(
-                    f"{rendered[over.argmax()].where}: the chat has {lengths[over][0]:,} ids, and a row has room for "
+                    f"{rendered[int(over.argmax())].where}: the chat has {lengths[over][0]:,} ids, and a row has room for "
                     f"{self.longest:,}. Raise --pack, or pass --too-long drop or --too-long truncate."
                 )
             counts["chats_dropped" if self.too_long == "drop" else "chats_truncated"] = int(over.sum())
