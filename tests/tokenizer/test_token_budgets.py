@@ -170,6 +170,12 @@ def test_truncation_reads_only_what_it_keeps(side, read):
     assert 0 < sum(read) < 15_000
 
 
+def test_a_long_run_of_flags_is_cut_between_flags():
+    text, gpt2 = "🇰🇷" * 50_000, published("gpt2")
+    for side in ("right", "left"):
+        assert gpt2.truncate_text(text, 23, side) == "🇰🇷" * (23 // gpt2.count("🇰🇷"))
+
+
 def test_the_tokenizers_own_settings():
     tokenizer, text = copy.copy(published("gpt2")), "a<|endoftext|> " * 20
     plain = tokenizer.chunks(text, 16)

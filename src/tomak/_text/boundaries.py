@@ -25,12 +25,12 @@ _VISIBLE = re.compile(r"\S")
 
 
 @cache
-def _grapheme_patterns() -> tuple[Any, Any]:
+def _grapheme_patterns() -> tuple[Any, Any, Any]:
     import regex
 
-    # No rule for graphemes looks further back than the last character that is none of these.
-    base = r"(?r)[^\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}\p{GCB=Regional_Indicator}]"
-    return regex.compile(base), regex.compile(r"\X")
+    # Except in a run of flags, no rule for graphemes looks further back than the last character that is none of these.
+    base = r"(?r)[^\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}]"
+    return regex.compile(base), regex.compile(r"(?r)\p{GCB=Regional_Indicator}*"), regex.compile(r"\X")
 
 
 def grapheme_around(text: str, at: int, floor: int, ceiling: int) -> tuple[int, int]:
@@ -43,10 +43,12 @@ def grapheme_around(text: str, at: int, floor: int, ceiling: int) -> tuple[int, 
     """
     if not floor < at < ceiling or ("\r" != text[at - 1] < "\u0300" and text[at] < "\u0300"):
         return at, at
-    bases, graphemes = _grapheme_patterns()
+    bases, flag_halves, graphemes = _grapheme_patterns()
     start = at
     while True:
         start = base.start() if (base := bases.search(text, floor, start)) else floor
+        if "🇦" <= text[start] <= "🇿":  # counted here, because \X takes quadratic time over such a run
+            start -= (start - flag_halves.match(text, floor, start).start()) % 2
         begin = start + [found.start() for found in graphemes.finditer(text[start : at + 1])][-1]
         if begin == at:
             return at, at

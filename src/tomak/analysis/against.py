@@ -112,7 +112,7 @@ def _difference(number: int, text: str, ours: Any, theirs: Any, own: list[int], 
         (at for at, pair in enumerate(zip(own, other, strict=False)) if len(set(pair)) > 1), min(len(own), len(other))
     )
     near = slice(max(0, position - _BEFORE), position + _AFTER)
-    backends = [getattr(each, "backend_tokenizer", None) for each in (ours, theirs)]
+    backends: list[Any] = [getattr(each, "backend_tokenizer", None) for each in (ours, theirs)]
     if None in backends:
         excerpt, changes = ours.decode(own[near]), []
         stage, reason = "class", f"transformers runs the Python code of its {type(theirs).__name__}, not a pipeline."

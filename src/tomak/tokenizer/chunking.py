@@ -46,7 +46,8 @@ class _Budget:
             )
         self._program, self._encoder = program, program.encoder(options)
         self._options = options._replace(truncation=None, padding=None, columns=Columns.LENGTHS)
-        self.max_tokens, self.special = max_tokens, self.count("")
+        frame = program.frame(self._options, False)
+        self.max_tokens, self.special = max_tokens, self.count("") if frame is None else frame.template.special_count
         self.room = min(max_tokens - self.special, 2**31)
         self._width = 6 * self.room + _MARGIN  # of the next window, in characters
 
@@ -114,6 +115,7 @@ class Chunker:
                 "Lower overlap or raise max_tokens."
             )
         self._overlap = _Budget(program, options._replace(add_special_tokens=False), overlap) if overlap else None
+        self._usual_length = budget.room  # in characters, of what fits
         self._takes_surrogates = program.pipeline.surrogates == "replace"
 
     def chunks(self, text: str) -> Iterator[TextChunk]:
@@ -133,7 +135,10 @@ class Chunker:
 
     def _whole(self, text: str, start: int, done: int) -> TextChunk | None:
         """A piece of whole graphemes that reaches past `done`."""
+        if len(text) - start <= self._usual_length and (rest := self._fitting(text, start, len(text))):
+            return rest  # counting is cheaper than finding offsets
         limit, step = self._budget.reach(text, start), 1
+        self._usual_length = limit - start
         while limit > done:
             end = limit if limit == len(text) else best_end(text, start, done, limit)
             if end <= done:
