@@ -63,20 +63,23 @@ def to_disguise(controls: frozenset[str], texts: Collection[str]) -> list[str]:
 
 
 @lru_cache(64)
-def _reach(controls: frozenset[str]) -> int | None:
-    """The length of the longest token. None if trimming or quoting a text could help to spell one."""
-    return None if re.search(r"""[\s"'\\]""", "".join(controls)) else max(map(len, controls))
+def _pieces(controls: frozenset[str]) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
+    """Every start and every end of the tokens. None if trimming or quoting a text could help to spell one."""
+    if re.search(r"""[\s"'\\]""", "".join(controls)):
+        return None
+    halves = [(token[:at], token[at:]) for token in controls for at in range(1, len(token))]
+    return tuple({start for start, _ in halves}), tuple({end for _, end in halves})
 
 
 def are_harmless_whole(controls: frozenset[str], texts: list[str]) -> bool:
     """Whether no end of a control token can come from these texts, if they are only trimmed, quoted and joined.
 
-    Such a token would lie inside a text, or run over its edge and so have a sign in its first or last word.
+    Such a token would lie inside a text, or run over one of its edges.
     """
-    if (reach := _reach(controls)) is None or any(map(any_of(controls).search, texts)):
+    if (pieces := _pieces(controls)) is None or any(map(any_of(controls).search, texts)):
         return False
-    edges = [text.split(None, 1)[0][:reach] + text.rsplit(None, 1)[-1][-reach:] for text in texts]
-    return not any(map("".join(edges).__contains__, _ends(controls)[0]))
+    starts, ends = pieces
+    return not any(text.endswith(starts) or text.startswith(ends) for text in map(str.strip, texts))
 
 
 class Disguise:
