@@ -119,8 +119,9 @@ class ChatRules(NamedTuple):
         loss[starts[:-1][lengths > 0]] = False  # nothing comes before a chat's first token to predict it from
         if self.longest and (over := lengths > self.longest).any():
             if self.too_long == "error":
+                first = int(over.argmax())
                 raise FormatError(
-                    f"{rendered[int(over.argmax())].where}: the chat has {lengths[over][0]:,} ids, and a row has room for "
+                    f"{rendered[first].where}: the chat has {lengths[first]:,} ids, and a row has room for "
                     f"{self.longest:,}. Raise --pack, or pass --too-long drop or --too-long truncate."
                 )
             counts["chats_dropped" if self.too_long == "drop" else "chats_truncated"] = int(over.sum())
