@@ -66,6 +66,19 @@ def test_json_cannot_drive_a_terminal(run):
     assert run("decode", "--json", given=run("encode", "--text", "\x9b2J")[1])[1] == b'{"text":"\\u009b2J"}\n'
 
 
+def test_decode_reads_a_log(run):
+    log = [
+        "step 3: input_ids=[64, 65] attention_mask=[1, 1]",
+        "{'input_ids': tensor([[64,",
+        "        65], [66, 67]], device='cuda:0'),",
+        " 'attention_mask': tensor([[1, 1], [1, 1]])}",
+        "[-100 -100",
+        "   68]",
+        '{"tokens": ["[", "{"], "ids": [69]}',
+    ]
+    assert run("decode", given="\n".join(log).encode())[1] == b"ab\nab\ncd\ne\nf\n"
+
+
 def test_decode_options(run):
     assert run("decode", "--text", "[101, 7632]", model="bert")[1] == b"hi\n"
     assert (
@@ -94,7 +107,8 @@ def test_decoded_text_cannot_drive_a_terminal(run, monkeypatch):
         (["encode", "--text", "a", "file"], b"", "not both"),
         (["decode"], b"1\n2 x\n", "line 2: '2 x'"),
         (["decode"], b'{"ids": [1.5]}', "line 1"),
-        (["decode"], b"5 -100", "-100"),
+        (["decode"], b"5 -101", "-101 cannot be"),
+        (["decode"], b"1\ntensor([1,\n2", "line 2: 'tensor([1,' is not a list of ids. The list of ids is not closed"),
     ],
 )
 def test_failures_have_a_one_line_cause(run, arguments, given, cause):

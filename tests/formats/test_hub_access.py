@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import socket
 import threading
 import time
@@ -13,10 +14,11 @@ from types import SimpleNamespace
 import huggingface_hub
 import pytest
 from huggingface_hub import constants, file_download, hf_hub_download, hf_hub_url
+from support.gguf_files import byte_level, gguf_bytes
 
 import tomak
 from tomak import AutoTokenizer, Tokenizer, models
-from tomak.errors import HubError, MissingFileError
+from tomak.errors import FormatError, HubError, MissingFileError
 
 TOKEN = "made-up-token"
 LOADS = [tomak.load, Tokenizer.from_pretrained, AutoTokenizer.from_pretrained]
@@ -69,20 +71,27 @@ class Hub(BaseHTTPRequestHandler):
             return 401, "", {"X-Error-Code": "GatedRepo"}
         if (text := files.get("/".join(path))) is None:
             return 404, "", {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": digest(files)}
-        return 200, text, {"X-Repo-Commit": digest(files), "ETag": f'"{digest(text)}"'}
+        headers = {"X-Repo-Commit": digest(files), "ETag": f'"{digest(text)}"'}
+        if state.serves_ranges and (asked := re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))):
+            part = text[int(asked[1]) : int(asked[2]) + 1]
+            return 206, part, headers | {"Content-Range": f"bytes {asked[1]}-{asked[2]}/{len(text)}"}
+        return 200, text, headers
 
     def do_HEAD(self):
         status, text, headers = self.answer()
         if status == "drop":
             return b""
         self.send_response(status)
-        for name, value in (headers | {"Content-Length": len(text.encode())}).items():
+        body = text if isinstance(text, bytes) else text.encode()
+        for name, value in (headers | {"Content-Length": len(body)}).items():
             self.send_header(name, value)
         self.end_headers()
-        return text.encode()
+        return body
 
     def do_GET(self):
-        self.wfile.write(self.do_HEAD())
+        self.server.state.sent += len(body := self.do_HEAD())
+        with suppress(ConnectionError):  # a reader may have all that it needs
+            self.wfile.write(body)
 
     def log_message(self, *_):
         pass
@@ -103,6 +112,7 @@ def hub(monkeypatch, tmp_path):
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     point_client_at(f"http://127.0.0.1:{server.server_port}", monkeypatch)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
 
@@ -118,6 +128,7 @@ def hub(monkeypatch, tmp_path):
         "empty": {"main": {}},
     }
     server.state = SimpleNamespace(models=repositories, requests=[], waits=[], on_request=lambda _: None, close=close)
+    server.state.sent, server.state.serves_ranges = 0, True
     monkeypatch.setattr(time, "sleep", server.state.waits.append)
     yield server.state
     close()
@@ -269,3 +280,64 @@ def test_only_load_leaves_truncation_and_padding_off(tmp_path):
         assert (each.encode("a").ids, each.encode("a a a").ids) == ([0, 1], [0, 0])
     for each in (tomak.load(path), tomak.load(tmp_path)):
         assert (each.encode("a").ids, each.encode("a a a").ids) == ([0], [0, 0, 0])
+
+
+def gguf_model(length=7, notes=0, weights=0):
+    header = gguf_bytes(byte_level(**{"llama.context_length": length, "general.notes": "x" * notes}))
+    return {"main": {"Q4/m.gguf": header + bytes(weights), "tokenizer.json": "not to be fetched"}}
+
+
+def from_gguf(name="us/quantized", **options):
+    return AutoTokenizer.from_pretrained(name, **{"gguf_file": "Q4/m.gguf"} | options)
+
+
+def test_only_the_header_of_a_gguf_file_is_fetched_and_only_once(hub):
+    hub.models["quantized"] = gguf_model(notes=1_200_000, weights=6_000_000)
+    assert from_gguf().encode("ab ab") == [256, 257]
+    assert 1_200_000 < hub.sent < 2_400_000
+    assert not any("tokenizer.json" in path for path in hub.requests)
+    assert huggingface_hub.try_to_load_from_cache("us/quantized", "Q4/m.gguf") is None
+    hub.requests.clear()
+    assert from_gguf().model_max_length == 7 and len(hub.requests) == 1
+    assert from_gguf(local_files_only=True).model_max_length == 7 and len(hub.requests) == 1
+    hub.close()
+    assert from_gguf().model_max_length == 7 and not hub.waits
+
+
+def test_a_kept_header_gives_way_to_a_new_commit_and_to_damage(hub, tmp_path):
+    for length in (7, 8):
+        hub.models["quantized"] = gguf_model(length)
+        assert from_gguf().model_max_length == from_gguf(local_files_only=True).model_max_length == length
+    for kept in (tmp_path / "assets").rglob("*.gguf"):
+        kept.write_bytes(kept.read_bytes()[:99])
+    with pytest.raises(HubError, match=r"Q4/m\.gguf of us/quantized is not in the cache"):
+        from_gguf(local_files_only=True)
+    assert from_gguf().model_max_length == 8
+
+
+def test_a_gguf_file_from_a_server_without_ranges_or_from_the_clients_cache(hub):
+    hub.models["quantized"], hub.serves_ranges = gguf_model(notes=1_200_000), False
+    assert from_gguf(subfolder="Q4", gguf_file="m.gguf").model_max_length == 7
+    hub.models["whole"] = gguf_model(9)
+    hf_hub_download("us/whole", "Q4/m.gguf")
+    assert from_gguf("us/whole", local_files_only=True).model_max_length == 9
+
+
+def test_failures_to_fetch_a_gguf_file_name_the_way_out(hub):
+    hub.models |= {"quantized": gguf_model(), "gated": gguf_model(), "blank": {"main": {"Q4/m.gguf": b"<html>"}}}
+    with pytest.raises(MissingFileError, match=r"has no Q8\.gguf\. It has Q4/m\.gguf"):
+        from_gguf(gguf_file="Q8.gguf")
+    with pytest.raises(HubError, match="gated"):
+        from_gguf("us/gated")
+    assert from_gguf("us/gated", token=TOKEN).model_max_length == 7
+    with pytest.raises(FormatError, match="does not begin with GGUF"):
+        from_gguf("us/blank")
+    hub.on_request = lambda path: 503 if path.endswith(".gguf") else None
+    with pytest.raises(HubError, match="status 503"):
+        from_gguf()
+
+
+def test_load_takes_a_gguf_file_as_a_keyword_or_after_the_name(hub):
+    hub.models["quantized"] = gguf_model()
+    assert tomak.load("us/quantized", gguf_file="Q4/m.gguf").encode("ab").ids == [256]
+    assert tomak.load("us/quantized/Q4/m.gguf").encode("ab").ids == [256]

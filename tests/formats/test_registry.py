@@ -36,8 +36,11 @@ def file_with(data, path):
         (b"a 1\n", "merges.txt", "vocab.json"),
         (b"\na\nb\n", "VOCAB.TXT", "vocab.txt"),
         (b'{\n"\n', "vocab.txt", "vocab.txt"),
+        (b"GGUF\3\0\0\0", "sha256-0123", "gguf"),
+        (b"GGUF 0\n", "ranks", "tiktoken"),
+        (b'{"config": {"default_vocab_size": 9}}', "tokenizer.json", "tekken"),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_contents_count_before_names(data, name, expected, tmp_path):
     assert format_of(file_with(data, tmp_path / name)).name == expected

@@ -8,8 +8,12 @@ import json
 import re
 from collections import defaultdict
 
+import numpy as np
+from support.gguf_files import gguf_bytes
 from support.random_pipelines import FRAGMENTS
 
+from tomak._formats.gguf_header import GGUFHeader
+from tomak._formats.gguf_splitting import NAMES
 from tomak._formats.model_proto import _message_class
 
 NUMBERS = [0, 1, 2, 3, 7, -1, 255, 256, 2**16, 2**21 - 2, 2**21, 2**24 - 1, 2**24, 2**31, 2**32 - 1, 2**63, 2**64 - 1]
@@ -17,6 +21,8 @@ SCORES = [0.0, -0.0, -1.0, 1.5, 1e-320, -1e5, 1e30, -3e38, 1e99, -1e308]
 TOKENS = [*FRAGMENTS, "", "<unk>", "[UNK]", "</s>", "<0x41>", "<0xC3>", "</w>", "\U0010ffff", "a" * 70, "▁" * 9]
 ODD_VALUES = [None, True, False, [], {}, [[]], [None], "", 0, 0.5]
 SEPARATOR = b"\n<file>\n"
+_GGUF_KEYS = ["add_bos_token", "add_eos_token", "add_space_prefix", "remove_extra_whitespaces", "general.name"]
+_GGUF_VALUES = [None, True, False, 0, 3, 2**32 - 1, "", "phi3", "bert", "t5", "llama", "gemma4", *NAMES[::9]]
 
 
 def spliced(data, rng, scramble, words, start=0):
@@ -175,6 +181,27 @@ def rank_file(data, rng, scramble):
             tokens.append(tokens[at] + tokens[other])
             ranks.append(max(ranks) + 1)
     return rank_lines(zip(tokens, ranks, strict=True))
+
+
+def gguf_file(data, rng, scramble):
+    """Changes one value and keeps the lengths true, or else overwrites a few bytes, which may be a length."""
+    try:
+        values = GGUFHeader.of(data).values
+        key = rng.choice([*values] if values and rng.random() < 0.9 else _GGUF_KEYS)
+        value, choice = values.get(key), rng.random()
+        if choice < 0.25:
+            at = rng.randrange(len(data))
+            return data[:at] + (part := scramble(data[at : at + 8])[:8]) + data[at + len(part) :]
+        if isinstance(value, list | np.ndarray) and len(value) and choice < 0.85:
+            values[key] = value = value.copy()
+            at, other = rng.randrange(len(value)), rng.choice(list(value))
+            is_text = isinstance(other, str)
+            value[at] = scramble((other + value[at]).encode()).decode(errors="ignore") if is_text else other
+        else:
+            values[key] = rng.choice(_GGUF_VALUES)
+        return gguf_bytes(values)
+    except (ValueError, LookupError):  # damaged, or of a type that the writer lacks
+        return scramble(data)
 
 
 def rank_lines(entries):

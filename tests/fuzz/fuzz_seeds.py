@@ -7,8 +7,10 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import sentencepiece
 from fuzz_mutators import SEPARATOR, rank_lines
+from support import gguf_files as small
 from support.published import published
 from support.random_pipelines import CL100K, EMPTY_MATCHES, FRAGMENTS, O200K, REGEXES, random_text, random_tokenizer
 
@@ -174,6 +176,21 @@ def rank_files():
     alphabets = [bytes(range(256)), sorted(set(PROSE.encode())), b"ab "]
     files = [dict.fromkeys([*(bytes([byte]) for byte in alphabet), *filter(None, parts)]) for alphabet in alphabets]
     return [rank_lines((token, rank) for rank, token in enumerate(tokens)) for tokens in files]
+
+
+def gguf_files():
+    charsmap = np.frombuffer(charsmaps()[0], np.uint8)
+    models = [small.byte_level(pre=pre) for pre in ("qwen2", "llama3", "falcon", "gemma4")]
+    models += [small.scored(), small.scored("t5", precompiled_charsmap=charsmap), small.word_pieces()]
+    return [*map(small.gguf_bytes, models), small.gguf_bytes(small.word_pieces(), ">")]
+
+
+def tekken_files():
+    return [small.tekken_bytes(), small.tekken_bytes(["<unk>", "<s>", "[A]"], version="v13")]
+
+
+def printed_ids():
+    return [b"1 2, 3", b"array([[1 2]\n [3 -100]], dtype=int64)", b"{'a': '[', 'input_ids': tensor([1], device='cpu')}"]
 
 
 @cache

@@ -6,6 +6,7 @@ import random
 import re
 import struct
 import tempfile
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, lru_cache, partial
@@ -32,9 +33,11 @@ from support.random_pipelines import BEHAVIORS, FRAGMENTS, random_decoder, rando
 
 import tomak
 from tomak import Regex, _kernel, decoders, models, normalizers, pre_tokenizers
-from tomak._formats import tiktoken
+from tomak._formats import gguf, tekken, tiktoken
+from tomak._formats.gguf_header import GGUFHeader
 from tomak._formats.portable import _in_oniguruma
 from tomak._text.charsmap import Charsmap
+from tomak._text.printed_ids import open_brackets, read_ids
 from tomak._text.regex.pattern import compiled
 from tomak.errors import TimeLimitError
 
@@ -60,6 +63,28 @@ def sentencepiece(data):
 def ranks(data):
     pattern = ("gpt2", "cl100k", r"(?s).+")[len(data) % 3]
     _use(attempt(lambda: tomak.Tokenizer.from_pipeline(tiktoken.read(data, "the input", pattern, {"<s>": 5000}))))
+
+
+def gguf_file(data):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "This GGUF file has no")
+        _use(attempt(lambda: tomak.Tokenizer.from_pipeline(gguf.read(data, "the input")[0])))
+
+
+def gguf_header(data):
+    """Builds no tokenizer, so it is far quicker than `gguf_file`. What is kept of a header must read the same."""
+    if (header := attempt(GGUFHeader.of, data)) is not REFUSED:
+        same(list(GGUFHeader.of(header.to_bytes()).values), list(header.values), data)
+
+
+def tekken_file(data):
+    _use(attempt(lambda: tomak.Tokenizer.from_pipeline(tekken.read(data, "the input"))))
+
+
+def printed_ids(data):
+    open_brackets(text := data.decode(errors="ignore"))
+    if (found := attempt(read_ids, text)) is not REFUSED:
+        same(read_ids(f"tensor({found.rows})").rows, found.rows, text)
 
 
 @cache
@@ -202,7 +227,9 @@ def decode(data):
 
 @cache
 def _donors(name):
-    files = {"tokenizer_json": seeds.tokenizer_files, "shards": seeds.shard_folders}[name]()
+    files = {"tokenizer_json": seeds.tokenizer_files, "shards": seeds.shard_folders, "tekken": seeds.tekken_files}[
+        name
+    ]()
     return mutators.values_by_key(file.split(mutators.SEPARATOR)[0] for file in files)
 
 
@@ -249,6 +276,18 @@ TARGETS = {
     "sentencepiece": Target(sentencepiece, seeds.model_files, mutators.model_file, 1 << 14, _READING),
     "charsmap": Target(charsmap, seeds.charsmaps, mutators.charsmap, 1 << 13, ("_text.charsmap", "kernel_steps")),
     "ranks": Target(ranks, seeds.rank_files, mutators.rank_file, 1 << 13, _READING),
+    "gguf": Target(gguf_file, seeds.gguf_files, mutators.gguf_file, 1 << 14, _READING),
+    "gguf_header": Target(gguf_header, seeds.gguf_files, mutators.gguf_file, 1 << 14, ("_formats.gguf_header",)),
+    "tekken": Target(
+        tekken_file, seeds.tekken_files, lambda *given: mutators.json_file(*given, _donors("tekken")), 1 << 15, _READING
+    ),
+    "printed_ids": Target(
+        printed_ids,
+        seeds.printed_ids,
+        partial(_mutate_text, words=[*"[](){},:=' -", "tensor(", "input_ids", "-100", "dtype=a", "..."], start=1),
+        300,
+        ("_text.printed_ids",),
+    ),
     "shards": Target(
         shards,
         seeds.shard_folders,

@@ -6,7 +6,7 @@ from playground_rig import chromium, running
 
 if __name__ == "__main__":
     with running() as address, chromium() as browser:
-        page = browser.new_page(viewport={"width": 1440, "height": 690}, device_scale_factor=1.15)
+        page = browser.new_page(viewport={"width": 1440, "height": 720}, device_scale_factor=1.15)
         page.goto(address)
         page.wait_for_selector(".card:nth-child(3) .id")
         page.locator(".pieces .token", has_text="unbelievably").first.click()

@@ -16,6 +16,13 @@ import tomak
 pytestmark = pytest.mark.heavy
 JAVA_IDS = json.loads((Path(__file__).parent / "codegen_java_ids.json").read_text())
 MARKUP = "<img src=x onerror=document.title=1><script>document.title=1</script>"
+TEMPLATE = """{% for m in messages %}
+{% if m.role == 'robot' %}{{ raise_exception('No robots: ' + m.content) }}{% endif %}
+<|im_start|>{{ m.role }}
+{{ m.content }}<|im_end|>
+{% endfor %}
+{% if add_generation_prompt %}<|im_start|>assistant
+{{ mood }}{% endif %}"""
 
 
 @pytest.fixture(scope="module")
@@ -30,11 +37,13 @@ def address(tmp_path_factory):
     tokenizers["codegen"].add_tokens(runs)
     tokenizers["tiny"] = tomak.Tokenizer(tomak.models.WordLevel({"?": 0, "cat": 1, "dog": 2}, unk_token="?"))
     tokenizers["tiny"].add_tokens([MARKUP])
+    tokenizers["chatty"] = published("smollm2")
     for name, tokenizer in tokenizers.items():
         (folder / name).mkdir()
         tokenizer.save(folder / name / "tokenizer.json", pretty=False)
     matrix = np.float32([[0, 0, 1], [1, 0.1, 0], [1, 0, 0], [0, 1, 0]])
     save_file({"wte.weight": matrix}, folder / "tiny" / "model.safetensors")
+    (folder / "chatty" / "chat_template.jinja").write_text(TEMPLATE)
     with running(*(folder / name for name in tokenizers)) as address:
         yield address
 
@@ -239,3 +248,135 @@ def test_a_long_text_is_drawn_only_where_it_is_seen(page, expect):
     page.get_by_text("Copy link").click()
     page.reload()
     expect(page.locator("#text")).to_have_value(text)
+
+
+def test_decode_takes_ids_from_a_log_and_gives_each_tokenizer_its_own(page, expect):
+    visit(page, "gpt2", view="decode", text="hi there")
+    page.locator("#ids").fill("{'input_ids': tensor([[15496, 11], [-100, 995]], device='cuda:0'), 'length': [2, 1]}")
+    expect(page.locator(".decoded")).to_have_text(["Hello,", " world"])
+    expect(page.locator("#decode .card")).to_contain_text("1 label of -100 left out")
+    page.get_by_role("button", name="bert").click()
+    page.locator("#take-ids").click()
+    expect(page.locator(".decoded")).to_have_text(["hi there", "[CLS] hi there [SEP]"])
+    page.get_by_role("button", name="t5").click()
+    expect(page.locator("#decode .error:visible")).to_contain_text("for other tokenizers")
+
+
+def test_back_returns_to_the_last_view(page, expect):
+    visit(page, "gpt2", text="kept")
+    page.get_by_role("tab", name="Decode").click()
+    page.locator("#ids").fill("11")
+    page.go_back()
+    expect(page.locator("#text")).to_be_visible()
+    expect(page.locator("#text")).to_have_value("kept")
+    page.go_forward()
+    expect(page.locator(".decoded")).to_have_text(",")
+
+
+def test_a_sample_can_be_undone(page, expect):
+    visit(page, "gpt2", text="mine")
+    page.get_by_role("button", name="Java").click()
+    page.keyboard.press("ControlOrMeta+z")
+    expect(page.locator(".pieces .token")).to_have_text(["mine"])
+    for sample in ("Deutsch", "English"):
+        page.get_by_role("button", name=sample).click()
+    page.get_by_role("button", name="Back to my text").click()
+    expect(page.locator("#text")).to_have_value("mine")
+    expect(page.locator("#restore")).to_be_hidden()
+
+
+def test_a_reload_straight_after_typing_keeps_the_text(page, expect):
+    visit(page, "gpt2", text="old")
+    page.evaluate("window.setTimeout = () => 0")  # so that the URL never catches up
+    page.locator("#text").fill("new")
+    page.reload()
+    expect(page.locator("#text")).to_have_value("new")
+
+
+def test_a_bookmark_says_that_its_text_was_too_long(page, expect):
+    visit(page, "gpt2")
+    page.locator("#text").fill("word " * 2000)
+    page.get_by_text("Copy link").click()
+    (other := page.context.new_page()).goto(clipboard(page))
+    expect(other.get_by_role("alert")).to_contain_text("without its text")
+    expect(other.locator("#text")).to_have_value("")
+    other.locator("#text").fill("a")
+    expect(other.locator("#lost")).to_be_hidden()
+
+
+def test_the_vocabulary_starts_at_0_finds_a_pasted_id_and_shows_spaces(page, expect):
+    visit(page, "codegen", view="vocabulary")
+    expect(page.locator("td").first).to_have_text("0")
+    page.locator("#query").fill("50257 ")
+    expect(page.locator("td").first).to_have_text("50257")
+    spaces = page.locator("tbody tr").first.locator("td").last.locator(".space")
+    assert [space.bounding_box()["width"] > 4 for space in spaces.all()] == [True] * 31
+
+
+def test_an_unknown_word_is_explained_as_unknown(page, expect):
+    visit(page, "t5", text="Hello 하늘")
+    page.locator(".pieces .unknown").click()
+    expect(page.locator(".numbered .token")).to_have_text(["▁", "<unk>", "</s>"])
+
+
+def test_three_cards_share_a_row_on_a_laptop(page):
+    visit(page, "gpt2", "bert", "t5")
+    for width in (1024, 1200, 1240, 1280):
+        page.set_viewport_size({"width": width, "height": 720})
+        assert len({card.bounding_box()["y"] for card in page.locator("#encode .card").all()}) == 1
+
+
+@pytest.mark.parametrize("text", ["مرحبا", "שלום"])
+def test_tokens_run_from_right_to_left_where_their_script_does(page, text):
+    visit(page, "bert", text=text, special="false")
+    page.locator(".pieces .token").first.click()
+    page.wait_for_selector(".stages")
+    for tokens in (".pieces .token", ".numbered"):
+        places = [token.bounding_box()["x"] for token in page.locator(tokens).all()]
+        assert len(places) > 2 and places == sorted(places, reverse=True)
+
+
+def test_embeddings_that_failed_can_be_tried_again(page, expect):
+    page.route("**/api/embeddings", lambda route: route.fulfill(status=400, json={"error": "No network"}), times=1)
+    visit(page, "tiny", view="embeddings", text="cat")
+    for button in page.get_by_role("button", name="Load embeddings").all():  # unless another test has loaded them
+        button.click()
+    page.get_by_role("button", name="Try again").click()
+    expect(page.locator(".plot .own text")).to_have_text(["cat"])
+
+
+def test_on_a_phone_the_sheet_leaves_its_token_in_sight_and_gives_back_the_focus(page, expect):
+    page.set_viewport_size({"width": 360, "height": 740})
+    visit(page, "gpt2")
+    (token := page.locator(".pieces .token", has_text="sky")).click()
+    page.wait_for_selector(".stages")
+    place = token.bounding_box()
+    assert 0 < place["y"] < page.locator("#why").bounding_box()["y"] - place["height"]
+    page.get_by_role("button", name="Close").press("Enter")
+    expect(page.locator("#encode .pieces")).to_be_focused()
+
+
+def test_a_conversation_is_edited_and_shown_with_its_mask_and_counts(page, expect):
+    visit(page, "gpt2", view="chat")
+    expect(page.locator("#chat h2")).to_have_text(["chatty"])
+    page.get_by_label("Remove message 1").click()
+    page.get_by_label("Message 2: content").fill("")
+    page.get_by_label("Message 2: content").press_sequentially("It is")
+    expect(page.locator("#chat .pieces .learned")).to_have_text(["It", " is", "<|im_end|>"])
+    expect(page.locator("#chat .pieces .control")).to_have_text(["<|im_start|>", "<|im_end|>"] * 2)
+    expect(page.locator(".shares td")).to_have_text(["user", "10", "0", "assistant", "8", "3"])
+    page.get_by_role("button", name="Add a message").click()
+    page.keyboard.insert_text(MARKUP)
+    page.get_by_label("Message 3: role").fill("robot")
+    expect(page.locator("#chat .error:visible")).to_contain_text(f"No robots: {MARKUP}")
+    expect(page.locator(".page :is(img, script)")).to_have_count(0)
+
+
+def test_a_conversation_is_edited_as_json(page, expect):
+    visit(page, "chatty", view="chat", json="true", prompt="true")
+    page.get_by_label("Conversation as JSON").fill("[{")
+    expect(page.locator("#chat .error:visible")).to_contain_text("not valid JSON")
+    page.get_by_label("Conversation as JSON").fill('{"messages": [{"role": "user", "content": "a"}], "mood": " calm"}')
+    page.get_by_label("Edit as JSON").uncheck()
+    page.get_by_label("Message 1: content").fill("b")
+    expect(page.locator("#chat .pieces")).to_have_text("<|im_start|>userb<|im_end|><|im_start|>assistant calm")

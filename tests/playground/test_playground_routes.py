@@ -76,6 +76,15 @@ def test_decode_names_the_ids_it_lacks(ask):
     assert ask("decode", "bert", ids=[101, 7592], skip_special_tokens=True)["text"] == "hello"
 
 
+def test_decode_reads_a_printed_batch(ask):
+    answer = ask("decode", ids="labels=tensor([[-100, 15496], [995, 11]])")
+    assert answer == {"text": "Hello\n world,", "rows": ["Hello", " world,"], "missing": [], "count": 3, "ignored": 1}
+
+
+def test_an_unknown_token_is_explained_by_its_name(ask):
+    assert ask("explain", "t5", text="Hello 하늘")["finish"][-1]["readable"] == ["▁Hello", "▁", "<unk>", "</s>"]
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_each_tokens_explanation_has_that_token(ask, name):
     for position, id in enumerate(published(name).encode(TEXT).ids):

@@ -34,7 +34,8 @@ def llama_cpp_vocabularies():
         with urlopen(page, timeout=180) as index:
             link = re.search(rf'href="([^"#]*{re.escape(PACKAGE)})', index.read().decode())[1]
         with urlopen(urljoin(page, link), timeout=180) as download:
-            assert hashlib.sha256(data := download.read()).hexdigest() == SHA256
+            data = download.read()
+        assert hashlib.sha256(data).hexdigest() == SHA256
         FOLDER.parent.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=FOLDER.parent) as scratch, tarfile.open(fileobj=io.BytesIO(data)) as tar:
             (draft := Path(scratch, "models")).mkdir()

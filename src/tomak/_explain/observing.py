@@ -37,6 +37,7 @@ class _Notes(Observer):
         self.words: list[Word] = []
         self.finish: list[Finish] = []
         self._added_ids, self._added_found = {entry.id for entry in pipeline.added}, 0
+        self._unknown = _unknown_token(pipeline.model)
         self._spell: Spell = str
         self._model = ModelObserver(pipeline.model, options.banned, alphabet_as_text if pipeline.is_byte_level else str)
         self._moves: list[list[Move]] = []
@@ -74,9 +75,17 @@ class _Notes(Observer):
         tokens, ids = encoding.tokens, encoding.ids
         if block is not None or len(ids) != len(self.finish[-1].ids):
             readable = [
-                token if id in self._added_ids else self._spell(token) for token, id in zip(tokens, ids, strict=True)
+                self._unknown.get(id) or (token if id in self._added_ids else self._spell(token))
+                for token, id in zip(tokens, ids, strict=True)
             ]
             self.finish.append(Finish(role, _name(block), tokens, readable, ids))
+
+
+def _unknown_token(model: Model) -> dict[int, str]:
+    """Its name by its id. In an encoding, Unigram and SentencePiece spell it as the text that it stands for."""
+    token = getattr(model, "unk_token", None)
+    id = getattr(model, "unk_id", None) if token is None else model.token_to_id(token)
+    return {} if id is None else {id: model.id_to_token(id) or ""}
 
 
 def _name(block: object) -> str:

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import base64
+import codecs
 import re
 from typing import Any
 
 from tomak import _kernel, processors
+from tomak._engine.added_tokens import Entry
 from tomak._engine.pipeline import Pipeline
 from tomak._formats import File, tiktoken
 from tomak._formats.hub import Repository
 from tomak._support import checks
 from tomak._support.files import parse_json, read_bytes, reading
+from tomak._text.byte_alphabet import ALPHABET
+from tomak._text.regex.pattern import Regex
 from tomak.errors import InvalidValueError
 
 # Files up to version 7 may leave their special tokens unsaid.
@@ -54,23 +59,27 @@ def read(data: bytes, source: object) -> Pipeline:
         if len(vocab) < size - first:
             raise InvalidValueError(f"vocab has {len(vocab):,} entries, and the config needs {size - first:,}")
         special = _special_tokens(document.get("special_tokens"), config.get("version"), first)
-        pipeline = tiktoken.read(_rank_lines(vocab[: size - first], first), source, f"(?:{pattern})", special)
+        tokens, words = _tokens(vocab[: size - first]), Regex(pattern, syntax="fancy_regex")
+        if len({*tokens, *special}) < size:
+            raise InvalidValueError("a token comes twice in vocab, or is also a special token")
+    added = [Entry.of(token, special=True)._replace(id=id) for token, id in special.items()]
+    pipeline = tiktoken.from_ranks(tokens, list(range(first, size)), words, added, source)
     if "<s>" not in special:
         return pipeline
     template = processors.TemplateProcessing("<s> $A", "<s> $A <s>:1 $B:1", [("<s>", special["<s>"])])
     return pipeline._replace(post_processor=template)
 
 
-def _rank_lines(vocab: list[Any], first_id: int) -> bytes:
-    lines = []
+def _tokens(vocab: list[Any]) -> list[str]:
+    tokens = []
     for rank, entry in enumerate(vocab):
         try:
-            if entry["rank"] != rank:
+            if entry["rank"] != rank or not (data := base64.b64decode(entry["token_bytes"], validate=True)):
                 raise ValueError
-            lines.append(b"%s %d" % (entry["token_bytes"].encode("ascii"), first_id + rank))
-        except (AttributeError, LookupError, TypeError, ValueError):
+            tokens.append(codecs.charmap_decode(data, "strict", ALPHABET)[0])
+        except (LookupError, TypeError, ValueError):
             raise InvalidValueError(f"vocab[{rank}] must have that rank and token_bytes, not {entry!r:.80}") from None
-    return b"\n".join(lines)
+    return tokens
 
 
 def _special_tokens(listed: Any, version: Any, count: int) -> dict[str, int]:
@@ -80,9 +89,14 @@ def _special_tokens(listed: Any, version: Any, count: int) -> dict[str, int]:
         raise InvalidValueError(f"a file of version {version} must list its special_tokens")
     tokens = _EARLY_SPECIAL_TOKENS.split() if listed is None else []
     for rank, entry in enumerate(checks.items(listed or [], "special_tokens")):
-        if not isinstance(entry, dict) or entry.get("rank") != rank or not isinstance(entry.get("token_str"), str):
+        if (
+            not isinstance(entry, dict)
+            or entry.get("rank") != rank
+            or not isinstance(token := entry.get("token_str"), str)
+            or not token
+        ):
             raise InvalidValueError(f"special_tokens[{rank}] must have that rank and a token_str, not {entry!r:.80}")
-        tokens.append(entry["token_str"])
+        tokens.append(token)
     tokens += [f"<SPECIAL_{id}>" for id in range(len(tokens), count)]
     if not len(tokens) == len(ids := {token: id for id, token in enumerate(tokens)}) == count:
         raise InvalidValueError(f"the special tokens must all differ, and be no more than {count:,}")

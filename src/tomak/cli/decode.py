@@ -1,5 +1,7 @@
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -7,11 +9,10 @@ import typer
 import tomak
 from tomak.cli import _input
 from tomak.cli._shared import AsJson, Source, json_line, printable
-from tomak.errors import FormatError
+from tomak.errors import FormatError, InvalidValueError
 
 _CONTROLS = re.compile(r"(?!\r\n)[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-# `int` and `split` would take these: 1_000, the thousands of 1,000, and line breaks other than CR and LF.
-_NOT_IDS = re.compile(r"[_\v\f\x1c-\x1e\x85\u2028\u2029]|,0\d")
+_LONGEST_PRINTOUT = 1 << 24  # characters in a list that is printed over several lines
 
 
 def command(
@@ -23,11 +24,10 @@ def command(
     encoding: _input.TextEncoding = "utf-8",
     as_json: AsJson = False,
 ) -> None:
-    """Print the text of each line of ids. A line has numbers, a JSON array, or what `encode --json` prints."""
+    """Print the text of each line of ids. It has numbers, JSON, or an array or a batch as a log prints it."""
     tokenizer = tomak.load(source)
     way_out = "To decode ids themselves, pass them with --text."
-    for part in _input.read(files, text, encoding, by_line=True, any_ending=True, way_out=way_out):
-        rows = [_ids(line, f"{part.source}, line {at}") for at, line in enumerate(part.texts, part.first_line)]
+    for rows in _rows(_input.read(files, text, encoding, by_line=True, any_ending=True, way_out=way_out)):
         if as_json:
             texts = tokenizer.decode_batch(rows, not special_tokens)
             output = b"".join(json_line({"text": each}) for each in texts)
@@ -42,22 +42,35 @@ def command(
         sys.stdout.buffer.flush()
 
 
-def _ids(line: str, place: str) -> list[int]:
-    import orjson
+def _rows(parts: Iterator[_input.Lines]) -> Iterator[list[list[int]]]:
+    """The rows that each part completes. A line that leaves a bracket open goes on in the next."""
+    from tomak._text.printed_ids import open_brackets, read_ids
 
-    try:
-        if (line := line.lstrip("\ufeff")).lstrip().startswith(("[", "{")):
-            ids = orjson.loads(line)
-            ids = ids.get("ids", ids.get("input_ids")) if isinstance(ids, dict) else ids
-        else:
-            ids = None if _NOT_IDS.search(line) else list(map(int, line.replace(",", " ").split()))
-    except ValueError:
-        ids = None
-    if not isinstance(ids, list) or not set(map(type, ids)) <= {int}:
-        raise FormatError(
-            f'{place}: {line!r:.60} is not a list of ids. Write them as 1 2 3, [1, 2, 3] or {{"ids": […]}}.'
-        )
-    for id in (min(ids, default=0), max(ids, default=0)):
-        if not 0 <= id < 2**32:
-            raise FormatError(f"{place}: {id!r:.40} cannot be a token id.")
-    return ids
+    def parsed(lines: list[str]) -> list[list[int]]:
+        try:
+            return read_ids("\n".join(lines)).rows
+        except InvalidValueError as error:
+            raise FormatError(f"{place}: {lines[0]!r:.60} is not a list of ids. {error}") from None
+
+    held: list[str] = []
+    place, depth, size = "", 0, 0
+    for part in parts:
+        rows = []
+        for at, line in enumerate(part.texts, part.first_line):
+            if held and (at == 1 or size > _LONGEST_PRINTOUT):  # it will never be closed
+                rows += parsed(held)
+                held = []
+            if not held:
+                place, depth, size = f"{part.source}, line {at}", 0, 0
+                if line[:1] + line[-1:] in ("[]", "{}") or line[:1].isdigit():  # nearly always whole
+                    with suppress(InvalidValueError):
+                        rows += read_ids(line).rows
+                        continue
+            held.append(line)
+            depth, size = depth + open_brackets(line), size + len(line)
+            if depth <= 0:
+                rows += parsed(held)
+                held = []
+        yield rows
+    if held:
+        yield parsed(held)

@@ -12,6 +12,7 @@ from tomak._support import checks
 from tomak._support.files import PathLike, as_path
 from tomak.analysis import Embeddings
 from tomak.errors import FileError, InvalidValueError
+from tomak.playground._chats import load_for_chats, template_source
 from tomak.tokenizer import Tokenizer, load
 from tomak.tokenizer.tools import as_tokenizer, unknown_id
 
@@ -29,14 +30,17 @@ DEFAULT_SOURCES = (
 
 
 class Served:
-    """A tokenizer, and the way to its model's embeddings if there is one."""
+    """A tokenizer, and the ways to its chat template and its model's embeddings if it has them."""
 
     def __init__(self, source: PathLike | Tokenizer | Embeddings) -> None:
         self._embeddings = source if isinstance(source, Embeddings) else None
         self._weights: PathLike | None = None
-        self._loading = threading.Lock()
+        self._loading, self._loading_template = threading.Lock(), threading.Lock()
+        self._chat_source: PathLike | None = None
+        self._for_chats: Any = copy.deepcopy(source) if getattr(source, "chat_template", None) else None
         if isinstance(source, str | os.PathLike):
             self.tokenizer, self._weights = load(source), _weights_of(source)
+            self._chat_source = template_source(source)
         else:
             self.tokenizer = copy.copy(source.tokenizer if isinstance(source, Embeddings) else as_tokenizer(source))
         # Some files carry these settings from training, and the page is to show the whole text.
@@ -53,10 +57,20 @@ class Served:
             "model": type(self.tokenizer.model).__name__,
             "vocab_size": self.tokenizer.get_vocab_size(),
             "embeddings": "loaded" if self._embeddings is not None else "on_request" if self._weights else "none",
+            "chat": self._for_chats is not None or self._chat_source is not None,
         }
 
     def kind(self, id: int) -> str:
         return self._kinds.get(id, "normal")
+
+    def for_chats(self) -> Any:
+        """The pretrained class, which has the template. It is made when first asked for."""
+        with self._loading_template:
+            if self._for_chats is None and self._chat_source is not None:
+                self._for_chats = load_for_chats(self._chat_source)
+            if self._for_chats is None or not self._for_chats.chat_template:
+                raise InvalidValueError("This tokenizer has no chat template.")
+            return self._for_chats
 
     def embeddings(self) -> Embeddings:
         """Read when first asked for, since they are far larger than a tokenizer."""
@@ -70,7 +84,7 @@ class Served:
 
 def _weights_of(source: PathLike) -> PathLike | None:
     if not (path := as_path(source)).exists():
-        return source  # a name on the Hub
+        return None if path.suffix.lower() == ".gguf" else source  # a name on the Hub
     folder = path.parent if path.name == "tokenizer.json" else path
     return folder if any(folder.glob("*.safetensors")) else None
 

@@ -1,7 +1,10 @@
 import { ask, newestOnly } from "./api.js";
 import { h, number } from "./dom.js";
 
-/** One tokenizer's part of a view. A subclass names its `route`, and defines `request(state)` and `show(answer)`. */
+/**
+ * One tokenizer's part of a view. A subclass names its `route`, and defines `request(state)` and `show(answer)`.
+ * If it has a `retry` button, errors come with that.
+ */
 export class Card {
   #enqueue = newestOnly();
   #shown = null;
@@ -38,7 +41,7 @@ export class Card {
   }
 
   #report(message) {
-    this.error.textContent = message;
+    this.error.replaceChildren(message, (message && this.retry) || "");
     this.error.hidden = !message;
     this.element.classList.toggle("failed", Boolean(message));
   }

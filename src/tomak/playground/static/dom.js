@@ -41,7 +41,12 @@ export function visible(text) {
 }
 
 export const colour = (index) => `c${index % 6}`;
-export const box = (text, kind) => h("span", { class: `token ${kind}` }, visible(text));
+export const box = (text, kind) => h("span", { class: `token ${kind}`, dir: "auto" }, visible(text));
+
+// The blocks of Hebrew, Arabic and the other scripts that run from right to left.
+const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
+export const hasRightToLeft = (text) => RIGHT_TO_LEFT.test(text);
+export const startsRightToLeft = (text) => hasRightToLeft(text.match(/\p{L}/u)?.[0] ?? "");
 
 let toastTimer;
 

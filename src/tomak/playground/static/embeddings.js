@@ -42,6 +42,7 @@ export class EmbeddingsCard extends Card {
   constructor(tokenizer) {
     super(tokenizer);
     this.wanted = tokenizer.embeddings === "loaded";
+    this.retry = h("button", { class: "quiet", click: () => this.update(state) }, "Try again");
     const invitation = [
       note("The plot needs this model's input embeddings. They may have to be downloaded first."),
       h("button", { class: "primary", click: () => this.#start() }, "Load embeddings"),

@@ -1,5 +1,5 @@
 import { Card } from "./card.js";
-import { box, colour, copyButton, h, note, number, plural, table, visible } from "./dom.js";
+import { box, colour, copyButton, h, hasRightToLeft, note, number, plural, table, visible } from "./dom.js";
 import { explain } from "./explain.js";
 import { Flow } from "./flow.js";
 import { hideTip, showTip } from "./tip.js";
@@ -18,7 +18,7 @@ function abridged(text) {
 
 /** Makes each card's bar show its count against the largest one in sight. */
 function scaleMeters() {
-  const shown = all.filter((card) => card.answer && card.element.isConnected);
+  const shown = all.filter((card) => card.answer && card.element.offsetParent);
   const most = Math.max(1, ...shown.map((card) => card.answer.ids.length));
   for (const card of shown) card.meter.style.width = `${(100 * card.answer.ids.length) / most}%`;
 }
@@ -26,6 +26,7 @@ function scaleMeters() {
 /** A text as token boxes, above its ids. A piece is `{text, first, count}`: a box, or a gap if `count` is 0. */
 export class EncodeCard extends Card {
   route = "encode";
+  explains = true;
   #lit = [];
 
   constructor(tokenizer) {
@@ -33,7 +34,7 @@ export class EncodeCard extends Card {
     const flow = (kind, label, pieceAt) =>
       new Flow(kind, label, {
         point: (index, element) => this.#point(index === null ? null : pieceAt(index), element),
-        choose: (index) => this.#choose(pieceAt(index)),
+        choose: (index, element) => this.#choose(pieceAt(index), element),
         drawn: () => this.#light(),
       });
     this.boxes = flow("pieces", "Tokens", (index) => this.pieces[index]);
@@ -41,13 +42,30 @@ export class EncodeCard extends Card {
     this.counts = h("div", { class: "counts note" });
     this.meter = h("div");
     const copy = copyButton("Copy ids", () => JSON.stringify(this.answer?.ids ?? []).replaceAll(",", ", "));
-    const bar = h("div", { class: "row bar" }, h("span", { class: "label" }, "Ids"), copy);
-    this.body.append(this.counts, h("div", { class: "meter" }, this.meter), this.boxes.element, bar, this.ids.element);
+    this.bar = h("div", { class: "row bar" }, h("span", { class: "label" }, "Ids"), copy);
+    const meter = h("div", { class: "meter" }, this.meter);
+    this.body.append(this.counts, meter, this.boxes.element, this.bar, this.ids.element);
     all.push(this);
   }
 
   request({ text, special }) {
     return { text, add_special_tokens: special };
+  }
+
+  /** What stands beside the count, as pairs of a value and a label. */
+  figures() {
+    const { ids, bytes } = this.answer;
+    return bytes && ids.length ? [[(bytes / ids.length).toFixed(1), "bytes each"]] : [];
+  }
+
+  /** Further classes for the box of some tokens. */
+  look() {
+    return "";
+  }
+
+  /** The last words of a token's tooltip. */
+  remark() {
+    return "click to see why";
   }
 
   async update(state) {
@@ -61,11 +79,11 @@ export class EncodeCard extends Card {
   show(answer, request) {
     [this.answer, this.asked] = [answer, request];
     this.#lit = [];
-    const { ids, tokens, bytes } = answer;
+    const { ids, tokens } = answer;
     const unknown = ids.filter((id) => tokens[id].kind === "unknown").length;
     const figure = (value, label, kind = "") => h("span", {}, h("b", { class: kind }, value), ` ${label}`);
     const figures = [figure(number(ids.length), ids.length === 1 ? "token" : "tokens", "count")];
-    if (bytes && ids.length) figures.push(figure((bytes / ids.length).toFixed(1), "bytes each"));
+    for (const [value, label] of this.figures()) figures.push(figure(number(value), label));
     if (unknown) figures.push(figure(number(unknown), "unknown"));
     this.counts.replaceChildren(...figures);
     this.#drawBoxes();
@@ -93,6 +111,7 @@ export class EncodeCard extends Card {
       }
       first += count;
     }
+    this.boxes.element.classList.toggle("two-way", this.pieces.some(({ text }) => hasRightToLeft(text)));
     this.boxes.show(
       this.pieces.length,
       (index) => this.#drawPiece(this.pieces[index]),
@@ -104,7 +123,7 @@ export class EncodeCard extends Card {
   #drawPiece({ text, first, count, hue, endsLine }) {
     const ids = this.answer.ids.slice(first, first + count);
     const kinds = ids.map((id) => this.answer.tokens[id].kind).filter((kind) => kind !== "normal");
-    const kind = [colour(hue), ...kinds, count > 1 ? "split" : ""].join(" ");
+    const kind = [colour(hue), ...kinds, count > 1 ? "split" : "", this.look(first, count)].join(" ");
     const lines = abridged(text).split(/(?<=\n)/);
     return lines.flatMap((line, at) => {
       const element = count ? box(line, kind) : h("span", { class: "gap" }, visible(line));
@@ -130,7 +149,7 @@ export class EncodeCard extends Card {
     });
     const times = count === 1 && this.answer.ids.reduce((sum, id) => sum + (id === ids[0]), 0);
     const summary = times ? `${plural(times, "time")} in this text` : `${count} tokens`;
-    showTip(element, table(["Id", "Token", "Bytes", "Offsets"], rows), note(`${summary} · click to see why`));
+    showTip(element, table(["Id", "Token", "Bytes", "Offsets"], rows), note(`${summary} · ${this.remark(first)}`));
   }
 
   /** Lights each occurrence of the ids, but of split characters only those with them all: most share a byte. */
@@ -142,7 +161,7 @@ export class EncodeCard extends Card {
     for (const element of this.body.querySelectorAll(selectors.join())) element.classList.add("lit");
   }
 
-  #choose({ first, count }) {
-    if (count) explain({ tokenizer: this.tokenizer.name, ...this.asked, token: first });
+  #choose({ first, count }, element) {
+    if (count && this.explains) explain({ tokenizer: this.tokenizer.name, ...this.asked, token: first }, element);
   }
 }

@@ -1,7 +1,8 @@
 // The panel that follows one word through a tokenizer.
 
 import { ask, newestOnly } from "./api.js";
-import { $, box, colour, h, note } from "./dom.js";
+import { $, box, colour, h, note, startsRightToLeft } from "./dom.js";
+import { hideTip } from "./tip.js";
 
 const ROLES = {
   added_tokens: "Added tokens",
@@ -11,7 +12,9 @@ const ROLES = {
 };
 const panel = $("#why");
 const enqueue = newestOnly();
+const CLEARANCE = 24;
 let wanted = null;
+let opener = null;
 
 const strip = (...children) => h("div", { class: "strip" }, ...children);
 
@@ -46,7 +49,7 @@ function draw({ text, exact, stages, words, finish }, tokenizer) {
     exact ? "" : note("On its own, this word gives other tokens than it has in your text."),
     h(
       "ol",
-      { class: "stages" },
+      { class: startsRightToLeft(text) ? "stages right-to-left" : "stages" },
       stage("Text for", tokenizer, strip(box(text, "plain"))),
       stages.map(pieces),
       traced.length > 0 && stage("Model", model.block, work),
@@ -56,8 +59,17 @@ function draw({ text, exact, stages, words, finish }, tokenizer) {
   ];
 }
 
-export function explain(request) {
-  wanted = request;
+/** On a narrow screen the panel is a sheet over the lower half of the page. */
+function uncover(token) {
+  if (getComputedStyle(panel).position !== "fixed" || !token.isConnected) return;
+  const covered = token.getBoundingClientRect().bottom + CLEARANCE - panel.getBoundingClientRect().top;
+  if (covered <= 0) return;
+  hideTip();
+  scrollBy(0, covered);
+}
+
+export function explain(request, token) {
+  [wanted, opener] = [request, token.closest(".flow")];
   enqueue(async () => {
     const content = await ask("explain", request).then(
       (answer) => draw(answer, request.tokenizer),
@@ -67,10 +79,12 @@ export function explain(request) {
     $("#steps").replaceChildren(...content);
     panel.classList.add("open");
     $("#steps").scrollTop = 0;
+    uncover(token);
   });
 }
 
 export function closeExplanation() {
   wanted = null;
+  if (panel.contains(document.activeElement)) opener?.focus({ preventScroll: true });
   panel.classList.remove("open");
 }

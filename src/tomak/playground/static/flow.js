@@ -9,7 +9,7 @@ let flows = 0;
  * It is one stop for the Tab key, and the arrow keys move through its items.
  *
  * `point(index, element)` hears of the item under the pointer or the cursor, `point(null)` of none,
- * `choose(index)` of a click or Enter, and `drawn()` of new elements.
+ * `choose(index, element)` of a click or Enter, and `drawn()` of new elements.
  */
 export class Flow {
   #prefix = `flow${flows++}-`;
@@ -29,7 +29,7 @@ export class Flow {
       pointerleave: (event) => event.pointerType !== "touch" && this.#point(), // a finger leaves at once
       blur: () => this.#point(),
       focus: () => this.element.matches(":focus-visible") && this.#moveTo(this.#cursor),
-      click: (event) => indexAt(event) && listeners.choose((this.#cursor = Number(indexAt(event)))),
+      click: (event) => indexAt(event) && this.#choose(Number(indexAt(event))),
       keydown: (event) => this.#press(event),
     });
     this.observer = new IntersectionObserver((entries) => this.#scrolled(entries), {
@@ -93,6 +93,11 @@ export class Flow {
     else this.listeners.point(Number(index), element);
   }
 
+  #choose(index) {
+    this.#cursor = index;
+    this.listeners.choose(index, this.#reach(index));
+  }
+
   #reach(index) {
     this.#fill(this.#blocks.find((block) => index < block.end));
     return this.item(index);
@@ -131,7 +136,7 @@ export class Flow {
       ArrowDown: () => this.#moveTo(this.#onNextLine(1)),
       Home: () => this.#moveTo(0),
       End: () => this.#moveTo(this.#count - 1),
-      Enter: () => this.listeners.choose(this.#cursor),
+      Enter: () => this.#choose(this.#cursor),
     }[event.key];
     if (!action) return;
     event.preventDefault();

@@ -19,3 +19,9 @@ für größere Wörter weniger Stücke braucht.`,
         return total;
     }`,
 };
+
+export const SAMPLE_CHAT = [
+  { role: "system", content: "Answer briefly." },
+  { role: "user", content: "What is a token?" },
+  { role: "assistant", content: "A piece of text that has an id." },
+];
