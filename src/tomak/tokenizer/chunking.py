@@ -49,7 +49,7 @@ class _Budget:
         frame = program.frame(self._options, False)
         self.max_tokens, self.special = max_tokens, self.count("") if frame is None else frame.template.special_count
         self.room = min(max_tokens - self.special, 2**31)
-        self._width = 6 * self.room + _MARGIN  # of the next window, in characters
+        self._width = 0  # of the next window, in characters
 
     def count(self, piece: str) -> int:
         return int(self._program.encode((piece,), None, self._options).starts()[1])
@@ -57,19 +57,25 @@ class _Budget:
     def fits(self, piece: str) -> bool:
         return self.count(piece) <= self.max_tokens
 
+    def _first_width(self, sample: str) -> int:
+        """A token seldom stands for more than five bytes. A wrong guess costs only time."""
+        return 5 * self.room * len(sample) // (len(sample.encode(errors="surrogatepass")) or 1) + _MARGIN
+
     def reach(self, text: str, start: int) -> int:
         """About where the budget runs out for a piece that begins at `start`."""
+        self._width = self._width or self._first_width(text[start : start + _MARGIN])
         while True:
             window = text[start : start + self._width]
             tokens = self._encoder.run((window,), _kernel.Detail.ALIGNMENT)
             length = tokens.offsets(0, self.room, self.room + 1)[0][0] if tokens.length(0) > self.room else len(window)
             if start + len(window) == len(text) or length + _MARGIN <= len(window):
-                self._width = length + length // 6 + 2 * _MARGIN
+                self._width = length * 5 // 4 + _MARGIN + 16
                 return start + length
             self._width *= 2
 
     def reach_back(self, text: str, floor: int, end: int) -> int:
         """About where the longest piece begins that ends at `end`. It is `floor` at the least."""
+        self._width = self._width or self._first_width(text[max(floor, end - _MARGIN) : end])
         while True:
             start = max(floor, end - self._width)
             tokens = self._encoder.run((text[start:end],), _kernel.Detail.ALIGNMENT)
