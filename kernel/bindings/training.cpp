@@ -1,5 +1,8 @@
+#include <nanobind/stl/optional.h>
+
 #include "bindings/convert.h"
 #include "bindings/pool.h"
+#include "training/counting.h"
 #include "training/merging.h"
 #include "training/pieces.h"
 
@@ -9,14 +12,19 @@ namespace {
 using namespace nb::literals;
 using namespace training;
 
-// Runs work(progress) without the GIL. A few times a second it lets Ctrl-C through and calls `report`.
-template <class Work>
-auto watched(nb::handle report, Work work) {
-    Progress progress([report](const char* phase, u64 done, u64 total) {
+// A few times a second this lets Ctrl-C through and calls `report`.
+Progress::Listener listener_for(nb::handle report) {
+    return [report](const char* phase, u64 done, u64 total) {
         WithGil gil;
         if (PyErr_CheckSignals() < 0) throw nb::python_error();
         if (*phase && !report.is_none()) call(report, phase, done, total);
-    });
+    };
+}
+
+// Runs work(progress) without the GIL.
+template <class Work>
+auto watched(nb::handle report, Work work) {
+    Progress progress(listener_for(report));
     WithoutGil released;
     return work(progress);
 }
@@ -27,14 +35,10 @@ std::vector<std::u32string> to_texts(const std::vector<nb::str>& strings) {
     return texts;
 }
 
-void add_texts(WordCounts& self, PooledEncoder& splitter, nb::tuple strings, bool with_added, size_t threads,
-               size_t budget) {
-    require(threads > 0, "counting needs a thread");
+void add_texts(WordCounter& self, nb::tuple strings) {
     std::vector<Text> texts;
     for (nb::handle string : strings) texts.push_back(to_text(string));
-    watched(nb::none(), [&](Progress& progress) {
-        self.add_texts(splitter.encoder, texts, with_added, threads, budget, progress);
-    });
+    watched(nb::none(), [&](Progress& progress) { self.add(texts, progress); });
 }
 
 nb::list most_common(const WordCounts& self, size_t most) {
@@ -56,14 +60,49 @@ nb::list characters(const WordCounts& self) {
 
 nb::list merges_of(const WordCounts& counts, const Model& model, std::vector<std::string> tokens,
                    std::vector<Role> roles, std::string prefix, size_t new_tokens, size_t longest, u64 least_count,
-                   bool by_likelihood, size_t budget, nb::callable report) {
-    MergeOptions options{std::move(tokens), std::move(roles), std::move(prefix), new_tokens,
-                         longest,           least_count,      by_likelihood,     budget};
+                   bool by_likelihood, size_t budget, size_t longest_text, size_t threads, nb::callable report) {
+    MergeOptions options{std::move(tokens), std::move(roles), std::move(prefix), new_tokens, longest, least_count,
+                         by_likelihood,     budget,           longest_text,      threads};
     nb::list merges;
     for (const LearnedMerge& merge :
          watched(report, [&](Progress& progress) { return learn_merges(counts, model, std::move(options), progress); }))
         merges.append(nb::make_tuple(merge.left, merge.right, merge.token, merge.count));
     return merges;
+}
+
+void bind_pair_index(nb::module_& module) {
+    nb::class_<PairIndex>(module, "PairIndex")
+        .def("__init__",
+             [](PairIndex* self, const WordCounts& counts, const Model& model, std::vector<std::string> tokens,
+                std::string prefix, size_t longest, size_t threads) {
+                 constexpr size_t kAny = ~size_t{0};
+                 std::vector<Role> roles(tokens.size(), Role::kFree);
+                 MergeOptions options{std::move(tokens),
+                                      std::move(roles),
+                                      std::move(prefix),
+                                      kIdLimit,
+                                      longest,
+                                      1,
+                                      false,
+                                      kAny,
+                                      kAny,
+                                      threads};
+                 Progress::Listener listener = listener_for(nb::none());
+                 WithoutGil released;
+                 new (self) PairIndex(counts, model, std::move(options), std::move(listener));
+             })
+        .def("commonest",
+             [](PairIndex& self) -> nb::object {
+                 auto best = watched(nb::none(), [&](Progress&) { return self.commonest(); });
+                 if (!best) return nb::none();
+                 return nb::make_tuple(best->left, best->right, best->token, best->count);
+             })
+        .def("merge",
+             [](PairIndex& self, u32 left, u32 right) {
+                 WithoutGil released;
+                 self.merge(left, right);
+             })
+        .def_prop_ro("length", &PairIndex::length);
 }
 
 nb::list pieces_of(const WordCounts& counts, std::vector<nb::str> required, std::vector<nb::str> refused, nb::str plain,
@@ -94,13 +133,9 @@ void bind_training(nb::module_& module) {
             },
             [](WordCounts& self, Dropped given) { self.dropped = {get<0>(given), get<1>(given), get<2>(given)}; })
         .def("add", &WordCounts::add)
-        .def("add_texts", &add_texts)
         .def("add_counts",
-             [](WordCounts& self, const WordCounts& other) {
-                 require(&self != &other, "word counts cannot be added to themselves");
-                 watched(nb::none(), [&](Progress& progress) {
-                     other.for_each(progress, [&](Word word) { self.add(word.text, word.count); });
-                 });
+             [](WordCounts& self, const WordCounts& other, double factor) {
+                 watched(nb::none(), [&](Progress& progress) { self.add_all(other, factor, progress); });
              })
         .def("bytes_needed",
              [](const WordCounts& self, size_t per_word, size_t per_char) {
@@ -116,8 +151,21 @@ void bind_training(nb::module_& module) {
              })
         .def("most_common", &most_common)
         .def("characters", &characters);
+    nb::class_<WordCounter>(module, "WordCounter")
+        .def(
+            "__init__",
+            [](WordCounter* self, PooledEncoder& splitter, WordCounts& counts, bool with_added, size_t threads,
+               std::optional<size_t> budget) {
+                new (self) WordCounter(splitter.encoder, counts, with_added, threads, budget);
+            },
+            "splitter"_a, "counts"_a, "with_added"_a, "threads"_a, "budget"_a.none(), nb::keep_alive<1, 2>(),
+            nb::keep_alive<1, 3>())
+        .def("add", &add_texts)
+        .def("flush",
+             [](WordCounter& self) { watched(nb::none(), [&](Progress& progress) { self.flush(progress); }); });
+    bind_pair_index(module);
     module.def("learn_merges", &merges_of, "counts"_a, "model"_a, "tokens"_a, "roles"_a, "prefix"_a, "new_tokens"_a,
-               "longest"_a, "least_count"_a, "by_likelihood"_a, "budget"_a, "report"_a);
+               "longest"_a, "least_count"_a, "by_likelihood"_a, "budget"_a, "longest_text"_a, "threads"_a, "report"_a);
     module.def("learn_pieces", &pieces_of, "counts"_a, "required"_a, "refused"_a, "plain"_a, "new_pieces"_a, "seeds"_a,
                "longest"_a, "iterations"_a, "threads"_a, "least_count"_a, "shrinking"_a, "report"_a);
 }

@@ -21,8 +21,17 @@ constexpr size_t kBytesPerPair = 96;  // its record, slots and entries in the qu
 struct Candidate {
     u64 priority;
     u32 left, right;
-    bool operator<(const Candidate& other) const {
-        return std::tie(priority, other.left, other.right) < std::tie(other.priority, left, right);
+};
+
+// Whether one candidate comes after another. Ties go to the lowest ids or, given the tokens' `texts`, to the last
+// texts.
+struct IsWorse {
+    const std::vector<std::string>* texts = nullptr;
+    bool operator()(const Candidate& a, const Candidate& b) const {
+        if (texts && a.priority == b.priority) [[unlikely]]
+            return std::tie((*texts)[a.left], (*texts)[a.right]) < std::tie((*texts)[b.left], (*texts)[b.right]);
+        u64 a_ids = u64{a.left} << 32 | a.right, b_ids = u64{b.left} << 32 | b.right;
+        return (a.priority < b.priority) | ((a.priority == b.priority) & (a_ids > b_ids));
     }
 };
 
@@ -34,6 +43,7 @@ class Merger {
     Merger(Corpus& corpus, MergeOptions options, Progress& progress)
         : corpus_(corpus), cells_(corpus.cells.data()), options_(std::move(options)), progress_(progress) {
         for (const std::string& token : options_.tokens) ids_.emplace(token, tokens_.size()), tokens_.emplace_back();
+        has_frozen_ = std::ranges::count(options_.roles, Role::kFrozen);
     }
 
     std::vector<LearnedMerge> run() {
@@ -52,6 +62,28 @@ class Merger {
         }
         return merges;
     }
+
+    // In place of `run`, for a caller who chooses the merges. Any pair may be chosen, so none is forgotten.
+    void start_by_hand() {
+        is_worse_.texts = &options_.tokens, highest_floor_ = 1;
+        build_index();
+    }
+
+    std::optional<LearnedMerge> peek() {
+        Pair* best = take_best();
+        if (!best) return {};
+        enqueue_if_risen(*best);
+        return LearnedMerge{best->left, best->right, joined(*best), best->count};
+    }
+
+    void merge_by_hand(u32 left, u32 right) {
+        require(std::max(left, right) < tokens_.size(), "a merge names an unknown token");
+        u32 id = id_of(joined({left, right}));
+        Pair* pair = table_.find(left, right);
+        if (pair && pair->count && !merge(*pair, id)) build_index();
+    }
+
+    u64 length() const { return total_; }
 
   private:
     struct Neighbour {
@@ -79,6 +111,16 @@ class Merger {
         std::string_view right = options_.tokens[pair.right];
         if (right.starts_with(options_.prefix)) right.remove_prefix(options_.prefix.size());
         return std::string(options_.tokens[pair.left]).append(right);
+    }
+
+    bool may_make(const Pair& pair) const {
+        if (!has_frozen_ &&
+            options_.tokens[pair.left].size() + options_.tokens[pair.right].size() <= options_.longest_text)
+            return true;
+        std::string token = joined(pair);
+        auto known = ids_.find(token);
+        if (known != ids_.end() && options_.roles[known->second] == Role::kFrozen) return false;
+        return size_t(utf8::count(utf8::bytes(token), utf8::bytes(token) + token.size())) <= options_.longest_text;
     }
 
     u32 id_of(const std::string& token) {
@@ -110,7 +152,7 @@ class Merger {
         u64 priority = priority_of(pair, &Token::assumed);
         if (priority <= pair.queued) return;
         queue_.push_back({pair.queued = priority, pair.left, pair.right});
-        std::push_heap(queue_.begin(), queue_.end());
+        std::push_heap(queue_.begin(), queue_.end(), is_worse_);
     }
 
     void refill_queue() {
@@ -125,22 +167,21 @@ class Merger {
         for (u32 index : token.pairs) enqueue_if_risen(table_.pairs[index]), progress_.tick();
     }
 
-    const Pair* take_best() {
-        const Pair* best = nullptr;
+    Pair* take_best() {
+        Pair* best = nullptr;
         Candidate to_beat{};
         examined_.clear();
-        while (!queue_.empty() && (!best || to_beat < queue_.front())) {
+        while (!queue_.empty() && (!best || is_worse_(to_beat, queue_.front()))) {
             progress_.tick(16);
             Candidate top = queue_.front();
-            std::pop_heap(queue_.begin(), queue_.end());
+            std::pop_heap(queue_.begin(), queue_.end(), is_worse_);
             queue_.pop_back();
             Pair& pair = *table_.find(top.left, top.right);
             if (pair.queued != top.priority || pair.count < floor_) continue;
             pair.queued = 0;
             top.priority = priority_of(pair, &Token::count);
-            if (!best || to_beat < top) {
-                auto known = ids_.find(joined(pair));
-                if (known != ids_.end() && options_.roles[known->second] == Role::kFrozen) continue;
+            if (!best || is_worse_(to_beat, top)) {
+                if (!may_make(pair)) continue;
                 best = &pair, to_beat = top;
             }
             examined_.push_back(&pair);
@@ -292,23 +333,51 @@ class Merger {
     std::vector<Candidate> queue_;
     std::vector<Pair*> examined_;
     std::vector<std::pair<int, u32>> touched_;
+    IsWorse is_worse_;
+    bool has_frozen_;
     u64 floor_ = 0, highest_floor_ = ~u64{0}, total_ = 0;
 };
+
+Corpus starting_tokens(const WordCounts& counts, const Model& model, const MergeOptions& options, Progress& progress) {
+    require(options.roles.size() == options.tokens.size(), "every token needs a role");
+    return Corpus(counts, options.threads, progress, [&] {
+        return [&, tokens = Tokens()](Chars word, Buffer<u32>& cells) mutable {
+            tokens.ids.clear();
+            model.encode(word, tokens);
+            for (u32 id : tokens.ids)
+                cells.push(id < options.roles.size() && options.roles[id] != Role::kFrozen ? id : kEdge);
+        };
+    });
+}
 
 }  // namespace
 
 std::vector<LearnedMerge> learn_merges(const WordCounts& counts, const Model& model, MergeOptions options,
                                        Progress& progress) {
-    require(options.roles.size() == options.tokens.size(), "every token needs a role");
     options.least_count = std::max<u64>(options.least_count, 1);
-    Tokens tokens;
-    Corpus corpus(counts, progress, [&](Chars word, Buffer<u32>& cells) {
-        tokens.ids.clear();
-        model.encode(word, tokens);
-        for (u32 id : tokens.ids)
-            cells.push(id < options.roles.size() && options.roles[id] != Role::kFrozen ? id : kEdge);
-    });
+    Corpus corpus = starting_tokens(counts, model, options, progress);
     return Merger(corpus, std::move(options), progress).run();
 }
+
+struct PairIndex::State {
+    State(const WordCounts& counts, const Model& model, MergeOptions options, Progress::Listener listener)
+        : progress(std::move(listener)),
+          corpus(starting_tokens(counts, model, options, progress)),
+          merger(corpus, std::move(options), progress) {}
+    Progress progress;
+    Corpus corpus;
+    Merger merger;
+};
+
+PairIndex::PairIndex(const WordCounts& counts, const Model& model, MergeOptions options, Progress::Listener listener) {
+    options.least_count = 1;
+    state_ = std::make_unique<State>(counts, model, std::move(options), std::move(listener));
+    state_->merger.start_by_hand();
+}
+
+PairIndex::~PairIndex() = default;
+std::optional<LearnedMerge> PairIndex::commonest() { return state_->merger.peek(); }
+void PairIndex::merge(u32 left, u32 right) { state_->merger.merge_by_hand(left, right); }
+u64 PairIndex::length() const { return state_->merger.length(); }
 
 }  // namespace tomak::training

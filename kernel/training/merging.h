@@ -15,7 +15,9 @@ struct MergeOptions {
     size_t new_tokens, longest;       // `longest` is in the symbols that the words start as
     u64 least_count;
     bool by_likelihood;
-    size_t budget;  // in bytes, for the candidate pairs
+    size_t budget;        // in bytes, for the candidate pairs
+    size_t longest_text;  // in characters of the new token
+    size_t threads;
 };
 
 struct LearnedMerge {
@@ -29,5 +31,24 @@ struct OverBudget : std::exception {};
 // Starts from the tokens that `model` gives for each word. Ties go to the pair with the lowest ids.
 std::vector<LearnedMerge> learn_merges(const WordCounts& counts, const Model& model, MergeOptions options,
                                        Progress& progress);
+
+// Words whose merges the caller chooses, one at a time.
+class PairIndex {
+  public:
+    PairIndex(const WordCounts& counts, const Model& model, MergeOptions options, Progress::Listener listener);
+    PairIndex(const PairIndex&) = delete;
+    ~PairIndex();
+
+    // Ties go to the pair whose tokens come last in the order of code points.
+    std::optional<LearnedMerge> commonest();
+    // The new token gets the next id, whether or not the pair occurs in these words.
+    void merge(u32 left, u32 right);
+    // The number of tokens in the text.
+    u64 length() const;
+
+  private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
 
 }  // namespace tomak::training

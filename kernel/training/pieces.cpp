@@ -230,12 +230,13 @@ std::vector<ScoredPiece> learn_pieces(const WordCounts& counts, const PieceOptio
         require(!piece.empty(), "a piece is empty");
         if (piece.size() == 1) known[piece[0]] = true;
     }
-    Corpus corpus(counts, progress, [&](Chars word, Buffer<u32>& cells) {
+    auto spell = [&](Chars word, Buffer<u32>& cells) {
         for (size_t at = 0; at < word.size(); ++at) {
             if (at && at % kLongestWord == 0) cells.push(kEdge);
             cells.push(known[word[at]] ? u32(word[at]) : kEdge);
         }
-    });
+    };
+    Corpus corpus(counts, options.threads, progress, [&] { return spell; });
     return PieceLearner(corpus, options, progress).run();
 }
 

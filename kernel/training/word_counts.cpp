@@ -31,6 +31,16 @@ void WordCounts::add(std::string_view word, u64 count) {
     shard.table.add(word, hash, count);
 }
 
+void WordCounts::add_all(const WordCounts& other, double factor, Progress& progress) {
+    require(this != &other, "word counts cannot be added to themselves");
+    other.for_each(progress, [&](Word word) {
+        if (factor == 1) return add(word.text, word.count);
+        double scaled = word.count * factor + (mix(WordTable::hash_of(word.text), 2) >> 11) * 0x1p-53;
+        require(scaled >= 0 && scaled < 0x1p63, "a word's count exceeds 64 bits");
+        add(word.text, scaled);
+    });
+}
+
 size_t WordCounts::size() const {
     size_t words = 0;
     for (const Shard& shard : shards_) words += shard.table.size();

@@ -38,10 +38,8 @@ class WordCounts {
 
     // Threads may add at the same time.
     void add(std::string_view word, u64 count);
-    // Counts the words that `encoder` makes of the texts, `with_added` tokens or without. The rarest go whenever
-    // they need more than `budget` bytes.
-    void add_texts(const Encoder& encoder, std::span<const Text> texts, bool with_added, size_t threads, size_t budget,
-                   Progress& progress);
+    // Adds each count times `factor`. A word's hash rounds it up or down, so rare words get their due on average.
+    void add_all(const WordCounts& other, double factor, Progress& progress);
     // Drops the rarest words until the rest fit. Among equally rare words, their hashes decide.
     void drop_to_fit(size_t budget, WordCost cost, Progress& progress);
 

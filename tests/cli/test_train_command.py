@@ -91,12 +91,49 @@ def test_options_reach_the_recipe(run):
     assert (pair["input_ids"][:3], pair["token_type_ids"]) == ([2, 5, 3], [0, 0, 0, 1, 1])
 
 
+def test_modern_options_and_weights_reach_the_recipe(run):
+    flags = "--pattern o200k --digits 1 --max-token-length 9 --reserved 3 --bos-token <s> --eos-token </s>"
+    run(f"train {flags} --superword-after 330 --vocab-size 400 --weight ./korean.txt=0.8 -o out english.txt korean.txt")
+    sources = {name: Path(name).read_text("utf-8").splitlines(keepends=True) for name in ("english.txt", "korean.txt")}
+    options = {"pattern": "o200k", "digits": 1, "max_token_length": 9, "reserved": 3, "superword_after": 330}
+    options |= {"bos_token": "<s>", "eos_token": "</s>"}
+    same, unweighted = (
+        tomak.train_recipe("byte-bpe", sources, 400, weights=weights, **options)
+        for weights in ({"korean.txt": 0.8}, {})
+    )
+    assert tomak.load("out").get_vocab() == same.get_vocab() != unweighted.get_vocab()
+
+
+def test_several_sizes_get_folders_a_table_and_a_chart(run):
+    line = "train --vocab-size 350,280 --vocab-size 300 english.txt korean.txt"
+    report = json.loads(run(f"{line} -o out --hold-out --json --chart out/sizes.svg"))
+    assert (report["vocab_sizes"], report["is_held_out"]) == ([280, 300, 350], True)
+    assert len(report["rows"]) == 6 and "<svg" in Path("out/sizes.svg").read_text("utf-8")
+    held = [line + "\n" for line in sentences()[19::20]]
+    for row in report["rows"][:3]:
+        tokens = sum(map(len, tomak.load(f"out/{row['tokenizer']}").encode_batch(held)))
+        assert (row["corpus"], row["bytes_per_token"]) == ("english.txt", len("".join(held).encode()) / tokens)
+    run("train --vocab-size 300 english.txt korean.txt -o alone --hold-out")
+    assert Path("alone/tokenizer.json").read_bytes() == Path("out/300/tokenizer.json").read_bytes()
+
+    table = run(f"{line} -o seen")
+    assert "sample of the training text" in table and "bytes/token" in table and "korean.txt\n  280" in table
+    assert "--overwrite" in run(f"{line} -o seen", status=1)
+    assert "--overwrite" in run(f"{line} -o new --chart out/sizes.svg", status=1)
+    assert "such as 32000" in run("train --vocab-size 32,000 english.txt -o new", status=2)
+    assert not Path("new").exists()
+
+
 @pytest.mark.parametrize(
     ("line", "named"),
     [
         ("--recipe gpt -o out english.txt", "recipe must be one of byte-bpe"),
         ("--recipe word --byte-fallback -o out english.txt", "has no option byte_fallback"),
         ("--vocab-size 0 -o out english.txt", "vocab_size"),
+        ("--weight korean.txt=0.5 -o out english.txt", "not among the inputs"),
+        ("--weight english.txt -o out english.txt", "INPUT=SHARE"),
+        ("--chart sizes.gif -o out english.txt", ".png, .svg or .pdf"),
+        ("--recipe bpe --pattern qwen -o out english.txt", "has no option pattern"),
         ("-o out missing.txt", "missing.txt"),
         ("-o out english.txt --held-out missing.txt", "missing.txt"),
         ("-o out english.txt --hold-out --held-out korean.txt", "--held-out INPUT alone"),

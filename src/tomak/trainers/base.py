@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import math
+import numbers
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
@@ -16,7 +18,7 @@ Tokens = Iterable[str | AddedToken]
 large_count = checks.whole(0, 2**64 - 1)
 
 
-def _special_tokens(value: Any, name: str) -> list[AddedToken]:
+def special_tokens(value: Any, name: str) -> list[AddedToken]:
     return [Entry.of(token, special=True).to_token() for token in checks.items(value, name)]
 
 
@@ -31,6 +33,19 @@ def share(value: Any, name: str) -> float:
     return float(value)
 
 
+def positive(value: Any, name: str) -> float:
+    if not isinstance(value, numbers.Real):
+        raise checks.wrong_type(value, name, "a number")
+    if not 0 < float(value) < math.inf:
+        raise InvalidValueError(f"{name} must be a finite number above 0, not {value}")
+    return float(value)
+
+
+def settings_repr(trainer: HasSettings) -> str:
+    settings = (f"{name}={value!r:.200}" for name, value in vars(trainer).items() if not name.startswith("_"))
+    return f"{type(trainer).__name__}({', '.join(settings)})"
+
+
 class Trainer(HasSettings):
     """What all trainers share.
 
@@ -40,7 +55,7 @@ class Trainer(HasSettings):
 
     vocab_size = Setting(large_count)
     show_progress = Setting(checks.flag)
-    special_tokens = Setting(_special_tokens)
+    special_tokens = Setting(special_tokens)
     memory_limit = Setting(memory.checked_limit)
 
     _trains: ClassVar[type[TableModel]]
@@ -67,8 +82,7 @@ class Trainer(HasSettings):
         return list(dict.fromkeys(token.content for token in self.special_tokens if token.content))
 
     def __repr__(self) -> str:
-        settings = (f"{name}={value!r:.200}" for name, value in vars(self).items() if not name.startswith("_"))
-        return f"{type(self).__name__}({', '.join(settings)})"
+        return settings_repr(self)
 
 
 def choose_alphabet(counts: dict[str, int], initial: list[str], coverage: float, limit: int | None = None) -> list[str]:

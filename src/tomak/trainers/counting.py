@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from tomak import _kernel
@@ -41,12 +41,16 @@ class WordCounts:
 
     def update(self, counts: WordCounts | Mapping[str, int]) -> None:
         if isinstance(counts, WordCounts):
-            self.native.add_counts(counts.native)
-            ours, theirs = self.native.dropped, counts.native.dropped
-            self.native.dropped = ours[0] + theirs[0], ours[1] + theirs[1], max(ours[2], theirs[2])
+            self.add_repeated(counts, 1)
         else:
             for word, count in counts.items():
                 self.native.add(checks.text(word, "each word"), _large_count(count, "each count"))
+
+    def add_repeated(self, counts: WordCounts, times: float) -> None:
+        """As if their text were read that many times. A word's hash decides which way its count is rounded."""
+        self.native.add_counts(counts.native, times)
+        ours, theirs = self.native.dropped, counts.native.dropped
+        self.native.dropped = ours[0] + theirs[0], ours[1] + theirs[1], max(ours[2], theirs[2])
 
     def most_common(self, n: int | None = None) -> list[tuple[str, int]]:
         """Words that are equally common come in the order of their code points."""
@@ -93,6 +97,32 @@ def batches(texts: Texts) -> Iterator[tuple[str, ...]]:
         yield tuple(batch)
 
 
+class _Counter:
+    """Counts the words of one pipeline, batch by batch."""
+
+    def __init__(self, pipeline: Pipeline, memory_limit: int | None, with_added_tokens: bool) -> None:
+        splitting = Pipeline(WordLevel(), pipeline.normalizer, pipeline.pre_tokenizer, added=pipeline.added)
+        splitter, _, stages = Compiler(splitting).encoder(words_only=True)
+        threads = memory.thread_count(memory_limit) if all(stage.native for stage in stages) else 1
+        budget = None if memory_limit is None else memory.for_counting(memory_limit)
+        self.counts, self._surrogates = WordCounts(), pipeline.surrogates
+        self._native = _kernel.WordCounter(splitter, self.counts.native, with_added_tokens, threads, budget)
+
+    def add(self, batch: tuple[str, ...], texts_before: int) -> None:
+        if self._surrogates == "replace":
+            batch = without_surrogates(batch, "replace")
+        try:
+            self._native.add(batch)
+        except _kernel.SurrogateFound:
+            without_surrogates(batch, self._surrogates, texts_before)
+            raise
+
+    def finish(self) -> WordCounts:
+        self._native.flush()
+        del self._native  # with its tables
+        return self.counts
+
+
 def count_words(
     pipeline: Pipeline,
     texts: Texts,
@@ -103,23 +133,25 @@ def count_words(
     report: Report = silent,
 ) -> WordCounts:
     """Added tokens in the text count as words, as in `tokenizers`. `length` is the number of texts, for `report`."""
+    return _count([_Counter(pipeline, memory_limit, with_added_tokens)], texts, length, report)[0]
+
+
+def count_words_of_each(
+    pipelines: Sequence[Pipeline], texts: Texts, memory_limit: int | None, report: Report
+) -> list[WordCounts]:
+    """Reads the texts once. The pipelines share the `memory_limit`."""
+    limit = memory.part_of(memory_limit, len(pipelines))
+    return _count([_Counter(pipeline, limit, True) for pipeline in pipelines], texts, None, report)
+
+
+def _count(counters: list[_Counter], texts: Texts, length: int | None, report: Report) -> list[WordCounts]:
     if length is None and isinstance(texts, list | tuple):
         length = sum(len(item) if isinstance(item, list | tuple) else 1 for item in texts)
-    splitting = Pipeline(WordLevel(), pipeline.normalizer, pipeline.pre_tokenizer, added=pipeline.added)
-    splitter, _, stages = Compiler(splitting).encoder(words_only=True)
-    is_native = all(stage.native for stage in stages)
-    threads, budget = memory.thread_count(memory_limit) if is_native else 1, memory.for_counting(memory_limit)
-
-    counts, done = WordCounts(), 0
-    report("Counting words", done, length or 0)
+    report("Counting words", done := 0, length or 0)
     for batch in batches(texts):
-        if pipeline.surrogates == "replace":
-            batch = without_surrogates(batch, "replace")
-        try:
-            counts.native.add_texts(splitter, batch, with_added_tokens, threads, budget)
-        except _kernel.SurrogateFound:
-            without_surrogates(batch, pipeline.surrogates, done)
-            raise
+        for counter in counters:
+            counter.add(batch, done)
         report("Counting words", done := done + len(batch), length or 0)
+    counts = [counter.finish() for counter in counters]
     _kernel.release_free_memory()
     return counts

@@ -32,6 +32,11 @@ def checked_limit(value: Any, name: str) -> int | None:
     return size
 
 
+def part_of(limit: int | None, parts: int) -> int | None:
+    """The limit for each of several counts that are held at once."""
+    return None if limit is None else _FOR_TEXTS + (limit - _FOR_TEXTS) // parts
+
+
 def for_counting(limit: int | None) -> int:
     """The bytes that words may take while they are counted. The rest is slack for growing tables."""
     return UNLIMITED if limit is None else (limit - _FOR_TEXTS) * 3 // 5

@@ -38,22 +38,24 @@ def learn_merges(
     memory_limit: int | None,
     report: Report,
     longest: int = memory.UNLIMITED,
+    longest_text: int = memory.UNLIMITED,
     by_likelihood: bool = False,
 ) -> list[Merge]:
     """Goes on from the way that `start` cuts each word. `tokens` and `roles` are by id.
 
     Two plain tokens do not merge with each other. A frozen one neither merges nor is made by a merge.
+    `longest` bounds a new token in the tokens that words start as, and `longest_text` in characters.
     """
     assert start is not None
     new_tokens = min(max(new_tokens, 0), _kernel.ID_LIMIT)
     budget = memory.for_learning(memory_limit, len(tokens) + new_tokens)
-    for_words = budget * 2 // 3
+    for_words, threads = budget * 2 // 3, memory.thread_count(memory_limit)
     while True:
         counts.native.drop_to_fit(for_words, *_WORD_COST)
         for_words = counts.native.bytes_needed(*_WORD_COST)
-        options = prefix, new_tokens, longest, min_frequency, by_likelihood, budget - for_words
+        options = prefix, new_tokens, longest, min_frequency, by_likelihood, budget - for_words, longest_text
         try:
-            learned = _kernel.learn_merges(counts.native, start, tokens, list(roles), *options, report)
+            learned = _kernel.learn_merges(counts.native, start, tokens, list(roles), *options, threads, report)
             break
         except _kernel.OverBudget:  # the words hold more distinct pairs than is usual
             for_words = for_words * 2 // 3
@@ -76,6 +78,15 @@ def spellings(char: str, places: int, prefix: str, suffix: str) -> list[str]:
     ]
 
 
+def first_vocabulary(plain: list[str], found: list[tuple[str, int, int]], prefix: str, suffix: str) -> dict[str, int]:
+    """The `plain` tokens, and then those characters among them that were `found` where they get an affix."""
+    tokens = dict.fromkeys(plain)
+    affixed = {
+        token for char, _, places in found if char in tokens for token in spellings(char, places, prefix, suffix)
+    }
+    return {token: id for id, token in enumerate(tokens | dict.fromkeys(sorted(affixed)))}
+
+
 class _MergeTrainer(Trainer):
     min_frequency = Setting(large_count)
     limit_alphabet = Setting(checks.optional(large_count))
@@ -88,6 +99,7 @@ class _MergeTrainer(Trainer):
         counts: WordCounts,
         report: Report,
         *,
+        size: int | None = None,
         byte_tokens: Sequence[str] = (),
         coverage: float = 1,
         longest: int = memory.UNLIMITED,
@@ -98,11 +110,7 @@ class _MergeTrainer(Trainer):
         found = counts.native.characters()
         frequencies = {char: count for char, count, _ in found}
         alphabet = choose_alphabet(frequencies, self.initial_alphabet, coverage, self.limit_alphabet)
-        tokens = dict.fromkeys([*self.special_texts(), *byte_tokens, *alphabet])
-        affixed = {
-            token for char, _, places in found if char in tokens for token in spellings(char, places, prefix, suffix)
-        }
-        vocab = {token: id for id, token in enumerate(tokens | dict.fromkeys(sorted(affixed)))}
+        vocab = first_vocabulary([*self.special_texts(), *byte_tokens, *alphabet], found, prefix, suffix)
 
         start = BPE(vocab, [], continuing_subword_prefix=prefix, end_of_word_suffix=suffix)
         frozen = set(byte_tokens)
@@ -111,7 +119,7 @@ class _MergeTrainer(Trainer):
             start.kernel_model(frozenset()),
             list(vocab),
             [MergeRole.FROZEN if token in frozen else MergeRole.FREE for token in vocab],
-            self.vocab_size - len(vocab),
+            (self.vocab_size if size is None else size) - len(vocab),
             prefix=prefix,
             min_frequency=self.min_frequency,
             memory_limit=self.memory_limit,

@@ -15,6 +15,7 @@ from tomak.models import Model
 from tomak.trainers.base import Trainer, large_count
 from tomak.trainers.counting import Texts, WordCounts, count_words
 from tomak.trainers.merges import BpeTrainer, WordPieceTrainer
+from tomak.trainers.parity import ParityBpeTrainer
 from tomak.trainers.progress import Report, progress, warn
 from tomak.trainers.unigram import UnigramTrainer
 from tomak.trainers.word_level import WordLevelTrainer
@@ -32,6 +33,8 @@ def default_trainer(model: Model) -> Trainer:
 def checked_trainer(pipeline: Pipeline, trainer: Trainer | None) -> Trainer:
     if trainer is None:
         return default_trainer(pipeline.model)
+    if isinstance(trainer, ParityBpeTrainer):
+        raise InvalidTypeError("A ParityBpeTrainer needs each language apart. Call its own train_from_iterator.")
     if not isinstance(trainer, _TRAINERS):
         raise checks.wrong_type(trainer, "trainer", "a trainer from tomak.trainers")
     if not isinstance(pipeline.model, trainer._trains):

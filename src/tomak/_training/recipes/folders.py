@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,13 @@ class OutputFolder:
         earlier = tokenizer_files(self.path)
         check_output(earlier, overwrite=self.overwrite)  # another run may have finished first
         write_output(self.path, {self.path / name: data for name, data in files.items()}, earlier)
+
+
+def folders_for(
+    sizes: Iterable[int], folder: PathLike, overwrite: bool, inputs: Callable[[], Iterable[PathLike]] = tuple
+) -> dict[int, OutputFolder]:
+    """A folder within `folder` for each vocabulary size."""
+    return {size: OutputFolder(as_path(folder) / str(size), overwrite, inputs()) for size in sizes}
 
 
 def load_with_config(source: str) -> tuple[Tokenizer, dict[str, Any]]:

@@ -17,16 +17,27 @@ class HeldOut:
 
     def __init__(self) -> None:
         self.documents: list[str] = []
+        self._number = self._seen = self._held = 0
 
     def rest_of(self, documents: Iterable[str]) -> Iterator[str]:
-        seen = held = 0
-        for number, document in enumerate(documents, 1):
-            seen += len(document)
-            if number % EVERY or held > _GROWTH * math.sqrt(seen):
+        """A later call goes on counting where the one before it stopped."""
+        for document in documents:
+            self._number, self._seen = self._number + 1, self._seen + len(document)
+            if self._number % EVERY or self._held > _GROWTH * math.sqrt(self._seen):
                 yield document
             else:
                 self.documents.append(document)
-                held += len(document)
+                self._held += len(document)
+
+
+def sampled(documents: Iterable[str], sample: list[str]) -> Iterator[str]:
+    """Passes all the documents on, and copies into `sample` as much as `HeldOut` has room for, from all over them."""
+    seen = held = 0
+    for document in documents:
+        if (room := int(_GROWTH * math.sqrt(seen := seen + len(document))) - held) > 0:
+            sample.append(document[: room + _GROWTH**2])
+            held += len(sample[-1])
+        yield document
 
 
 class Fit(NamedTuple):

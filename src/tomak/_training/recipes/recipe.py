@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from tomak._training.recipes.folders import OutputFolder
 from tomak.errors import InvalidValueError
 from tomak.tokenizer import Tokenizer
 from tomak.trainers import Trainer
-from tomak.trainers.counting import Texts, WordCounts, count_words
+from tomak.trainers.counting import Texts, WordCounts, count_words_of_each
 from tomak.trainers.progress import progress
 from tomak.trainers.training import train_on_counts
 
@@ -38,19 +38,23 @@ class Recipe:
     learns_line_endings: bool = True
     fills_vocabulary: bool = True  # if not, vocab_size is only a limit, and falling short of it is no surprise
 
-    def count(self, texts: Texts) -> WordCounts:
-        with progress(self.trainer.show_progress) as report:
-            return count_words(
-                self.tokenizer.to_pipeline(), texts, memory_limit=self.trainer.memory_limit, report=report
-            )
+    def cutters(self) -> list[Tokenizer]:
+        """The tokenizers whose words are counted. `learn` gets a count for each."""
+        return [self.tokenizer]
 
-    def learn(self, counts: WordCounts) -> Tokenizer:
-        if not len(counts):
+    def count(self, texts: Texts, memory_limit: int | None = None) -> list[WordCounts]:
+        """`memory_limit` stands in for the trainer's."""
+        pipelines = [cutter.to_pipeline() for cutter in self.cutters()]
+        with progress(self.trainer.show_progress) as report:
+            return count_words_of_each(pipelines, texts, memory_limit or self.trainer.memory_limit, report)
+
+    def learn(self, counts: Sequence[WordCounts]) -> Tokenizer:
+        if not len(counts[0]):
             raise InvalidValueError("There is no text to train on: the input is empty, or has only white space.")
         if not self.fills_vocabulary:
-            tokens = {*self.trainer.special_texts(), *(word for word, _ in counts.most_common())}
+            tokens = {*self.trainer.special_texts(), *(word for word, _ in counts[0].most_common())}
             self.trainer.vocab_size = min(self.trainer.vocab_size, len(tokens))
-        trained = Tokenizer.from_pipeline(train_on_counts(self.tokenizer.to_pipeline(), counts, self.trainer))
+        trained = Tokenizer.from_pipeline(train_on_counts(self.tokenizer.to_pipeline(), counts[0], self.trainer))
         if self.template:
             ids = trained.get_vocab()
             used = [(token, ids[token]) for token in (self.config["cls_token"], self.config["sep_token"])]

@@ -6,7 +6,7 @@ Text is cut into words only while it is counted, which decides what a piece may 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -63,11 +63,10 @@ class SentencePieceRecipe(Recipe):
     description: Description
     coverage: float
 
-    def learn(self, counts: WordCounts) -> Tokenizer:
+    def learn(self, counts: Sequence[WordCounts]) -> Tokenizer:
         kind, reserved = self.description.model_type, self.description.pieces
-        if kind in ("word", "char"):
-            counts = self._covered(counts)
-        model: Any = super().learn(counts).model
+        words = self._covered(counts[0]) if kind in ("word", "char") else counts[0]
+        model: Any = super().learn([words]).model
         learned = sorted(model.get_vocab(), key=model.token_to_id)[len(reserved) :]
         if kind == "unigram":
             scores = dict(model.to_tables()["vocab"])
@@ -75,8 +74,8 @@ class SentencePieceRecipe(Recipe):
             learned.sort(key=lambda piece: len(piece) == 1)
             scores = {piece: -float(rank) for rank, piece in enumerate(learned)}
         else:
-            total = sum(count for _, count in counts.most_common())
-            scores = {piece: math.log(count / total) for piece, count in counts.most_common(self.trainer.vocab_size)}
+            total = sum(count for _, count in words.most_common())
+            scores = {piece: math.log(count / total) for piece, count in words.most_common(self.trainer.vocab_size)}
         all_scores = [0.0] * len(reserved) + [scores[piece] for piece in learned]
         self.description = replace(self.description, pieces=reserved + learned, scores=all_scores)
         return Tokenizer.from_pipeline(to_pipeline(self.description))

@@ -32,44 +32,27 @@ def _assemble(
     return tokenizer
 
 
-def _of_family(family: Pipeline, first_cuts: list[pre_tokenizers.PreTokenizer]) -> Tokenizer:
+def _of_family(family: Pipeline, cuts: list[pre_tokenizers.PreTokenizer]) -> Tokenizer:
     tokenizer = Tokenizer.from_pipeline(family)
-    if first_cuts and family.pre_tokenizer:
-        tokenizer.pre_tokenizer = pre_tokenizers.Sequence([*first_cuts, family.pre_tokenizer])
+    if cuts and family.pre_tokenizer:
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence([*cuts, family.pre_tokenizer])
     return tokenizer
 
 
-def _first_cuts(morphemes: bool, *, keep_spaces: bool) -> list[pre_tokenizers.PreTokenizer]:
+def first_cuts(morphemes: bool, *, keep_spaces: bool) -> list[pre_tokenizers.PreTokenizer]:
     return [pre_tokenizers.Morphemes(keep_spaces)] if checks.flag(morphemes, "morphemes") else []
 
 
-def _digit_cuts(split_digits: bool) -> list[pre_tokenizers.PreTokenizer]:
+def digit_cuts(split_digits: bool) -> list[pre_tokenizers.PreTokenizer]:
     return [pre_tokenizers.Digits(individual_digits=True)] if checks.flag(split_digits, "split_digits") else []
-
-
-def byte_bpe(
-    request: TrainingRequest,
-    *,
-    min_frequency: int = 2,
-    lowercase: bool = False,
-    split_digits: bool = False,
-    morphemes: bool = False,
-) -> Recipe:
-    cutting = [*_first_cuts(morphemes, keep_spaces=True), *_digit_cuts(split_digits)]
-    tokenizer = _of_family(families.gpt2(models.BPE()), cutting)
-    tokenizer.normalizer = normalizers.Lowercase() if checks.flag(lowercase, "lowercase") else None
-    end, alphabet = "<|endoftext|>", pre_tokenizers.ByteLevel.alphabet()
-    options = request.for_trainer(end)
-    trainer = trainers.BpeTrainer(min_frequency=min_frequency, initial_alphabet=alphabet, **options)
-    return Recipe(tokenizer, trainer, {"bos_token": end, "eos_token": end})
 
 
 def _with_visible_spaces(model: models.Model, lowercase: bool, split_digits: bool, morphemes: bool) -> Tokenizer:
     cutting = [
-        *_first_cuts(morphemes, keep_spaces=True),
+        *first_cuts(morphemes, keep_spaces=True),
         pre_tokenizers.Metaspace(prepend_scheme="first", split=False),
         pre_tokenizers.Split(Regex(_RUNS), "isolated"),
-        *_digit_cuts(split_digits),
+        *digit_cuts(split_digits),
     ]
     # Metaspace as a decoder would drop all the spaces in the first token, not only the one that was added.
     joining = [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse(), decoders.Strip(" ", left=1)]
@@ -123,7 +106,7 @@ def wordpiece(
     roles = families.BERT_TOKENS
     # Stripping accents, as uncased BERT does, would also take Hangul and kana apart.
     family = families.bert(models.WordPiece(), lowercase=lowercase, strip_accents=False)
-    tokenizer = _of_family(family, _first_cuts(morphemes, keep_spaces=False))
+    tokenizer = _of_family(family, first_cuts(morphemes, keep_spaces=False))
     options = request.for_trainer(*roles.values())
     trainer = trainers.WordPieceTrainer(min_frequency=min_frequency, score=score, **options)
     inputs = {"model_input_names": ["input_ids", "token_type_ids", "attention_mask"]}
@@ -157,7 +140,7 @@ def _lookup(
 def word(
     request: TrainingRequest, *, min_frequency: int = 1, lowercase: bool = False, morphemes: bool = False
 ) -> Recipe:
-    cutting = [*_first_cuts(morphemes, keep_spaces=False), pre_tokenizers.Whitespace()]
+    cutting = [*first_cuts(morphemes, keep_spaces=False), pre_tokenizers.Whitespace()]
     return _lookup(request, cutting, lowercase, min_frequency)
 
 
