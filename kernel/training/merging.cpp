@@ -7,16 +7,17 @@
 #include "training/merging.h"
 
 #include <cmath>
-#include <unordered_map>
 
 #include "training/corpus.h"
 #include "training/pair_table.h"
+#include "training/token_list.h"
 
 namespace tomak::training {
 namespace {
 
 constexpr u32 kEdge = Corpus::kEdge, kLength = 1u << 31;
-constexpr size_t kBytesPerPair = 96;  // its record, slots and entries in the queue
+constexpr size_t kBytesPerPair = 96;       // its record, slots and entries in the queue
+constexpr size_t kPairsInCache = 1 << 13;  // a smaller table gains nothing from prefetching
 
 struct Candidate {
     u64 priority;
@@ -26,7 +27,7 @@ struct Candidate {
 // Whether one candidate comes after another. Ties go to the lowest ids or, given the tokens' `texts`, to the last
 // texts.
 struct IsWorse {
-    const std::vector<std::string>* texts = nullptr;
+    const TokenList* texts = nullptr;
     bool operator()(const Candidate& a, const Candidate& b) const {
         if (texts && a.priority == b.priority) [[unlikely]]
             return std::tie((*texts)[a.left], (*texts)[a.right]) < std::tie((*texts)[b.left], (*texts)[b.right]);
@@ -41,8 +42,12 @@ double fall(double n, double part) { return part * std::log(n) - (part < n ? (n 
 class Merger {
   public:
     Merger(Corpus& corpus, MergeOptions options, Progress& progress)
-        : corpus_(corpus), cells_(corpus.cells.data()), options_(std::move(options)), progress_(progress) {
-        for (const std::string& token : options_.tokens) ids_.emplace(token, tokens_.size()), tokens_.emplace_back();
+        : corpus_(corpus),
+          cells_(corpus.cells.data()),
+          options_(std::move(options)),
+          progress_(progress),
+          texts_(std::move(options_.tokens)) {
+        tokens_.resize(texts_.size()), sides_.resize(tokens_.size());
         has_frozen_ = std::ranges::count(options_.roles, Role::kFrozen);
     }
 
@@ -65,7 +70,7 @@ class Merger {
 
     // In place of `run`, for a caller who chooses the merges. Any pair may be chosen, so none is forgotten.
     void start_by_hand() {
-        is_worse_.texts = &options_.tokens, highest_floor_ = 1;
+        is_worse_.texts = &texts_, highest_floor_ = 1;
         build_index();
     }
 
@@ -92,7 +97,6 @@ class Merger {
     };
     struct Token {
         u64 count = 0, assumed = 0;  // the queue holds for as long as the count stays above the assumed one
-        Neighbour sides[2];          // its occurrences before and after the newest token
         std::vector<u32> pairs;      // those that it is part of; kept only for the likelihood
         void assume() { assumed = count - count / 128; }
     };
@@ -108,30 +112,27 @@ class Merger {
     }
 
     std::string joined(const Pair& pair) const {
-        std::string_view right = options_.tokens[pair.right];
+        std::string_view right = texts_[pair.right];
         if (right.starts_with(options_.prefix)) right.remove_prefix(options_.prefix.size());
-        return std::string(options_.tokens[pair.left]).append(right);
+        return std::string(texts_[pair.left]).append(right);
     }
 
     bool may_make(const Pair& pair) const {
-        if (!has_frozen_ &&
-            options_.tokens[pair.left].size() + options_.tokens[pair.right].size() <= options_.longest_text)
-            return true;
+        if (!has_frozen_ && texts_[pair.left].size() + texts_[pair.right].size() <= options_.longest_text) return true;
         std::string token = joined(pair);
-        auto known = ids_.find(token);
-        if (known != ids_.end() && options_.roles[known->second] == Role::kFrozen) return false;
+        u32 known = texts_.find(token);
+        if (known != kNone && options_.roles[known] == Role::kFrozen) return false;
         return size_t(utf8::count(utf8::bytes(token), utf8::bytes(token) + token.size())) <= options_.longest_text;
     }
 
     u32 id_of(const std::string& token) {
-        auto [found, is_new] = ids_.emplace(token, tokens_.size());
-        if (is_new) {
-            options_.tokens.push_back(token);
+        u32 id = texts_.find_or_add(token);
+        if (id == tokens_.size()) {
             options_.roles.push_back(Role::kFree);
-            tokens_.emplace_back();
+            tokens_.emplace_back(), sides_.emplace_back();
             ++progress_.done;
         }
-        return found->second;
+        return id;
     }
 
     // The count, or else the gain in the text's log likelihood under a unigram model, as bits in the same order.
@@ -174,10 +175,12 @@ class Merger {
         while (!queue_.empty() && (!best || is_worse_(to_beat, queue_.front()))) {
             progress_.tick(16);
             Candidate top = queue_.front();
+            table_.prefetch_slot(top.left, top.right);
             std::pop_heap(queue_.begin(), queue_.end(), is_worse_);
             queue_.pop_back();
             Pair& pair = *table_.find(top.left, top.right);
             if (pair.queued != top.priority || pair.count < floor_) continue;
+            __builtin_prefetch(positions_.data() + pair.first);
             pair.queued = 0;
             top.priority = priority_of(pair, &Token::count);
             if (!best || is_worse_(to_beat, top)) {
@@ -205,12 +208,26 @@ class Merger {
         for (u32 id : {pair.left, pair.right}) tokens_[id].pairs.push_back(&pair - table_.pairs.data());
     }
 
-    template <class Visit>
-    void for_each_token(Visit visit) {
-        for (u32 at = 1, next; at + 1 < corpus_.cells.size(); at = next) {
-            progress_.tick();
-            next = after(at);
-            if (cells_[at] != kEdge) visit(at, next);
+    // Calls token(position) for each token, and pair(left, right, position) for each pair that may merge.
+    template <class VisitToken, class VisitPair>
+    void scan(VisitToken token, VisitPair pair) {
+        struct {
+            u32 left, right, at;
+        } found[64];
+        for (u32 at = 1, next; at + 1 < corpus_.cells.size();) {
+            size_t size = 0;
+            for (; size < std::size(found) && at + 1 < corpus_.cells.size(); at = next) {
+                next = after(at);
+                if (cells_[at] == kEdge) continue;
+                progress_.tick();
+                token(at);
+                if (may_merge(at, next)) found[size++] = {cells_[at], cells_[next], at};
+            }
+            if (table_.pairs.size() > kPairsInCache) {
+                for (auto each : std::span(found, size)) table_.prefetch_slot(each.left, each.right);
+                for (auto each : std::span(found, size)) table_.prefetch_record(each.left, each.right);
+            }
+            for (auto each : std::span(found, size)) pair(each.left, each.right, each.at);
         }
     }
 
@@ -229,27 +246,26 @@ class Merger {
         table_ = {}, positions_ = {}, total_ = 0;
         for (Token& token : tokens_) token = {};
         Corpus::Counts counts(corpus_);
-        for_each_token([&](u32 at, u32 next) {
-            u64 count = counts[at];
-            tokens_[cells_[at]].count += count, total_ += count;
-            if (!may_merge(at, next)) return;
-            Pair& pair = add_pair(cells_[at], cells_[next]);
-            pair.count += count, ++pair.size;
-        });
+        scan([&](u32 at) { tokens_[cells_[at]].count += counts[at], total_ += counts[at]; },
+             [&, pair_counts = counts](u32 left, u32 right, u32 at) mutable {
+                 Pair& pair = add_pair(left, right);
+                 pair.count += pair_counts[at], ++pair.size;
+             });
         for (Token& token : tokens_) token.assume();
         table_.drop_below(floor_ = choose_floor());
         positions_.set_capacity(corpus_.cells.size() * 3 / 2 + 1024);
         for (Pair& pair : table_.pairs) reserve_positions(pair, std::exchange(pair.size, 0));
-        for_each_token([&](u32 at, u32 next) {
-            Pair* pair = may_merge(at, next) ? table_.find(cells_[at], cells_[next]) : nullptr;
-            if (pair) positions_[pair->first + pair->size++] = at;
-        });
+        scan([](u32) {},
+             [&](u32 left, u32 right, u32 at) {
+                 if (Pair* pair = table_.find(left, right)) positions_[pair->first + pair->size++] = at;
+             });
         refill_queue();
     }
 
     // Writes the new token from left to right, and returns where it now stands.
     std::span<const u32> rewrite(const Pair& pair, u32 id) {
         u32 *first = positions_.data() + pair.first, *last = first + pair.size, *kept = first;
+        for (const u32* next = first; next < std::min(last, first + 16); ++next) __builtin_prefetch(cells_ + *next);
         for (const u32* next = first; next < last; ++next) {
             if (next + 16 < last) __builtin_prefetch(cells_ + next[16]);
             u32 at = *next;
@@ -290,30 +306,52 @@ class Merger {
         tokens_[id].assume();
         touched_.clear();
         for_each_neighbour(merged, [&](int side, u32 other, u32 left_at, u32 right_at) {
-            Neighbour& neighbour = tokens_[other].sides[side];
+            Neighbour& neighbour = sides_[other][side];
             if (!neighbour.count) touched_.push_back({side, other});
             neighbour.count += counts[left_at];
             neighbour.size += may_merge(left_at, right_at);
         });
         table_.find(pair.left, pair.right)->count = 0;
-        for (auto [side, other] : touched_) move_count(pair, id, side, other);
+        move_counts(pair, id);
         for_each_neighbour(merged, [&](int side, u32 other, u32 left_at, u32 right_at) {
-            u32& position = tokens_[other].sides[side].next_position;
+            u32& position = sides_[other][side].next_position;
             if (position != kNone && may_merge(left_at, right_at)) positions_[position++] = left_at;
         });
-        for (auto [side, other] : touched_) tokens_[other].sides[side] = {};
+        for (auto [side, other] : touched_) sides_[other][side] = {};
 
         for (u32 part : {pair.left, pair.right}) note_fall(tokens_[part]);
         if (queue_.size() > 2 * table_.pairs.size()) refill_queue();
         return true;
     }
 
+    // The pair that a neighbour of the new token was in before.
+    static std::pair<u32, u32> old_pair(const Pair& merged, u32 id, int side, u32 other) {
+        if (!side) return {other, merged.left};
+        return {merged.right, other == id ? merged.left : other};
+    }
+
+    void move_counts(const Pair& merged, u32 id) {
+        for (size_t first = 0; first < touched_.size(); first += 32) {
+            auto some = std::span(touched_).subspan(first, std::min<size_t>(32, touched_.size() - first));
+            for (auto [side, other] : some) {
+                auto [left, right] = old_pair(merged, id, side, other);
+                table_.prefetch_slot(left, right);
+                if (sides_[other][side].count >= floor_) table_.prefetch_slot(side ? id : other, side ? other : id);
+            }
+            for (auto [side, other] : some) {
+                auto [left, right] = old_pair(merged, id, side, other);
+                table_.prefetch_record(left, right);
+            }
+            for (auto [side, other] : some) move_count(merged, id, side, other);
+        }
+    }
+
     // Moves a neighbour's occurrences from its pair with a part of the new token to its pair with the whole.
     void move_count(const Pair& merged, u32 id, int side, u32 other) {
-        Neighbour& neighbour = tokens_[other].sides[side];
-        Pair* old =
-            side ? table_.find(merged.right, other == id ? merged.left : other) : table_.find(other, merged.left);
-        if (old) old->count -= std::min(old->count, neighbour.count), enqueue_if_risen(*old);
+        Neighbour& neighbour = sides_[other][side];
+        auto [left, right] = old_pair(merged, id, side, other);
+        if (Pair* old = table_.find(left, right))
+            old->count -= std::min(old->count, neighbour.count), enqueue_if_risen(*old);
         if (neighbour.count < floor_ || !neighbour.size) return;
         Pair& pair = side ? add_pair(id, other) : add_pair(other, id);
         pair.count = neighbour.count;
@@ -326,8 +364,9 @@ class Merger {
     u32* cells_;
     MergeOptions options_;
     Progress& progress_;
-    std::unordered_map<std::string, u32> ids_;
+    TokenList texts_;
     std::vector<Token> tokens_;
+    std::vector<std::array<Neighbour, 2>> sides_;  // each token's occurrences before and after the newest one
     PairTable table_;
     Buffer<u32> positions_;
     std::vector<Candidate> queue_;

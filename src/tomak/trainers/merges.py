@@ -51,8 +51,9 @@ def learn_merges(
     budget = memory.for_learning(memory_limit, len(tokens) + new_tokens)
     for_words, threads = budget * 2 // 3, memory.thread_count(memory_limit)
     while True:
-        counts.native.drop_to_fit(for_words, *_WORD_COST)
-        for_words = counts.native.bytes_needed(*_WORD_COST)
+        if memory_limit is not None:
+            counts.native.drop_to_fit(for_words, *_WORD_COST)
+            for_words = counts.native.bytes_needed(*_WORD_COST)
         options = prefix, new_tokens, longest, min_frequency, by_likelihood, budget - for_words, longest_text
         try:
             learned = _kernel.learn_merges(counts.native, start, tokens, list(roles), *options, threads, report)
@@ -94,6 +95,9 @@ class _MergeTrainer(Trainer):
     continuing_subword_prefix = Setting(checks.optional(checks.text))
     end_of_word_suffix = Setting(checks.optional(checks.text))
 
+    def _learning_limit(self) -> int | None:
+        return self.memory_limit
+
     def _vocabulary(
         self,
         counts: WordCounts,
@@ -122,7 +126,7 @@ class _MergeTrainer(Trainer):
             (self.vocab_size if size is None else size) - len(vocab),
             prefix=prefix,
             min_frequency=self.min_frequency,
-            memory_limit=self.memory_limit,
+            memory_limit=self._learning_limit(),
             report=report,
             longest=longest,
             by_likelihood=by_likelihood,

@@ -16,6 +16,10 @@ class SuperwordTrainer(BpeTrainer):
     words: WordCounts
     word_tokens: int
 
+    def _learning_limit(self) -> int | None:
+        """The other stage's counts take the rest."""
+        return self.memory_limit and self.memory_limit * 2 // 3
+
     def learn_model(self, counts: WordCounts, model: BPE, report: Report) -> None:
         longest = memory.UNLIMITED if self.max_token_length is None else self.max_token_length - 1
         vocab, merges = self._vocabulary(self.words, report, size=self.word_tokens, longest=longest)
@@ -32,7 +36,7 @@ class SuperwordTrainer(BpeTrainer):
             self.vocab_size - len(vocab),
             prefix="",
             min_frequency=self.min_frequency,
-            memory_limit=self.memory_limit,
+            memory_limit=self._learning_limit(),
             report=report,
             longest_text=longest,
         )

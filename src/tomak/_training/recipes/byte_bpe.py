@@ -106,7 +106,7 @@ def byte_bpe(
         raise InvalidValueError("split_digits and digits both say how to cut numbers. Give only digits.")
     longest = checks.optional(checks.whole(2))(max_token_length, "max_token_length")
     specials = _special_tokens(request, bos_token, checks.text(eos_token, "eos_token"), reserved)
-    options = request._asdict() | {
+    options: dict[str, Any] = request._asdict() | {
         "special_tokens": specials,
         "min_frequency": min_frequency,
         "initial_alphabet": pre_tokenizers.ByteLevel.alphabet(),
