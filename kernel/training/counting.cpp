@@ -31,8 +31,8 @@ std::vector<Task> plan_tasks(const Encoder& encoder, std::span<const Text> texts
 
 class WordCounter::Tally {
   public:
-    Tally(const Encoder& encoder, WordCounts& counts, bool with_added)
-        : encoder_(encoder), counts_(counts), with_added_(with_added) {}
+    Tally(const Encoder& encoder, WordCounts& counts, bool with_added, bool thrifty)
+        : encoder_(encoder), counts_(counts), with_added_(with_added), thrifty_(thrifty) {}
 
     void add(Text text) {
         text_.clear();
@@ -62,7 +62,7 @@ class WordCounter::Tally {
                 std::string_view chunk(reinterpret_cast<const char*>(start), bounds[at + 1] - bounds[at]);
                 if (place != Place::kInside || !repeatable || chunk.size() > kLongestChunk)
                     add_words(chunk, place, 1);
-                else if (chunk.size() <= ChunkTable::kLongest && size - bounds[at] >= sizeof *key)
+                else if (!thrifty_ && chunk.size() <= ChunkTable::kLongest && size - bounds[at] >= sizeof *key)
                     *key++ = ChunkTable::Key::of(start, chunk.size());
                 else
                     chunks_.add(chunk, WordTable::hash_of(chunk), 1);
@@ -80,6 +80,7 @@ class WordCounter::Tally {
     const Encoder& encoder_;
     WordCounts& counts_;
     bool with_added_;
+    bool thrifty_;  // does without `short_chunks_`, which is faster than `chunks_` but takes twice the memory
     ChunkTable short_chunks_;
     WordTable chunks_;
     Buffer<ChunkTable::Key> keys_;
@@ -98,7 +99,8 @@ WordCounter::~WordCounter() = default;
 void WordCounter::add(std::span<const Text> texts, Progress& progress) {
     std::vector<Task> tasks = plan_tasks(encoder_, texts);
     size_t threads = std::min({threads_, tasks.size(), kRoundTasks});
-    while (tallies_.size() < threads) tallies_.push_back(std::make_unique<Tally>(encoder_, counts_, with_added_));
+    while (tallies_.size() < threads)
+        tallies_.push_back(std::make_unique<Tally>(encoder_, counts_, with_added_, bool(budget_)));
     std::function<void()> poll = [&] { progress.poll(); };
     for (size_t first = 0; first < tasks.size(); first += kRoundTasks) {
         run_tasks(std::min(kRoundTasks, tasks.size() - first), threads, poll, [&](size_t task, size_t thread) {
@@ -109,6 +111,7 @@ void WordCounter::add(std::span<const Text> texts, Progress& progress) {
         if (budget_ && counts_.bytes_needed(kCountingCost, progress) > *budget_)
             counts_.drop_to_fit(*budget_ / 2, kCountingCost, progress);
     }
+    if (budget_) tallies_.clear();
 }
 
 void WordCounter::flush(Progress& progress) {

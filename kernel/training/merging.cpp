@@ -16,8 +16,7 @@ namespace tomak::training {
 namespace {
 
 constexpr u32 kEdge = Corpus::kEdge, kLength = 1u << 31;
-constexpr size_t kBytesPerPair = 96;       // its record, slots and entries in the queue
-constexpr size_t kPairsInCache = 1 << 13;  // a smaller table gains nothing from prefetching
+constexpr size_t kBytesPerPair = 96;  // its record, slots and entries in the queue
 
 struct Candidate {
     u64 priority;
@@ -208,26 +207,12 @@ class Merger {
         for (u32 id : {pair.left, pair.right}) tokens_[id].pairs.push_back(&pair - table_.pairs.data());
     }
 
-    // Calls token(position) for each token, and pair(left, right, position) for each pair that may merge.
-    template <class VisitToken, class VisitPair>
-    void scan(VisitToken token, VisitPair pair) {
-        struct {
-            u32 left, right, at;
-        } found[64];
-        for (u32 at = 1, next; at + 1 < corpus_.cells.size();) {
-            size_t size = 0;
-            for (; size < std::size(found) && at + 1 < corpus_.cells.size(); at = next) {
-                next = after(at);
-                if (cells_[at] == kEdge) continue;
-                progress_.tick();
-                token(at);
-                if (may_merge(at, next)) found[size++] = {cells_[at], cells_[next], at};
-            }
-            if (table_.pairs.size() > kPairsInCache) {
-                for (auto each : std::span(found, size)) table_.prefetch_slot(each.left, each.right);
-                for (auto each : std::span(found, size)) table_.prefetch_record(each.left, each.right);
-            }
-            for (auto each : std::span(found, size)) pair(each.left, each.right, each.at);
+    template <class Visit>
+    void for_each_token(Visit visit) {
+        for (u32 at = 1, next; at + 1 < corpus_.cells.size(); at = next) {
+            progress_.tick();
+            next = after(at);
+            if (cells_[at] != kEdge) visit(at, next);
         }
     }
 
@@ -246,19 +231,21 @@ class Merger {
         table_ = {}, positions_ = {}, total_ = 0;
         for (Token& token : tokens_) token = {};
         Corpus::Counts counts(corpus_);
-        scan([&](u32 at) { tokens_[cells_[at]].count += counts[at], total_ += counts[at]; },
-             [&, pair_counts = counts](u32 left, u32 right, u32 at) mutable {
-                 Pair& pair = add_pair(left, right);
-                 pair.count += pair_counts[at], ++pair.size;
-             });
+        for_each_token([&](u32 at, u32 next) {
+            u64 count = counts[at];
+            tokens_[cells_[at]].count += count, total_ += count;
+            if (!may_merge(at, next)) return;
+            Pair& pair = add_pair(cells_[at], cells_[next]);
+            pair.count += count, ++pair.size;
+        });
         for (Token& token : tokens_) token.assume();
         table_.drop_below(floor_ = choose_floor());
         positions_.set_capacity(corpus_.cells.size() * 3 / 2 + 1024);
         for (Pair& pair : table_.pairs) reserve_positions(pair, std::exchange(pair.size, 0));
-        scan([](u32) {},
-             [&](u32 left, u32 right, u32 at) {
-                 if (Pair* pair = table_.find(left, right)) positions_[pair->first + pair->size++] = at;
-             });
+        for_each_token([&](u32 at, u32 next) {
+            Pair* pair = may_merge(at, next) ? table_.find(cells_[at], cells_[next]) : nullptr;
+            if (pair) positions_[pair->first + pair->size++] = at;
+        });
         refill_queue();
     }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <vector>
 
 #include "base/buffer.h"
 
@@ -18,23 +19,19 @@ class PairTable {
   public:
     Buffer<Pair> pairs;
 
-    PairTable() { index(1024); }
-
     // A look-up reads a slot and then a record. These fetch them ahead, in that order.
     // Unless they are inlined first, GCC drops the calls as having no effect.
     [[gnu::always_inline]] void prefetch_slot(u32 left, u32 right) const {
-        __builtin_prefetch(&slots_[home(tag_of(left, right))]);
+        __builtin_prefetch(&slots_[hash_of(left, right) & mask_]);
     }
     [[gnu::always_inline]] void prefetch_record(u32 left, u32 right) const {
-        u32 tag = tag_of(left, right);
-        size_t at = home(tag);
-        Slot slot = slots_[(at + (slots_[at].tag != tag)) & (slots_.size() - 1)];
-        __builtin_prefetch(pairs.data() + (slot.tag == tag && slot.index != kNone ? slot.index : 0));
+        u32 hash = hash_of(left, right), slot = slots_[(hash + !may_hold(slots_[hash & mask_], hash)) & mask_];
+        __builtin_prefetch(pairs.data() + (slot != kNone && may_hold(slot, hash) ? slot & mask_ : 0));
     }
 
     Pair* find(u32 left, u32 right) {
-        u32 index = slot_for(left, right).index;
-        return index == kNone ? nullptr : &pairs[index];
+        u32 slot = slot_for(left, right);
+        return slot == kNone ? nullptr : &pairs[slot & mask_];
     }
 
     // The result is valid until the next new pair.
@@ -53,39 +50,38 @@ class PairTable {
     }
 
   private:
-    // The tag, a part of the pair's hash, spares most look-ups the read of another pair's record.
-    struct Slot {
-        u32 tag = 0, index = kNone;
-    };
+    static u32 hash_of(u32 left, u32 right) { return mix(left, right) >> 32; }
 
-    static u32 tag_of(u32 left, u32 right) { return mix(left, right) >> 32; }
-    size_t home(u32 tag) const { return u64{tag} * slots_.size() >> 32; }
+    // The bits that a pair's index leaves free in its slot come from its hash. They spare most look-ups the read
+    // of another pair's record.
+    bool may_hold(u32 slot, u32 hash) const { return (slot ^ hash) <= mask_; }
 
-    Slot& slot_for(u32 left, u32 right) {
-        u32 tag = tag_of(left, right);
-        for (size_t at = home(tag);; at = (at + 1) & (slots_.size() - 1)) {
-            Slot& slot = slots_[at];
-            if (slot.index == kNone) return slot;
-            if (slot.tag == tag && pairs[slot.index].left == left && pairs[slot.index].right == right) return slot;
+    u32& slot_for(u32 left, u32 right) {
+        for (u32 hash = hash_of(left, right), at = hash;; ++at) {
+            u32& slot = slots_[at & mask_];
+            if (slot == kNone) return slot;
+            if (may_hold(slot, hash) && pairs[slot & mask_].left == left && pairs[slot & mask_].right == right)
+                return slot;
         }
     }
 
     void place(u32 index) {
         const Pair& pair = pairs[index];
-        slot_for(pair.left, pair.right) = {tag_of(pair.left, pair.right), index};
+        slot_for(pair.left, pair.right) = (hash_of(pair.left, pair.right) & ~mask_) | index;
     }
 
     void index(size_t slots) {
-        slots_ = {};
-        slots_.resize(slots);
-        std::fill(slots_.begin(), slots_.end(), Slot{});
+        slots_ = std::vector<u32>();
+        slots_.assign(slots, kNone);
+        mask_ = slots - 1;
         for (size_t at = 0; at < pairs.size(); ++at) {
             if (at + 16 < pairs.size()) prefetch_slot(pairs[at + 16].left, pairs[at + 16].right);
             place(at);
         }
     }
 
-    Buffer<Slot> slots_;
+    std::vector<u32> slots_ = std::vector<u32>(1024, kNone);
+    u32 mask_ = slots_.size() - 1;
 };
 
 }  // namespace tomak::training

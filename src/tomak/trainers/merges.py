@@ -49,7 +49,8 @@ def learn_merges(
     assert start is not None
     new_tokens = min(max(new_tokens, 0), _kernel.ID_LIMIT)
     budget = memory.for_learning(memory_limit, len(tokens) + new_tokens)
-    for_words, threads = budget * 2 // 3, memory.thread_count(memory_limit)
+    for_words = budget * 2 // 3
+    threads = memory.thread_count(None) if memory_limit is None else 1  # each thread keeps a heap of its own
     while True:
         if memory_limit is not None:
             counts.native.drop_to_fit(for_words, *_WORD_COST)
