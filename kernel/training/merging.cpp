@@ -7,10 +7,10 @@
 #include "training/merging.h"
 
 #include <cmath>
-#include <unordered_map>
 
 #include "training/corpus.h"
 #include "training/pair_table.h"
+#include "training/token_list.h"
 
 namespace tomak::training {
 namespace {
@@ -21,8 +21,17 @@ constexpr size_t kBytesPerPair = 96;  // its record, slots and entries in the qu
 struct Candidate {
     u64 priority;
     u32 left, right;
-    bool operator<(const Candidate& other) const {
-        return std::tie(priority, other.left, other.right) < std::tie(other.priority, left, right);
+};
+
+// Whether one candidate comes after another. Ties go to the lowest ids or, given the tokens' `texts`, to the last
+// texts.
+struct IsWorse {
+    const TokenList* texts = nullptr;
+    bool operator()(const Candidate& a, const Candidate& b) const {
+        if (texts && a.priority == b.priority) [[unlikely]]
+            return std::tie((*texts)[a.left], (*texts)[a.right]) < std::tie((*texts)[b.left], (*texts)[b.right]);
+        u64 a_ids = u64{a.left} << 32 | a.right, b_ids = u64{b.left} << 32 | b.right;
+        return (a.priority < b.priority) | ((a.priority == b.priority) & (a_ids > b_ids));
     }
 };
 
@@ -32,8 +41,13 @@ double fall(double n, double part) { return part * std::log(n) - (part < n ? (n 
 class Merger {
   public:
     Merger(Corpus& corpus, MergeOptions options, Progress& progress)
-        : corpus_(corpus), cells_(corpus.cells.data()), options_(std::move(options)), progress_(progress) {
-        for (const std::string& token : options_.tokens) ids_.emplace(token, tokens_.size()), tokens_.emplace_back();
+        : corpus_(corpus),
+          cells_(corpus.cells.data()),
+          options_(std::move(options)),
+          progress_(progress),
+          texts_(std::move(options_.tokens)) {
+        tokens_.resize(texts_.size()), sides_.resize(tokens_.size());
+        has_frozen_ = std::ranges::count(options_.roles, Role::kFrozen);
     }
 
     std::vector<LearnedMerge> run() {
@@ -53,6 +67,28 @@ class Merger {
         return merges;
     }
 
+    // In place of `run`, for a caller who chooses the merges. Any pair may be chosen, so none is forgotten.
+    void start_by_hand() {
+        is_worse_.texts = &texts_, highest_floor_ = 1;
+        build_index();
+    }
+
+    std::optional<LearnedMerge> peek() {
+        Pair* best = take_best();
+        if (!best) return {};
+        enqueue_if_risen(*best);
+        return LearnedMerge{best->left, best->right, joined(*best), best->count};
+    }
+
+    void merge_by_hand(u32 left, u32 right) {
+        require(std::max(left, right) < tokens_.size(), "a merge names an unknown token");
+        u32 id = id_of(joined({left, right}));
+        Pair* pair = table_.find(left, right);
+        if (pair && pair->count && !merge(*pair, id)) build_index();
+    }
+
+    u64 length() const { return total_; }
+
   private:
     struct Neighbour {
         u64 count = 0;
@@ -60,7 +96,6 @@ class Merger {
     };
     struct Token {
         u64 count = 0, assumed = 0;  // the queue holds for as long as the count stays above the assumed one
-        Neighbour sides[2];          // its occurrences before and after the newest token
         std::vector<u32> pairs;      // those that it is part of; kept only for the likelihood
         void assume() { assumed = count - count / 128; }
     };
@@ -76,20 +111,27 @@ class Merger {
     }
 
     std::string joined(const Pair& pair) const {
-        std::string_view right = options_.tokens[pair.right];
+        std::string_view right = texts_[pair.right];
         if (right.starts_with(options_.prefix)) right.remove_prefix(options_.prefix.size());
-        return std::string(options_.tokens[pair.left]).append(right);
+        return std::string(texts_[pair.left]).append(right);
+    }
+
+    bool may_make(const Pair& pair) const {
+        if (!has_frozen_ && texts_[pair.left].size() + texts_[pair.right].size() <= options_.longest_text) return true;
+        std::string token = joined(pair);
+        u32 known = texts_.find(token);
+        if (known != kNone && options_.roles[known] == Role::kFrozen) return false;
+        return size_t(utf8::count(utf8::bytes(token), utf8::bytes(token) + token.size())) <= options_.longest_text;
     }
 
     u32 id_of(const std::string& token) {
-        auto [found, is_new] = ids_.emplace(token, tokens_.size());
-        if (is_new) {
-            options_.tokens.push_back(token);
+        u32 id = texts_.find_or_add(token);
+        if (id == tokens_.size()) {
             options_.roles.push_back(Role::kFree);
-            tokens_.emplace_back();
+            tokens_.emplace_back(), sides_.emplace_back();
             ++progress_.done;
         }
-        return found->second;
+        return id;
     }
 
     // The count, or else the gain in the text's log likelihood under a unigram model, as bits in the same order.
@@ -110,7 +152,7 @@ class Merger {
         u64 priority = priority_of(pair, &Token::assumed);
         if (priority <= pair.queued) return;
         queue_.push_back({pair.queued = priority, pair.left, pair.right});
-        std::push_heap(queue_.begin(), queue_.end());
+        std::push_heap(queue_.begin(), queue_.end(), is_worse_);
     }
 
     void refill_queue() {
@@ -125,22 +167,23 @@ class Merger {
         for (u32 index : token.pairs) enqueue_if_risen(table_.pairs[index]), progress_.tick();
     }
 
-    const Pair* take_best() {
-        const Pair* best = nullptr;
+    Pair* take_best() {
+        Pair* best = nullptr;
         Candidate to_beat{};
         examined_.clear();
-        while (!queue_.empty() && (!best || to_beat < queue_.front())) {
+        while (!queue_.empty() && (!best || is_worse_(to_beat, queue_.front()))) {
             progress_.tick(16);
             Candidate top = queue_.front();
-            std::pop_heap(queue_.begin(), queue_.end());
+            table_.prefetch_slot(top.left, top.right);
+            std::pop_heap(queue_.begin(), queue_.end(), is_worse_);
             queue_.pop_back();
             Pair& pair = *table_.find(top.left, top.right);
             if (pair.queued != top.priority || pair.count < floor_) continue;
+            __builtin_prefetch(positions_.data() + pair.first);
             pair.queued = 0;
             top.priority = priority_of(pair, &Token::count);
-            if (!best || to_beat < top) {
-                auto known = ids_.find(joined(pair));
-                if (known != ids_.end() && options_.roles[known->second] == Role::kFrozen) continue;
+            if (!best || is_worse_(to_beat, top)) {
+                if (!may_make(pair)) continue;
                 best = &pair, to_beat = top;
             }
             examined_.push_back(&pair);
@@ -209,6 +252,7 @@ class Merger {
     // Writes the new token from left to right, and returns where it now stands.
     std::span<const u32> rewrite(const Pair& pair, u32 id) {
         u32 *first = positions_.data() + pair.first, *last = first + pair.size, *kept = first;
+        for (const u32* next = first; next < std::min(last, first + 16); ++next) __builtin_prefetch(cells_ + *next);
         for (const u32* next = first; next < last; ++next) {
             if (next + 16 < last) __builtin_prefetch(cells_ + next[16]);
             u32 at = *next;
@@ -249,30 +293,52 @@ class Merger {
         tokens_[id].assume();
         touched_.clear();
         for_each_neighbour(merged, [&](int side, u32 other, u32 left_at, u32 right_at) {
-            Neighbour& neighbour = tokens_[other].sides[side];
+            Neighbour& neighbour = sides_[other][side];
             if (!neighbour.count) touched_.push_back({side, other});
             neighbour.count += counts[left_at];
             neighbour.size += may_merge(left_at, right_at);
         });
         table_.find(pair.left, pair.right)->count = 0;
-        for (auto [side, other] : touched_) move_count(pair, id, side, other);
+        move_counts(pair, id);
         for_each_neighbour(merged, [&](int side, u32 other, u32 left_at, u32 right_at) {
-            u32& position = tokens_[other].sides[side].next_position;
+            u32& position = sides_[other][side].next_position;
             if (position != kNone && may_merge(left_at, right_at)) positions_[position++] = left_at;
         });
-        for (auto [side, other] : touched_) tokens_[other].sides[side] = {};
+        for (auto [side, other] : touched_) sides_[other][side] = {};
 
         for (u32 part : {pair.left, pair.right}) note_fall(tokens_[part]);
         if (queue_.size() > 2 * table_.pairs.size()) refill_queue();
         return true;
     }
 
+    // The pair that a neighbour of the new token was in before.
+    static std::pair<u32, u32> old_pair(const Pair& merged, u32 id, int side, u32 other) {
+        if (!side) return {other, merged.left};
+        return {merged.right, other == id ? merged.left : other};
+    }
+
+    void move_counts(const Pair& merged, u32 id) {
+        for (size_t first = 0; first < touched_.size(); first += 32) {
+            auto some = std::span(touched_).subspan(first, std::min<size_t>(32, touched_.size() - first));
+            for (auto [side, other] : some) {
+                auto [left, right] = old_pair(merged, id, side, other);
+                table_.prefetch_slot(left, right);
+                if (sides_[other][side].count >= floor_) table_.prefetch_slot(side ? id : other, side ? other : id);
+            }
+            for (auto [side, other] : some) {
+                auto [left, right] = old_pair(merged, id, side, other);
+                table_.prefetch_record(left, right);
+            }
+            for (auto [side, other] : some) move_count(merged, id, side, other);
+        }
+    }
+
     // Moves a neighbour's occurrences from its pair with a part of the new token to its pair with the whole.
     void move_count(const Pair& merged, u32 id, int side, u32 other) {
-        Neighbour& neighbour = tokens_[other].sides[side];
-        Pair* old =
-            side ? table_.find(merged.right, other == id ? merged.left : other) : table_.find(other, merged.left);
-        if (old) old->count -= std::min(old->count, neighbour.count), enqueue_if_risen(*old);
+        Neighbour& neighbour = sides_[other][side];
+        auto [left, right] = old_pair(merged, id, side, other);
+        if (Pair* old = table_.find(left, right))
+            old->count -= std::min(old->count, neighbour.count), enqueue_if_risen(*old);
         if (neighbour.count < floor_ || !neighbour.size) return;
         Pair& pair = side ? add_pair(id, other) : add_pair(other, id);
         pair.count = neighbour.count;
@@ -285,30 +351,59 @@ class Merger {
     u32* cells_;
     MergeOptions options_;
     Progress& progress_;
-    std::unordered_map<std::string, u32> ids_;
+    TokenList texts_;
     std::vector<Token> tokens_;
+    std::vector<std::array<Neighbour, 2>> sides_;  // each token's occurrences before and after the newest one
     PairTable table_;
     Buffer<u32> positions_;
     std::vector<Candidate> queue_;
     std::vector<Pair*> examined_;
     std::vector<std::pair<int, u32>> touched_;
+    IsWorse is_worse_;
+    bool has_frozen_;
     u64 floor_ = 0, highest_floor_ = ~u64{0}, total_ = 0;
 };
+
+Corpus starting_tokens(const WordCounts& counts, const Model& model, const MergeOptions& options, Progress& progress) {
+    require(options.roles.size() == options.tokens.size(), "every token needs a role");
+    return Corpus(counts, options.threads, progress, [&] {
+        return [&, tokens = Tokens()](Chars word, Buffer<u32>& cells) mutable {
+            tokens.ids.clear();
+            model.encode(word, tokens);
+            for (u32 id : tokens.ids)
+                cells.push(id < options.roles.size() && options.roles[id] != Role::kFrozen ? id : kEdge);
+        };
+    });
+}
 
 }  // namespace
 
 std::vector<LearnedMerge> learn_merges(const WordCounts& counts, const Model& model, MergeOptions options,
                                        Progress& progress) {
-    require(options.roles.size() == options.tokens.size(), "every token needs a role");
     options.least_count = std::max<u64>(options.least_count, 1);
-    Tokens tokens;
-    Corpus corpus(counts, progress, [&](Chars word, Buffer<u32>& cells) {
-        tokens.ids.clear();
-        model.encode(word, tokens);
-        for (u32 id : tokens.ids)
-            cells.push(id < options.roles.size() && options.roles[id] != Role::kFrozen ? id : kEdge);
-    });
+    Corpus corpus = starting_tokens(counts, model, options, progress);
     return Merger(corpus, std::move(options), progress).run();
 }
+
+struct PairIndex::State {
+    State(const WordCounts& counts, const Model& model, MergeOptions options, Progress::Listener listener)
+        : progress(std::move(listener)),
+          corpus(starting_tokens(counts, model, options, progress)),
+          merger(corpus, std::move(options), progress) {}
+    Progress progress;
+    Corpus corpus;
+    Merger merger;
+};
+
+PairIndex::PairIndex(const WordCounts& counts, const Model& model, MergeOptions options, Progress::Listener listener) {
+    options.least_count = 1;
+    state_ = std::make_unique<State>(counts, model, std::move(options), std::move(listener));
+    state_->merger.start_by_hand();
+}
+
+PairIndex::~PairIndex() = default;
+std::optional<LearnedMerge> PairIndex::commonest() { return state_->merger.peek(); }
+void PairIndex::merge(u32 left, u32 right) { state_->merger.merge_by_hand(left, right); }
+u64 PairIndex::length() const { return state_->merger.length(); }
 
 }  // namespace tomak::training
