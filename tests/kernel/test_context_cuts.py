@@ -38,7 +38,9 @@ def one_token_a_piece(*splitters):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_pieces_are_those_of_the_eager_run(seed, instruction_set):
     rng = random.Random(seed)
-    main = pre_tokenizers.Split(Regex(rng.choice([CL100K, O200K, *O200K_FROM_THE_RIGHT, *(random_regex(rng) for _ in range(6))])), "isolated")
+    main = pre_tokenizers.Split(
+        Regex(rng.choice([CL100K, O200K, *O200K_FROM_THE_RIGHT, *(random_regex(rng) for _ in range(6))])), "isolated"
+    )
     other = pre_tokenizers.Split(Regex(rng.choice(CLASSES)), rng.choice(["isolated", "removed", "merged_with_next"]))
     byte_level = pre_tokenizers.ByteLevel(rng.random() < 0.2)
     tokenizer = one_token_a_piece(*rng.choice([[main], [main], [other, main], [main, other], [byte_level]]))

@@ -19,8 +19,14 @@ from tomak._text.regex.pattern import compiled
 
 SEEDS = range(int(os.environ.get("TOMAK_SEEDS", 100)))
 PUBLISHED = [*FROM_THE_RIGHT, *O200K_FROM_THE_RIGHT, *DIGIT_STAGES, LINE_BREAKS]
-RELATIVES = [r"\d{1,4}(?=(?:\d{4})*(?!\d))", r"\d{1,3}(?=(?:\d{3})*+\D|(?>\d{3})*\z)", r"\G\d\d", r"(?:\r\n|\n)++", r"\R+"]
-EMPTY_ROUNDS = r"(a*)*b (?:a|)+b (?:|a)+ (?:a?b?)*1 (?:a*?){2,3}b (?:\b ?|a)+1 (a|b?)+\1 (?<=a\w*)1 (?<!(?:a|b1)+)\s"
+RELATIVES = [
+    r"\d{1,4}(?=(?:\d{4})*(?!\d))",
+    r"\d{1,3}(?=(?:\d{3})*+\D|(?>\d{3})*\z)",
+    r"\G\d\d",
+    r"(?:\r\n|\n)++",
+    r"\R+",
+]
+EMPTY_ROUNDS = r"(a*)*b (?:a|)+b (?:|a)+ (?:a?b?)*1 (?:a*?){2,3}b (?:\b-?|a)+1 (a|b?)+\1 (?<=a\w*)1 (?<!(?:a|b1)+)\s"
 
 
 def splitting(*stages):
@@ -117,7 +123,7 @@ def test_a_million_digits_that_never_reach_a_boundary():
     assert splitting((FROM_THE_RIGHT[0], "isolated")).encode("7" * 1_000_000 + "a").offsets == [(0, 1_000_001)]
 
 
-@pytest.mark.parametrize("source", [r"(\w)\1", r"(?<=ab)c", r"(a*)+b"])
+@pytest.mark.parametrize("source", [r"(\w)\1", r"(?<=ab)c", r"(|a)+b"])
 def test_a_regex_with_no_automaton_runs_no_python(source):
     tokenizer = splitting((source, "isolated"), (CL100K, "isolated"))
     assert tokenizer.plan.native and tokenizer.plan.cached

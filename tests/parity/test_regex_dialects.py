@@ -27,7 +27,7 @@ IN_BOTH = r"""
 """
 ONIGURUMA = r"^ $ \b x* a| (?=a) a{,2} a** \101 \0 (|a) \G \G\w|\b (?<=\G..)"
 FANCY_REGEX = r"(?s). (?P<n>a) \xE9 [a-z--b] \p{IsL} \p{Script=Han}"
-NO_AUTOMATON = r"(?<n>a)\k<n> (a)\1 (?<=a|bc). (?<=a+). (a*)+b a** (\w)(?=.*\1) (?<=\G..)"
+NO_AUTOMATON = r"(?<n>a)\k<n> (a)\1 (?<=a|bc). (?<=a+). (\w)(?=.*\1) (?<=\G..)"
 INVALID = r"(?s). (?P<n>a) \xE9 ( ) [a * \p{Foo} (a)\2 (a\1)"
 RARE = r"a\Kb \X \y (a)\g<1> (?~ab) (a)?(?(1)a|b) \cA \o{101} (?i)(a)\1"
 

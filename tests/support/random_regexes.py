@@ -24,13 +24,16 @@ def _sequence(rng, depth):
 
 
 def _part(rng, depth):
-    match rng.randrange(10 if depth else 4):
+    match rng.randrange(11 if depth else 4):
         case 0:
             return rng.choice(ANCHORS)
         case 1 | 2 | 3:
             return rng.choice(SETS) + rng.choice(["", *COUNTS])
         case 4 | 5 | 6:
             return f"(?{rng.choice('=!')}{_choice(rng, depth - 1)}{rng.choice(['', '', *ANCHORS[:4]])})"
+        case 8:  # its rounds may be empty
+            rounds = [rng.choice(SETS) + rng.choice(["?", "?", "*", "??"]) for _ in range(rng.randint(1, 2))]
+            return f"(?:{rng.choice(['', '', '|']).join(rounds)}){rng.choice(COUNTS)}"
         case 7:
             return f"(?<{rng.choice('=!')}{''.join(rng.choices(SETS, k=rng.choice([1, 1, 2])))})"
     return f"(?{rng.choice(':>')}{_choice(rng, depth - 1)}){rng.choice(['', *COUNTS])}"

@@ -50,20 +50,21 @@ def unseen_from_the_left(look_aheads: LookAheads) -> Flags:
 def edges_of_automaton(automaton: Automaton) -> MatchEdges:
     alphabet, targets, matches, starts, look_aheads = automaton
     outcomes, impossible = look_aheads.outcomes, ~_states_after(look_aheads)
-    classes = np.arange(targets.shape[2] - 1)
     apart = unseen_from_the_left(look_aheads) & ~matches[starts].any()
-    as_at_start = targets[starts[1, -1], outcomes[:, -1], :-1]
-    for x in classes:
-        states = distinct(targets[:, :, x].ravel())
-        at_end = matches[states, outcomes[TEXT_END, x], -1]
-        stops = ((targets[states] == DEAD) & (matches[states] == at_end[:, None, None])).all(axis=0)
-        begins_afresh = (targets[starts[:, x, None], outcomes[:, x], :-1] == as_at_start).all(axis=0)
-        apart[x] &= (stops[outcomes[:, x], :-1] & begins_afresh | impossible).all(axis=0)
+    as_at_start, dies = targets[starts[1, -1], outcomes[:, -1], :-1], targets == DEAD
+    one_start = len(outcomes) == 1 and (starts == starts[0, 0]).all()
+    like_end = {each: dies & (matches == matches[:, each, None, -1:]) for each in set(outcomes[TEXT_END].tolist())}
+    for x in range(len(apart)):
+        stops = like_end[outcomes[TEXT_END, x]][list(set(targets[:, :, x].ravel().tolist()))].all(axis=0)
+        safe = stops[outcomes[:, x], :-1]
+        if not one_start:
+            safe &= (targets[starts[:, x, None], outcomes[:, x], :-1] == as_at_start).all(axis=0)
+        apart[x] &= (safe | impossible).all(axis=0)
 
     after_one: Codes = targets[distinct(starts.ravel()), :, :-1]
-    always_matched = matches.all(axis=(1, 2))[after_one].all(axis=(0, 1))
+    always_matched = np.asarray(matches.all(axis=(1, 2)))[after_one].all(axis=(0, 1))
     matched_if_last = matches[after_one, outcomes[TEXT_END, :-1], -1].all(axis=(0, 1))
-    never_matched = (targets[:, :, :-1] == DEAD).all(axis=(0, 1))
+    never_matched = dies[:, :, :-1].all(axis=(0, 1))
     return MatchEdges(
         alphabet, apart, np.asarray(always_matched), np.asarray(matched_if_last), np.asarray(never_matched)
     )

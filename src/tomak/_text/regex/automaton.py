@@ -111,14 +111,15 @@ class _Builder:
     def moves(self, state: _State, outcome: Outcome) -> list[int]:
         """By class: twice the next state, plus 1 if a match ends before that character."""
         known: dict[bytes, _Reads] = {}
-        row = []
+        row, total = [], 0
         for char, looked_at in zip(self.classes, self.looked_at, strict=True):
             if looked_at not in known:
                 known[looked_at] = self.reads(state, outcome, char)
             reads, matched, work = known[looked_at]
-            self.spend(work)
+            total += work
             moved = {then: True for chars, then in reads if char[chars]}
             row.append(2 * self.state(tuple(moved), char) + matched if moved else matched)
+        self.spend(total)
         return row
 
 

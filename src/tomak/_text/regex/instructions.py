@@ -108,8 +108,9 @@ class Instructions:
 
     def _repeat(self, node: Repeat, then: int, rest: Node | None) -> int:
         item, least, most, lazy = node
-        if most != 1 and tree.may_be_empty(item):
-            raise NotRegularError("it repeats something that may be empty")
+        # An empty round ends the repeat, whereas an automaton just drops it. That is the same if it was tried last.
+        if most != 1 and tree.may_be_empty(item) and (rest is not None or not _tries_empty_last(item)):
+            raise NotRegularError("it repeats something that prefers to be empty")
         stop = then
         for later in range(1 if most is None else most - least):
             after = _joined(Repeat(item, 0, None if most is None else later, lazy), rest)
@@ -124,6 +125,21 @@ class Instructions:
             after = _joined(Repeat(item, later, None if most is None else most - least + later, lazy), rest)
             then = self._compile(item, then, after)
         return then
+
+
+def _tries_empty_last(node: Node) -> bool:
+    if not tree.may_be_empty(node):
+        return True
+    match node:
+        case tree.Concat(items):
+            return all(map(_tries_empty_last, items))
+        case tree.Choice(options):
+            return not any(map(tree.may_be_empty, options[:-1])) and _tries_empty_last(options[-1])
+        case Repeat(item, lazy=lazy):
+            return not lazy and _tries_empty_last(item)
+        case tree.Capture(item) | tree.Atomic(item):
+            return _tries_empty_last(item)
+    return True
 
 
 def _key(part: object) -> object:
