@@ -48,6 +48,17 @@ def test_ctrl_c_stops_a_search():
         tokenizer.encode(HOPELESS)
 
 
+@pytest.mark.parametrize("rows_before", [0, 3000, 6000])
+@capped()
+def test_ctrl_c_stops_the_other_threads_too(rows_before):
+    os.environ["TOMAK_NUM_THREADS"] = "2"
+    pattern.BACKTRACKING_SECONDS = 1000
+    tokenizer = splitting(EXPONENTIAL)
+    interrupt_soon()
+    with pytest.raises(KeyboardInterrupt):
+        tokenizer.encode_ids(["b"] * rows_before + [HOPELESS] * (6001 - rows_before))
+
+
 @capped()
 def test_open_choices_are_limited():
     with pytest.raises(InvalidValueError, match="open choices"):

@@ -16,7 +16,6 @@ from tomak._steps.context_cuts import context_cuts
 from tomak._steps.cuts import MOST_RULES
 from tomak._support import resources
 from tomak._text.byte_alphabet import ALPHABET
-from tomak._text.regex.automaton import NotRegularError
 from tomak.models.base import Banned
 from tomak.normalizers import Normalizer
 from tomak.pre_tokenizers import PreTokenizer
@@ -24,19 +23,15 @@ from tomak.pre_tokenizers import PreTokenizer
 
 def _lower(block: Normalizer | PreTokenizer) -> tuple[list[Step], str]:
     """A block's steps, with the reason if they run in Python."""
-    reason = PYTHON_CODE
-    try:
-        if (
-            not block.is_overridden("kernel_steps", "normalize", "pre_tokenize")
-            and (steps := block.kernel_steps()) is not None
-        ):
-            return steps, ""
-    except NotRegularError as error:
-        reason = str(error)
+    if (
+        not block.is_overridden("kernel_steps", "normalize", "pre_tokenize")
+        and (steps := block.kernel_steps()) is not None
+    ):
+        return steps, ""
     if isinstance(block, PreTokenizer):
-        return [InPython(block.pre_tokenize)], reason
+        return [InPython(block.pre_tokenize)], PYTHON_CODE
     normalize = block.normalize
-    return [InPython(lambda pieces: pieces.normalize(normalize))], reason
+    return [InPython(lambda pieces: pieces.normalize(normalize))], PYTHON_CODE
 
 
 def _cuts_between_words(steps: list[Step]) -> Cuts:

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tomak._text.charset import CharSet, Codes, Flags, range_starts
-from tomak._text.regex.instructions import Instructions
-from tomak._text.regex.instructions import NotRegularError as NotRegularError
+from tomak._text.regex.instructions import Instructions, NotRegularError
 from tomak._text.regex.look_aheads import LookAheads, Outcome, build_look_aheads
 from tomak._text.regex.tree import Node
 

@@ -10,7 +10,8 @@ from typing import Any
 from tomak._support import checks
 from tomak._support.pickling import public
 from tomak._text.regex import tree as regex_tree
-from tomak._text.regex.automaton import Automaton, NotRegularError, build_automaton
+from tomak._text.regex.automaton import Automaton, build_automaton
+from tomak._text.regex.instructions import NotRegularError
 from tomak._text.regex.tree import Node
 from tomak.errors import InvalidValueError, TimeLimitError
 
