@@ -1,5 +1,6 @@
 #include "base/parallel.h"
 
+#include <algorithm>
 #include <condition_variable>
 #include <memory>
 #include <thread>
@@ -84,6 +85,14 @@ Helpers::Helpers(size_t count, const std::function<void(size_t)>& job) {
         }
     } catch (const std::exception&) {  // the threads that did start do the work
     }
+}
+
+bool Helpers::finish_within(std::chrono::milliseconds time) {
+    return std::ranges::all_of(helpers_, [&](Helper* helper) {
+        std::unique_lock lock(helper->mutex);
+        if (!helper->started) helper->job = nullptr;
+        return helper->changed.wait_for(lock, time, [&] { return !helper->job; });
+    });
 }
 
 Helpers::~Helpers() {

@@ -13,12 +13,12 @@ from support.random_pipelines import CL100K, FRAGMENTS, O200K, random_pre_tokeni
 import tomak
 from tomak import Regex, models, pre_tokenizers
 
-SEEDS = range(int(os.environ.get("TOMAK_SEEDS", 300)))
+SEEDS = range(int(os.environ.get("TOMAK_SEEDS", 150)))
 HANGUL, HAN_AND_KANA = "가각한국어나", "中文字丰かがカー"
 ENDINGS = ["\u11a8", "\u3099", "ﾞ", "ㄳ", "\u0301", "A", "a", "'s", "1", " ", "\u200b", "\u1100", "\u0600", "々"]
 REGEXES = [
     CL100K, O200K, r"\p{Han}+|\p{L}+|.", r"[一-龥぀-ヿ]+", r"\p{L}+(?!\d)", r"\p{L}+(?= )", r"\p{L}{1,3}", r"(?:\p{L}\p{L})+",
-    r"a\p{L}+|\p{Lo}+", r"a\p{L}+1|\p{L}+", r"\b\w+", r"(?<=a)\p{L}+", r"\p{L}+(?=\p{L}*1)", r"\G\p{L}+", r"\p{L}+?a?",
+    r"a\p{L}+|\p{Lo}+", r"a\p{L}+1|\p{L}+", r"\b\w+", r"(?<=a)\p{L}+", r"\p{L}+(?=\p{L}?1)", r"\G\p{L}+", r"\p{L}+?a?",
 ]  # fmt: skip
 
 

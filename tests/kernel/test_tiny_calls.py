@@ -22,7 +22,8 @@ LOOKUPS_IN_A_SEQUENCE = ["word_to_tokens", "word_to_chars", "char_to_token", "ch
 
 
 def in_the_kernel(call, *arguments, **options):
-    call(*arguments, **options)
+    for _ in ("prepare the method", "learn the keywords"):
+        call(*arguments, **options)
     with python_calls() as names:
         result = call(*arguments, **options)
     assert names == []

@@ -150,3 +150,4 @@ class EncodeOptions(NamedTuple):
     """A template for one text, to use in place of the post-processor."""
     continued: bool = False
     """The first text is the rest of one that was parted at `Encoder.next_break`."""
+    most_threads: int | None = None

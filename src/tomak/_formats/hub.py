@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from tomak._formats.snapshot import Snapshot
 
 CONFIG, TEMPLATE, MORE_TEMPLATES = "tokenizer_config.json", "chat_template.jinja", "additional_chat_templates"
-_COMPANIONS = (CONFIG, "config.json", "special_tokens_map.json", "added_tokens.json", TEMPLATE)
+_COMPANIONS = (CONFIG, "config.json", "special_tokens_map.json", "added_tokens.json", "normalizer.json", TEMPLATE)
 
 
 class _Place(NamedTuple):

@@ -114,7 +114,9 @@ class ChatRules(NamedTuple):
         chats = [each.chat for each in rendered]
         encoded = chat.encode_chats(tokenizer, chats, EncodeOptions(add_special_tokens=False, columns=Columns.OFFSETS))
         starts, counts = encoded.starts(), Counter[str]()
-        (ids, offsets), lengths = _ids_and_offsets(encoded), np.diff(starts)
+        rows, lengths = encoded.ragged(offsets=True), np.diff(starts)
+        assert rows.offsets is not None
+        ids, offsets = rows.ids, rows.offsets
         loss = _touching_answers(chats, offsets, lengths)
         loss[starts[:-1][lengths > 0]] = False  # nothing comes before a chat's first token to predict it from
         if self.longest and (over := lengths > self.longest).any():
@@ -132,11 +134,6 @@ class ChatRules(NamedTuple):
         with_loss = np.logical_or.reduceat(loss, ends - lengths) if len(ends) else loss
         counts.update(loss_tokens=int(np.count_nonzero(loss)), chats_without_loss=int((~with_loss).sum()))
         return EncodedChats(ids, ends, loss, counts)
-
-
-def _ids_and_offsets(encoded: EncodedBatch) -> tuple[NDArray[Any], NDArray[Any]]:
-    edges = chain.from_iterable(chain.from_iterable(each.offsets for each in encoded.encodings()))
-    return encoded.ragged().ids, np.fromiter(edges, np.int64).reshape(-1, 2)
 
 
 def _touching_answers(chats: list[chat.Chat], offsets: NDArray[Any], lengths: NDArray[np.int64]) -> NDArray[np.bool_]:

@@ -12,6 +12,7 @@ import tomak
 from tomak._engine.options import EncodeOptions
 from tomak._support import checks
 from tomak.encoding.template import Template
+from tomak._formats.encodings import RANK_FILES
 from tomak.errors import InvalidValueError, MissingFileError, TomakError
 from tomak.models import BPE, Unigram, WordLevel, WordPiece
 from tomak.tokenizer import Tokenizer
@@ -54,7 +55,8 @@ def configured(given: Any) -> Any:
         return given
     if (path := Path(given)).name == "tokenizer.json" and path.with_name("tokenizer_config.json").is_file():
         given = path.parent
-    return None if os.path.isfile(given) else tomak.AutoTokenizer.from_pretrained(given)
+    is_lone_file = os.path.isfile(given) or (given in RANK_FILES and not os.path.exists(given))
+    return None if is_lone_file else tomak.AutoTokenizer.from_pretrained(given)
 
 
 def _own_marker(role: str, given: Any, tokenizer: Tokenizer) -> str:

@@ -58,6 +58,8 @@ def apply_template(
     chats = [renderer.render(messages) for messages in conversations]
     if not tokenize:
         return [each.text for each in chats] if batched else chats[0].text
+    if not return_dict and not return_assistant_tokens_mask:
+        request = request | {"return_attention_mask": False, "return_token_type_ids": False}
     options = tokenizer._options(Request.of(request))
     if return_assistant_tokens_mask:
         options = options._replace(engine=options.engine._replace(columns=Columns.OFFSETS))

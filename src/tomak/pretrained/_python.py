@@ -15,7 +15,7 @@ from tomak._support.files import read_bytes
 from tomak.errors import InvalidValueError, MissingFileError
 from tomak.pretrained._base import PreTrainedTokenizerBase
 from tomak.pretrained._folder import SavedTokenizer
-from tomak.pretrained._id_lists import Ids, finish_rows
+from tomak.pretrained._id_lists import Ids, gather
 from tomak.pretrained._inputs import InputError, as_list, is_pair, read_inputs
 from tomak.pretrained._options import Options, Request, warn_of_unknown
 from tomak.pretrained.batch_encoding import BatchEncoding
@@ -207,11 +207,7 @@ class PreTrainedTokenizer(PreTrainedTokenizerBase):
         return self._gather(ids, batched, options)
 
     def _gather(self, ids: list[tuple[Ids, Ids | None]], batched: bool, options: Options) -> BatchEncoding:
-        rows = finish_rows(self, ids, options)
-        if not batched:
-            return BatchEncoding(rows[0], None, options.tensors, prepend_batch_axis=True)
-        columns = {name: [row[name] for row in rows] for name in (rows[0] if rows else options.columns)}
-        return BatchEncoding(columns, None, options.tensors)
+        return gather(self, ids, batched, options)
 
     def _added_for_chats(self) -> AddedTokens:
         added, known = self._added, vars(self).get("_cached_added")

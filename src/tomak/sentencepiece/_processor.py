@@ -175,15 +175,13 @@ class SentencePieceProcessor:
 
         given = input if isinstance(input, list) else [input]
         texts = [text if type(text) is str else as_text(text) for text in given]
-        one_by_one = 0 <= self._threads(num_threads, thread_pool) <= 1
+        threads = self._threads(num_threads, thread_pool)
         if form.has_positions:
             in_bytes = bool(given) and isinstance(given[0], bytes) if return_bytes is None else return_bytes
             rows = [self._aligned(text, tokenizer.encode(text)).as_type(form.kind, in_bytes) for text in texts]
         else:
-            if one_by_one:
-                rows = [tokenizer.encode(text).ids for text in texts]
-            else:
-                rows = tokenizer.program.encode(texts, None, EncodeOptions()).lists("ids")
+            options = EncodeOptions(most_threads=None if threads < 0 else max(threads, 1))
+            rows = tokenizer.program.encode(texts, None, options).lists("ids")
             rows = rows if form.is_plain else list(map(form.of, rows, texts))
         return rows if isinstance(input, list) else rows[0]
 

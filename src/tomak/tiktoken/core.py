@@ -118,9 +118,8 @@ class Encoding:
 
     def encode_ordinary_batch(self, text: Iterable[str], *, num_threads: int = 8) -> list[list[int]]:
         """`encode_ordinary` for each text."""
-        if _thread_count(num_threads, "num_threads") == 1:
-            return list(map(self.encode_ordinary, text))
-        return self._ordinary.program.encode(tuple(text), None, EncodeOptions()).lists("ids")
+        options = EncodeOptions(most_threads=_thread_count(num_threads, "num_threads"))
+        return self._ordinary.program.encode(tuple(text), None, options).lists("ids")
 
     def encode_batch(
         self,
@@ -133,9 +132,7 @@ class Encoding:
         """`encode` for each text."""
         if not (options := self._special.options(texts := tuple(text), allowed_special, disallowed_special)):
             return self.encode_ordinary_batch(texts, num_threads=num_threads)
-        if _thread_count(num_threads, "num_threads") == 1:
-            return [self._special.encode((each,), options)[0] for each in texts]
-        return self._special.encode(texts, options)
+        return self._special.encode(texts, options._replace(most_threads=_thread_count(num_threads, "num_threads")))
 
     def encode_with_unstable(self, text: str, **options: Any) -> NoReturn:
         raise NotImplementedError("tomak.tiktoken has no encode_with_unstable. Use tiktoken itself for that call.")

@@ -49,11 +49,13 @@ class Encoder:
         ends: tuple[Sequence[int], Sequence[int]] = ((), ()),
         continued: bool = False,
         guarded: Sequence[Sequence[Span]] = (),
+        most_threads: int | None = None,
     ) -> _kernel.Rows:
         """A text is read until it has given `enough` ids. `ends` are ids to write before and after each text."""
         seed = self._model.next_seed() if self._is_random else 0
         takes_bytes = isinstance(texts, StrsOrBytes)
-        options: Any = (takes_bytes, self._count_threads, detail, enough, keep_ids, *ends, seed, continued, guarded)
+        count_threads = (lambda: min(most_threads, self._count_threads())) if most_threads else self._count_threads
+        options: Any = (takes_bytes, count_threads, detail, enough, keep_ids, *ends, seed, continued, guarded)
         try:
             return self.native.encode(texts, *options)
         except _kernel.InvalidText:

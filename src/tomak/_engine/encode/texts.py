@@ -28,6 +28,7 @@ class CallTexts:
 
     def rows(self, detail: _kernel.Detail, **limits: Any) -> _kernel.Rows:
         options = self.options
+        limits["most_threads"] = options.most_threads
         if not options.pre_split:
             guarded = options.guard.spans if options.guard else ()
             return self.encoder.run(self.inputs, detail, continued=options.continued, guarded=guarded, **limits)
