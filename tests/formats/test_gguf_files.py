@@ -116,7 +116,7 @@ def test_tokens_that_llama_cpp_knows_by_name(saved):
     mislabelled = tomak.load(saved(byte_level(token_type=None)))
     assert mislabelled.encode("<|im_end|>").ids == [260] and len(mislabelled.encode("<|im_start|>")) > 1
     phi = tomak.load(saved(scored(**{"general.name": "Phi3"})))
-    assert phi.encode("</s>\n a", add_special_tokens=False).ids == [2, 7]
+    assert phi.encode("</s>\n\u3000 a", add_special_tokens=False).ids == [2, 7]
 
 
 def test_overlapping_special_tokens_match_from_the_left(saved):
