@@ -12,7 +12,11 @@ from tomak._support import resources
         ("0::/", {"cpu.max": "max 100000"}, None),
         ("0::/pod/box", {"pod/cpu.max": "50000 100000", "pod/box/cpu.max": "max 100000"}, 1),
         ("0::/hidden/from/us", {"cpu.max": "400000 100000"}, 4),
-        ("3:memory:/a\n2:cpu,cpuacct:/a", {"cpu,cpuacct/cpu.cfs_quota_us": "200000", "cpu,cpuacct/cpu.cfs_period_us": "100000"}, 2),
+        (
+            "3:memory:/a\n2:cpu,cpuacct:/a",
+            {"cpu,cpuacct/cpu.cfs_quota_us": "200000", "cpu,cpuacct/cpu.cfs_period_us": "100000"},
+            2,
+        ),
         ("2:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, None),
         ("", {}, None),
     ],

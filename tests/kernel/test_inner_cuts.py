@@ -68,7 +68,17 @@ def test_many_of_those_pipelines_were_cut():
 def test_published_tokenizers_are_cut_and_keep_their_ids(name):
     rng = random.Random(0)
     ours, theirs = tomak.load(hub_file(name)), tokenizers.Tokenizer.from_file(str(hub_file(name)))
-    words = ["대한민국의", "역사를", "연구하는", "사람들은", "中华人民共和国", "自然语言处理", "ありがとうございます", "東京タワー", *ENDINGS[5:]]
+    words = [
+        "대한민국의",
+        "역사를",
+        "연구하는",
+        "사람들은",
+        "中华人民共和国",
+        "自然语言处理",
+        "ありがとうございます",
+        "東京タワー",
+        *ENDINGS[5:],
+    ]
     texts = ["".join(rng.choices(words, k=rng.randrange(1, 30))) for _ in range(300)]
     assert ours.encode_ids(texts).tolist() == [encoding.ids for encoding in theirs.encode_batch(texts)]
     if name != "t5":  # it knows no Hangul or Han, and joins unknown characters into one token

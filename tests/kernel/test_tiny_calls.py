@@ -131,7 +131,9 @@ def test_a_long_prompt_primes_a_stream_as_its_steps_would(seed):
     prompt, new = (tokenizer.encode("".join(random_text(rng) for _ in range(size))).ids for size in (25, 2))
     primed, stepped = DecodeStream(prompt, skip), DecodeStream(None, skip)
     stepped.step(tokenizer, prompt)
-    texts = ["".join([*(each.step(tokenizer, id) or "" for id in new), each.flush() or ""]) for each in (primed, stepped)]
+    texts = [
+        "".join([*(each.step(tokenizer, id) or "" for id in new), each.flush() or ""]) for each in (primed, stepped)
+    ]
     assert texts[0] == texts[1] or not new
 
 
@@ -151,10 +153,15 @@ KEYWORDS = [
 
 @pytest.mark.parametrize("name", ["gpt2", "bert", "xlmr"])
 def test_the_calls_of_a_tokenizer_class(name):
-    tokenizer, text = tomak.AutoTokenizer.from_pretrained(HUB[name], clean_up_tokenization_spaces=False), TEXT + "</s>[SEP]"
+    tokenizer, text = (
+        tomak.AutoTokenizer.from_pretrained(HUB[name], clean_up_tokenization_spaces=False),
+        TEXT + "</s>[SEP]",
+    )
     for keywords in KEYWORDS:
         found, expected = in_the_kernel(tokenizer, text, **keywords), tokenizer([text], **keywords)
-        assert type(found) is type(expected) and list(found.items()) == [(key, rows[0]) for key, rows in expected.items()]
+        assert type(found) is type(expected) and list(found.items()) == [
+            (key, rows[0]) for key, rows in expected.items()
+        ]
         assert (found.tokens(), found.word_ids()) == (expected.tokens(), expected.word_ids())
         assert in_the_kernel(tokenizer.encode, text, **keywords) == found["input_ids"]
         assert pickle.loads(pickle.dumps(found)) == found

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import copyreg
 import sys
-import weakref
 from collections.abc import Iterator
 from typing import Any, ClassVar, TypeVar
 
 import orjson
 
-from tomak._blocks.setting import Setting, Watch, Watched
+from tomak._blocks.setting import Setting, Watched
 from tomak._support import checks
 from tomak._support.files import parse_json
 from tomak._support.pickling import public

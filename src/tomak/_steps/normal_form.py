@@ -71,7 +71,9 @@ class NormalForm(Step):
     def keeps(self, later: Script) -> Script:
         sources, firsts, _ = self.decompositions.edges()
         joining = self.attaching | CharSet.of(sources[self.attaching.holds(firsts)])
-        return later.before(self._unstable, CharSet.of(self.compositions[0]) | self.restored | _LEADS | _SYLLABLES, joining)
+        return later.before(
+            self._unstable, CharSet.of(self.compositions[0]) | self.restored | _LEADS | _SYLLABLES, joining
+        )
 
     def passing_pairs(self) -> Flags:
         return np.ones((len(ASCII), len(ASCII)), bool)

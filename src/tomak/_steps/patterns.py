@@ -123,7 +123,9 @@ class Split(_Search):
         each place and goes on living. The right side's search then leaves the run in another of those states than
         the whole text's. So the class after the run must lead all of them to one state, or it is a spoiler.
         """
-        if not self.pattern.is_regular or not (self.behavior == "isolated" or (self.behavior == "removed" and self.invert)):
+        if not self.pattern.is_regular or not (
+            self.behavior == "isolated" or (self.behavior == "removed" and self.invert)
+        ):
             return None
         _, targets, matches, starts, _ = self.pattern.automaton
         if targets.shape[1] > 1 or (starts != starts[0, 0]).any() or matches[starts].any() or not classes.any():
@@ -131,7 +133,9 @@ class Split(_Search):
         targets, matches = targets[:, 0, :-1], matches[:, 0]
         living = distinct(targets[:, classes].ravel())
         living = living[living != DEAD]
-        if (targets[[starts[0, 0], *living]][:, classes] == DEAD).any() or not matches[living][:, [*classes, True]].all():
+        if (targets[[starts[0, 0], *living]][:, classes] == DEAD).any() or not matches[living][
+            :, [*classes, True]
+        ].all():
             return None
         agree = (targets[living] == targets[living[0]]) & matches[living, :-1]
         return np.asarray(~agree.all(axis=0) & ~classes)

@@ -18,7 +18,6 @@ from tomak import chat
 from tomak._documents.chats import ChatRecord
 from tomak._documents.tally import BAD_RECORDS, Tally
 from tomak._engine.options import Columns, EncodeOptions
-from tomak._engine.results import EncodedBatch
 from tomak._support import checks
 from tomak._support.files import read_text
 from tomak.corpus.marking import Marker, configured, marker_id

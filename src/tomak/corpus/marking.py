@@ -10,9 +10,9 @@ import orjson
 
 import tomak
 from tomak._engine.options import EncodeOptions
+from tomak._formats.encodings import RANK_FILES
 from tomak._support import checks
 from tomak.encoding.template import Template
-from tomak._formats.encodings import RANK_FILES
 from tomak.errors import InvalidValueError, MissingFileError, TomakError
 from tomak.models import BPE, Unigram, WordLevel, WordPiece
 from tomak.tokenizer import Tokenizer

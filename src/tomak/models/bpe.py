@@ -145,7 +145,9 @@ class BPE(SeededModel, name="BPE"):
         return super().to_tables() | {"merges": self.merge_pairs()}
 
     def to_json_tables(self) -> Spec:
-        return super().to_json_tables() | {"merges": orjson.Fragment(self.kernel_vocabulary.merges_json(self.merge_ids))}
+        return super().to_json_tables() | {
+            "merges": orjson.Fragment(self.kernel_vocabulary.merges_json(self.merge_ids))
+        }
 
     def to_spec(self, *, json_tables: bool = False) -> Spec:
         unset = {"seed": self.seed is None, "rank_by_result": not self.rank_by_result}

@@ -22,7 +22,6 @@ from tomak.models.base import Banned
 from tomak.normalizers import Normalizer
 from tomak.pre_tokenizers import PreTokenizer
 
-
 _Lowered = tuple[_kernel.Encoder, Cuts, list[Stage]]
 _MOST_SHARED = 4
 
@@ -126,7 +125,9 @@ class Compiler:
             cuts = step.cuts_within_words(cuts)
         return cuts
 
-    def encoder(self, banned: Banned = frozenset(), guarded: Banned = frozenset(), *, words_only: bool = False) -> _Lowered:
+    def encoder(
+        self, banned: Banned = frozenset(), guarded: Banned = frozenset(), *, words_only: bool = False
+    ) -> _Lowered:
         """With `words_only`, no cut falls within a word, since a trainer is going to count them."""
         # Tokens that the model lacks make no difference to it, so its tables can serve many sets of banned ones.
         unmade = frozenset(id for id in banned | guarded if self.pipeline.model.kernel_vocabulary.token(id) is not None)
