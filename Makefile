@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SUITE ?= heavy or not heavy
+JOBS ?= 2
 SECONDS_EACH ?= 300
 EXTRAS := charts,korean,parquet,playground,ray
 KERNEL := $(shell find kernel -name '*.h' -o -name '*.cpp')
@@ -15,10 +16,10 @@ demo: .venv/tomak.stamp
 setup: $(FOR_TESTS) .venv/lint.stamp
 
 test: $(FOR_TESTS)
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n $(JOBS) --dist worksteal
 
-test-all: $(FOR_TESTS) .venv/heavy.stamp
-	$(BIN)/pytest -q -m "$(SUITE)"
+test-all: $(FOR_TESTS) .venv/xgrammar.stamp
+	$(BIN)/pytest -q -n $(JOBS) --dist loadfile -m "$(SUITE)"
 
 test-sanitized: $(FOR_TESTS)
 	TOMAK_SEEDS=60 tools/sanitize.sh address tests/kernel tests/fuzz tests/parity/test_random_pipelines.py
@@ -74,6 +75,10 @@ $(BIN)/python:
 	@echo "Building the kernel, which takes a minute or two the first time."
 	$(BIN)/pip install -q --no-build-isolation --config-settings=build-dir=build/editable -e .
 	$(BIN)/python -m compileall -q src
+	touch $@
+
+.venv/xgrammar.stamp: .venv/heavy.stamp
+	$(BIN)/pip install -q --no-deps xgrammar==0.2.9
 	touch $@
 
 # This names the installed tomak, so that an extra that ships as source is built with the tools that it asks for.

@@ -1,4 +1,4 @@
-"""Cuts within words of Korean, Chinese and Japanese give the ids of the whole word. Set TOMAK_SEEDS for a longer run."""
+"""Cuts within words of Korean, Chinese and Japanese keep the ids. Set TOMAK_SEEDS for a longer run."""
 
 import os
 import random
@@ -17,8 +17,9 @@ SEEDS = range(int(os.environ.get("TOMAK_SEEDS", 150)))
 HANGUL, HAN_AND_KANA = "가각한국어나", "中文字丰かがカー"
 ENDINGS = ["\u11a8", "\u3099", "ﾞ", "ㄳ", "\u0301", "A", "a", "'s", "1", " ", "\u200b", "\u1100", "\u0600", "々"]
 REGEXES = [
-    CL100K, O200K, r"\p{Han}+|\p{L}+|.", r"[一-龥぀-ヿ]+", r"\p{L}+(?!\d)", r"\p{L}+(?= )", r"\p{L}{1,3}", r"(?:\p{L}\p{L})+",
+    CL100K, O200K, r"\p{Han}+|\p{L}+|.", r"[一-龥぀-ヿ]+", r"\p{L}+(?!\d)", r"\p{L}+(?= )", r"\p{L}{1,3}",
     r"a\p{L}+|\p{Lo}+", r"a\p{L}+1|\p{L}+", r"\b\w+", r"(?<=a)\p{L}+", r"\p{L}+(?=\p{L}?1)", r"\G\p{L}+", r"\p{L}+?a?",
+    r"(?:\p{L}\p{L})+",
 ]  # fmt: skip
 
 

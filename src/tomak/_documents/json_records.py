@@ -141,10 +141,10 @@ def _texts_of_lines(stream: OpenFile) -> Iterator[Documents]:
     for first, lines in stream.lines():
         field, keys = picker.field, picker.keys
         names = [field or "", *(keys or ())]
-        if field and stream.part.takes_utf8 and all(map(is_unicode, names)):
-            if (found := _kernel.texts_of_lines(tuple(lines), field, names if keys else None)) is not None:
-                yield Documents(found)
-                continue
+        as_utf8 = field and stream.part.takes_utf8 and all(map(is_unicode, names))
+        if as_utf8 and (found := _kernel.texts_of_lines(tuple(lines), names[0], names if keys else None)) is not None:
+            yield Documents(found)
+            continue
         texts: list[str] = []
         for number, line in enumerate(lines, first):
             try:

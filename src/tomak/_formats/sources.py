@@ -11,6 +11,10 @@ from tomak.errors import InvalidValueError, MissingFileError
 
 
 def read_source(repository: Repository) -> Pipeline:
+    if (repository := repository.with_gguf_file()).gguf_file is not None:
+        from tomak._formats import gguf
+
+        return gguf.read_model(repository, repository.gguf_file)[0]
     if not as_path(repository.source).exists() and repository.source in RANK_FILES:
         return _read_encoding(str(repository.source), repository)
     path = locate(repository)
@@ -42,6 +46,10 @@ def locate(repository: Repository) -> Path:
     if len(others) == 1:
         return others[0]
     way_out = f" Pass one of {', '.join(file.name for file in others)}." if others else ""
+    if repository.snapshot and (
+        ggufs := [name for name in repository.snapshot.to_files or () if name.endswith(".gguf")]
+    ):
+        way_out = f" Name a GGUF file with gguf_file=, or as {repository.source}/{ggufs[0]}."
     raise MissingFileError(
         f"{repository.source} has no tokenizer.json, nor any of {', '.join(FILE_NAMES[1:])}.{way_out}"
     )

@@ -43,7 +43,7 @@ def search_vocabulary(tokenizer: Tokenizer, query: str, *, limit: int = 50) -> l
 
     def closeness(each: VocabularyEntry) -> tuple[bool, bool, bool, int, int]:
         exact, whole = query in (each.text, each.token), each.text.strip().casefold() == wanted
-        return each.id != id, not exact, not whole, len(each.text.strip()) * bool(query), each.id
+        return each.id != id, not exact, not whole and bool(query), len(each.text.strip()) * bool(query), each.id
 
     found = (
         each

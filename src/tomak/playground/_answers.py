@@ -9,7 +9,7 @@ import orjson
 from tomak._support import checks
 from tomak._text.printed_ids import PrintedIds, read_ids
 from tomak.analysis import group_tokens, search_vocabulary
-from tomak.analysis.search import entries, entry
+from tomak.analysis.search import entry
 from tomak.encoding import Encoding
 from tomak.errors import InvalidValueError
 from tomak.playground._chats import MAX_MESSAGES, show_chat
@@ -126,10 +126,7 @@ def explain(tokenizer: Served, text: str, token: int | None = None, add_special_
 
 def vocabulary(tokenizer: Served, query: str = "", limit: int = 200) -> Answer:
     limit = checks.whole(1, 10_000)(limit, "limit")
-    if _text(query, "query"):
-        found = search_vocabulary(tokenizer.tokenizer, query, limit=limit + 1)
-    else:
-        found = entries(tokenizer.tokenizer)[: limit + 1]
+    found = search_vocabulary(tokenizer.tokenizer, _text(query, "query"), limit=limit + 1)
     if (number := query.strip(" \t\r\n,[]")) != query and number.isdecimal():  # an id, copied with what was beside it
         by_id = [each for each in search_vocabulary(tokenizer.tokenizer, number, limit=1) if str(each.id) == number]
         found = list(dict.fromkeys(by_id + found))

@@ -541,14 +541,15 @@ def load(
     subfolder: str | None = None,
     cache_dir: PathLike | None = None,
     local_files_only: bool = False,
+    gguf_file: str | None = None,
 ) -> Tokenizer:
     """Load a tokenizer from a file, a folder or a name on the Hugging Face Hub. Cached files need no network.
 
     Truncation and padding are off, whatever the file says: many files carry the settings of whoever saved them.
+    `gguf_file` names a GGUF file in the folder or the repository. Only its header is read.
     """
-    tokenizer = Tokenizer.from_pretrained(
-        source, revision, token, subfolder=subfolder, cache_dir=cache_dir, local_files_only=local_files_only
-    )
+    where: Any = {"subfolder": subfolder, "cache_dir": cache_dir, "local_files_only": local_files_only}
+    tokenizer = Tokenizer.from_pretrained(source, revision, token, gguf_file=gguf_file, **where)
     tokenizer.no_truncation()
     tokenizer.no_padding()
     return tokenizer
