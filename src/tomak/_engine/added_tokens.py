@@ -23,6 +23,13 @@ class AddedToken:
     `single_word` refuses a match inside a word. `lstrip` and `rstrip` absorb the spaces beside it.
     `normalized` searches the normalized text, and by default is the opposite of `special`.
     Decoding can skip `special` tokens.
+
+    >>> words = tomak.Tokenizer(tomak.models.WordLevel({"?": 0, "red": 1, "fox": 2}, unk_token="?"))
+    >>> words.pre_tokenizer = tomak.pre_tokenizers.Whitespace()
+    >>> words.add_tokens([AddedToken("ox", single_word=True)])
+    1
+    >>> words.encode("fox ox").tokens
+    ['fox', 'ox']
     """
 
     def __init__(

@@ -36,6 +36,11 @@ def search_vocabulary(tokenizer: Tokenizer, query: str, *, limit: int = 50) -> l
     """The tokens whose text or spelling contains `query`, in any case. The closest come first.
 
     A number also finds the token with that id.
+
+    >>> words = tomak.Tokenizer(tomak.models.WordLevel({"?": 0, "red": 1, "fox": 2}, unk_token="?"))
+    >>> words.pre_tokenizer = tomak.pre_tokenizers.Whitespace()
+    >>> [each.token for each in search_vocabulary(words, "OX")]
+    ['fox']
     """
     query, limit = checks.text(query, "query"), checks.count(limit, "limit")
     wanted = query.casefold()

@@ -6,7 +6,11 @@ from tomak.decoders.rules import LAST, NOT_LAST, DecodeRules
 
 
 class BPEDecoder(Decoder, name="BPEDecoder"):
-    """Turns the end-of-word suffix into a space, and in the last token into nothing."""
+    """Turns the end-of-word suffix into a space, and in the last token into nothing.
+
+    >>> BPEDecoder().decode(["red</w>", "f", "ox</w>"])
+    'red fox'
+    """
 
     suffix = Setting(checks.text)
 

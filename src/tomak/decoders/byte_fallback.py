@@ -24,7 +24,11 @@ def byte_of(token: str) -> int | None:
 
 
 class ByteFallback(Decoder, name="ByteFallback"):
-    """Reads runs of tokens such as <0x41> as UTF-8. Each invalid byte becomes one U+FFFD."""
+    """Reads runs of tokens such as <0x41> as UTF-8. Each invalid byte becomes one U+FFFD.
+
+    >>> ByteFallback().decode(["caf", "<0xC3>", "<0xA9>"])
+    'café'
+    """
 
     def decode_chain(self, tokens: list[str]) -> list[str]:
         result: list[str] = []

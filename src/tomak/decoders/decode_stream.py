@@ -25,7 +25,6 @@ class DecodeStream(HasSettings):
     `ids` are the prompt: they give context, and their text is not emitted. Joined, the chunks from `step` and
     `flush` are the text that the new ids add, up to the first of the `stop` strings that is complete.
 
-    >>> import tomak
     >>> tokenizer = tomak.Tokenizer(tomak.models.WordLevel({"red": 0, "fox": 1, "cub": 2}))
     >>> stream = DecodeStream(stop=["fox cub"])
     >>> [stream.step(tokenizer, id) for id in (0, 1, 0, 1, 2, 0)], stream.stopped

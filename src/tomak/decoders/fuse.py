@@ -3,7 +3,11 @@ from tomak.decoders.rules import DecodeRules
 
 
 class Fuse(Decoder, name="Fuse"):
-    """Joins all tokens, so that later decoders see the whole text."""
+    """Joins all tokens, so that later decoders see the whole text.
+
+    >>> Fuse().decode(["f", "ox"])
+    'fox'
+    """
 
     def decode_chain(self, tokens: list[str]) -> list[str]:
         return ["".join(tokens)]

@@ -5,7 +5,11 @@ from tomak.decoders.rules import FIRST, NOT_FIRST, DecodeRules
 
 
 class Metaspace(MetaspaceSettings, Decoder, name="Metaspace"):
-    """Turns `replacement` into spaces. Unless `prepend_scheme` is "never", the first token loses all of its own."""
+    """Turns `replacement` into spaces. Unless `prepend_scheme` is "never", the first token loses all of its own.
+
+    >>> Metaspace().decode(["▁red", "▁f", "ox"])
+    'red fox'
+    """
 
     @property
     def _in_first_token(self) -> str:

@@ -7,7 +7,11 @@ from tomak.decoders.rules import DecodeRules
 
 
 class Replace(Decoder, name="Replace", required=2):
-    """Replaces a string or a `Regex` within each token."""
+    """Replaces a string or a `Regex` within each token.
+
+    >>> Replace("_", " ").decode(["red", "_fox"])
+    'red fox'
+    """
 
     pattern = Setting(check_pattern, save=pattern_to_json)
     content = Setting(checks.text)

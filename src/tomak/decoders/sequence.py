@@ -8,7 +8,11 @@ from tomak.decoders.base import Decoder
 
 
 class Sequence(BlockSequence[Decoder], Decoder, name="Sequence"):
-    """Runs decoders one after another."""
+    """Runs decoders one after another.
+
+    >>> Sequence([tomak.decoders.Fuse(), tomak.decoders.Strip(" ", 1)]).decode([" red", " fox"])
+    'red fox'
+    """
 
     member_class = Decoder
 

@@ -5,7 +5,11 @@ from tomak.decoders.rules import DecodeRules, strip
 
 
 class Strip(Decoder, name="Strip"):
-    """Removes up to `left` leading and `right` trailing copies of a character from each token."""
+    """Removes up to `left` leading and `right` trailing copies of a character from each token.
+
+    >>> Strip("#", left=2).decode(["f", "##ox"])
+    'fox'
+    """
 
     content = Setting(checks.character)
     start = Setting(checks.count)

@@ -54,7 +54,6 @@ def _asking_the_origin(read: Callable[[Encoding], list[T]]) -> Callable[[Encodin
 class Encoding(_kernel.LazyEncoding):
     """Token ids, with each token's text, offsets, word and masks. Only what is read gets computed.
 
-    >>> import tomak
     >>> tokenizer = tomak.Tokenizer(tomak.models.WordLevel({"red": 0, "fox": 1}))
     >>> tokenizer.pre_tokenizer = tomak.pre_tokenizers.Whitespace()
     >>> encoding = tokenizer.encode("red fox")

@@ -12,7 +12,11 @@ from tomak.models.base import Banned, TableModel, make_vocabulary, read_vocab_js
 
 
 class WordLevel(TableModel, name="WordLevel"):
-    """Each word is one token, or else the unknown one."""
+    """Each word is one token, or else the unknown one.
+
+    >>> [token.id for token in WordLevel({"?": 0, "fox": 1}, unk_token="?").tokenize("cub")]
+    [0]
+    """
 
     unk_token = Setting(checks.text)
 

@@ -5,7 +5,11 @@ from tomak.normalizers.base import Normalizer
 
 
 class Lowercase(Normalizer, name="Lowercase"):
-    """Lowers each character without regard to its neighbours."""
+    """Lowers each character without regard to its neighbours.
+
+    >>> Lowercase().normalize_str("Red FOX")
+    'red fox'
+    """
 
     def normalize(self, normalized: NormalizedString) -> None:
         normalized.lowercase()

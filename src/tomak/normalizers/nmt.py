@@ -6,7 +6,11 @@ from tomak.normalizers.base import Normalizer
 
 
 class Nmt(Normalizer, name="Nmt"):
-    """Deletes control characters, and turns line breaks and invisible separators into spaces."""
+    """Deletes control characters, and turns line breaks and invisible separators into spaces.
+
+    >>> Nmt().normalize_str("red" + chr(9) + "fox")
+    'red fox'
+    """
 
     def normalize(self, normalized: NormalizedString) -> None:
         normalized.filter(lambda char: char not in unicode.char_set("nmt_controls"))

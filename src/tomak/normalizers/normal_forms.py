@@ -19,13 +19,21 @@ class _NormalForm(Normalizer):
 
 
 class NFC(_NormalForm, name="NFC"):
-    """Joins letters with their accents."""
+    """Joins letters with their accents.
+
+    >>> len(NFC().normalize_str("e" + chr(0x301)))
+    1
+    """
 
     _compatible, _compose = False, True
 
 
 class NFD(_NormalForm, name="NFD"):
-    """Parts letters from their accents, and Hangul syllables into their letters."""
+    """Parts letters from their accents, and Hangul syllables into their letters.
+
+    >>> len(NFD().normalize_str("한"))
+    3
+    """
 
     _compatible, _compose = False, False
 
@@ -41,7 +49,11 @@ class NFKC(_NormalForm, name="NFKC"):
 
 
 class NFKD(_NormalForm, name="NFKD"):
-    """NFD, with plain characters for ligatures, widths and the like."""
+    """NFD, with plain characters for ligatures, widths and the like.
+
+    >>> NFKD().normalize_str("ﬁ²")
+    'fi2'
+    """
 
     _compatible, _compose = True, False
 

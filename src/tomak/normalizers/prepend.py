@@ -6,7 +6,11 @@ from tomak.normalizers.base import Normalizer
 
 
 class Prepend(Normalizer, name="Prepend"):
-    """Puts a string before the text, and after each of its special tokens."""
+    """Puts a string before the text, and after each of its special tokens.
+
+    >>> Prepend("▁").normalize_str("fox")
+    '▁fox'
+    """
 
     prepend = Setting(checks.text)
 

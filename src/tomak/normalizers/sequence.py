@@ -8,7 +8,11 @@ from tomak.normalizers.base import Normalizer
 
 
 class Sequence(BlockSequence[Normalizer], Normalizer, name="Sequence"):
-    """Runs normalizers one after another."""
+    """Runs normalizers one after another.
+
+    >>> Sequence([tomak.normalizers.NFD(), tomak.normalizers.StripAccents()]).normalize_str("café")
+    'cafe'
+    """
 
     member_class, opens_members = Normalizer, True
 

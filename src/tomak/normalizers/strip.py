@@ -6,7 +6,11 @@ from tomak.normalizers.base import Normalizer
 
 
 class Strip(Normalizer, name="Strip"):
-    """Removes white space from the ends of the text, and from around its special tokens."""
+    """Removes white space from the ends of the text, and from around its special tokens.
+
+    >>> Strip(left=False).normalize_str(" fox ")
+    ' fox'
+    """
 
     left = Setting(checks.flag, key="strip_left")
     right = Setting(checks.flag, key="strip_right")

@@ -5,7 +5,11 @@ from tomak.normalizers.base import Normalizer
 
 
 class StripAccents(Normalizer, name="StripAccents"):
-    """Deletes combining marks. Put NFD or NFKD first, or `é` has none to delete."""
+    """Deletes combining marks. Put NFD or NFKD first, or `é` has none to delete.
+
+    >>> StripAccents().normalize_str(tomak.normalizers.NFD().normalize_str("café"))
+    'cafe'
+    """
 
     def normalize(self, normalized: NormalizedString) -> None:
         normalized.filter(lambda char: char not in unicode.char_set("accents"))

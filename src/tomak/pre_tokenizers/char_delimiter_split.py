@@ -5,7 +5,11 @@ from tomak.pre_tokenizers.splitter import SplitRule, Splitter
 
 
 class CharDelimiterSplit(Splitter, name="CharDelimiterSplit", required=1):
-    """Cuts at one character, and drops it."""
+    """Cuts at one character, and drops it.
+
+    >>> CharDelimiterSplit("-").pre_tokenize_str("red-fox")
+    [('red', (0, 3)), ('fox', (4, 7))]
+    """
 
     delimiter = Setting(checks.character)
 

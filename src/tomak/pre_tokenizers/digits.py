@@ -6,7 +6,11 @@ from tomak.pre_tokenizers.splitter import SplitRule, Splitter, pattern_of
 
 
 class Digits(Splitter, name="Digits"):
-    """Cuts out numbers, whole or digit by digit."""
+    """Cuts out numbers, whole or digit by digit.
+
+    >>> Digits(individual_digits=True).pre_tokenize_str("no42")
+    [('no', (0, 2)), ('4', (2, 3)), ('2', (3, 4))]
+    """
 
     individual_digits = Setting(checks.flag)
 

@@ -6,7 +6,11 @@ from tomak.pre_tokenizers.splitter import SplitRule, Splitter, pattern_of
 
 
 class FixedLength(Splitter, name="FixedLength"):
-    """Cuts after every `length` characters."""
+    """Cuts after every `length` characters.
+
+    >>> FixedLength(3).pre_tokenize_str("GATTACA")
+    [('GAT', (0, 3)), ('TAC', (3, 6)), ('A', (6, 7))]
+    """
 
     length = Setting(checks.whole(1, 2**31))
 

@@ -6,7 +6,11 @@ from tomak.pre_tokenizers.splitter import SplitRule, Splitter, pattern_of
 
 
 class Punctuation(Splitter, name="Punctuation"):
-    """Cuts at each punctuation mark or ASCII symbol."""
+    """Cuts at each punctuation mark or ASCII symbol.
+
+    >>> Punctuation().pre_tokenize_str("a fox!")
+    [('a fox', (0, 5)), ('!', (5, 6))]
+    """
 
     behavior = Setting(check_behavior, save=camel_case)
 

@@ -8,7 +8,11 @@ from tomak.pre_tokenizers.base import PreTokenizer
 
 
 class Sequence(BlockSequence[PreTokenizer], PreTokenizer, name="Sequence"):
-    """Runs pre-tokenizers one after another. Each sees one piece at a time."""
+    """Runs pre-tokenizers one after another. Each sees one piece at a time.
+
+    >>> Sequence([tomak.pre_tokenizers.WhitespaceSplit(), tomak.pre_tokenizers.Digits()]).pre_tokenize_str("a b2")
+    [('a', (0, 1)), ('b', (2, 3)), ('2', (3, 4))]
+    """
 
     member_class, opens_members = PreTokenizer, True
 

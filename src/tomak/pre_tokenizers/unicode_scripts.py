@@ -8,7 +8,11 @@ from tomak.pre_tokenizers.splitter import SplitRule, Splitter, keeping
 
 
 class UnicodeScripts(Splitter, name="UnicodeScripts"):
-    """Cuts where the script changes. Kana count as Han. Spaces join the run before them, or are dropped."""
+    """Cuts where the script changes. Kana count as Han. Spaces join the run before them, or are dropped.
+
+    >>> UnicodeScripts().pre_tokenize_str("fox여우")
+    [('fox', (0, 3)), ('여우', (3, 5))]
+    """
 
     def split_rule(self) -> SplitRule:
         return keeping(_script_runs())

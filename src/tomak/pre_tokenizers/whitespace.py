@@ -16,7 +16,11 @@ class Whitespace(Splitter, name="Whitespace"):
 
 
 class WhitespaceSplit(Splitter, name="WhitespaceSplit"):
-    """Cuts at white space, and drops it."""
+    """Cuts at white space, and drops it.
+
+    >>> WhitespaceSplit().pre_tokenize_str("Hi, fox")
+    [('Hi,', (0, 3)), ('fox', (4, 7))]
+    """
 
     def split_rule(self) -> SplitRule:
         return keeping(pattern_of(one_or_more(~unicode.char_set("white_space"))))

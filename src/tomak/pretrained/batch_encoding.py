@@ -66,6 +66,12 @@ class BatchEncoding(UserDict[str, Any], _acceptance.Accepted):
     """Columns such as `input_ids`, also readable as attributes. An int index gives that row's Encoding.
 
     Each lookup takes a position in the only text, or a row and then a position.
+
+    >>> words = tomak.Tokenizer(tomak.models.WordLevel({"?": 0, "red": 1, "fox": 2}, unk_token="?"))
+    >>> words.pre_tokenizer = tomak.pre_tokenizers.Whitespace()
+    >>> batch = tomak.PreTrainedTokenizerFast(tokenizer_object=words)(["red fox", "fox"])
+    >>> batch.input_ids, batch.char_to_token(0, 4)
+    ([[1, 2], [2]], 1)
     """
 
     _encodings: list[Encoding] | Callable[[], list[Encoding]] | None = None

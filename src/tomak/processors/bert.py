@@ -13,7 +13,14 @@ def token_and_id(value: Any, name: str) -> tuple[str, int]:
 
 
 class BertProcessing(PostProcessor, name="BertProcessing", required=2):
-    """`[CLS] A [SEP]`, and `B [SEP]` with type id 1."""
+    """`[CLS] A [SEP]`, and `B [SEP]` with type id 1.
+
+    >>> words = tomak.Tokenizer(tomak.models.WordLevel({"?": 0, "red": 1, "fox": 2}, unk_token="?"))
+    >>> words.pre_tokenizer = tomak.pre_tokenizers.Whitespace()
+    >>> words.post_processor = BertProcessing(("[SEP]", 4), ("[CLS]", 3))
+    >>> words.encode("red", "fox").tokens
+    ['[CLS]', 'red', '[SEP]', 'fox', '[SEP]']
+    """
 
     sep = Setting(token_and_id)
     cls = Setting(token_and_id)

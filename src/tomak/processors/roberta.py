@@ -8,7 +8,14 @@ from tomak.processors.bert import token_and_id
 
 
 class RobertaProcessing(PostProcessor, name="RobertaProcessing", required=2):
-    """`<s> A </s>`, and `</s> B </s>`, all with type id 0. It trims offsets as `ByteLevel` does."""
+    """`<s> A </s>`, and `</s> B </s>`, all with type id 0. It trims offsets as `ByteLevel` does.
+
+    >>> words = tomak.Tokenizer(tomak.models.WordLevel({"?": 0, "red": 1, "fox": 2}, unk_token="?"))
+    >>> words.pre_tokenizer = tomak.pre_tokenizers.Whitespace()
+    >>> words.post_processor = RobertaProcessing(("</s>", 4), ("<s>", 3))
+    >>> words.encode("red", "fox").tokens
+    ['<s>', 'red', '</s>', '</s>', 'fox', '</s>']
+    """
 
     sep = Setting(token_and_id)
     cls = Setting(token_and_id)

@@ -62,7 +62,6 @@ class Tokenizer(Watched):
 
     Threads and forked children may share one.
 
-    >>> import tomak
     >>> tokenizer = Tokenizer(tomak.models.WordLevel({"?": 0, "red": 1, "fox": 2}, unk_token="?"))
     >>> tokenizer.pre_tokenizer = tomak.pre_tokenizers.Whitespace()
     >>> tokenizer.encode("red fox cub").ids
@@ -237,7 +236,13 @@ class Tokenizer(Watched):
     # The vocabulary
 
     def add_tokens(self, tokens: Iterable[str | AddedToken]) -> int:
-        """Add tokens that are matched whole in the text. Returns how many were new or changed."""
+        """Add tokens that are matched whole in the text. Returns how many were new or changed.
+
+        >>> words = tomak.Tokenizer(tomak.models.WordLevel({"?": 0, "red": 1, "fox": 2}, unk_token="?"))
+        >>> words.pre_tokenizer = tomak.pre_tokenizers.Whitespace()
+        >>> words.add_tokens(["cub"]), words.encode("fox cub").ids
+        (1, [2, 3])
+        """
         return self.add_entries([Entry.of(token) for token in checks.items(tokens, "tokens")])
 
     def add_special_tokens(self, tokens: Iterable[str | AddedToken]) -> int:
@@ -314,7 +319,15 @@ class Tokenizer(Watched):
         direction: str = "right",
         **unknown: Any,
     ) -> None:
-        """Cut results to `max_length`, special tokens included. The rest is in `Encoding.overflowing`."""
+        """Cut results to `max_length`, special tokens included. The rest is in `Encoding.overflowing`.
+
+        >>> words = tomak.Tokenizer(tomak.models.WordLevel({"?": 0, "red": 1, "fox": 2}, unk_token="?"))
+        >>> words.pre_tokenizer = tomak.pre_tokenizers.Whitespace()
+        >>> words.enable_truncation(2)
+        >>> encoding = words.encode("red red fox")
+        >>> encoding.ids, encoding.overflowing[0].ids
+        ([1, 1], [2])
+        """
         checks.ignore(unknown, "enable_truncation")
         truncation = Truncation.checked(max_length, stride, strategy, direction)
         if stride and stride >= (room := truncation.max_length - self.num_special_tokens_to_add(False)):
@@ -372,7 +385,13 @@ class Tokenizer(Watched):
         is_pretokenized: bool = False,
         add_special_tokens: bool = True,
     ) -> Encoding:
-        """Encode a text or a pair. With `is_pretokenized`, each is a list of words."""
+        """Encode a text or a pair. With `is_pretokenized`, each is a list of words.
+
+        >>> words = tomak.Tokenizer(tomak.models.WordLevel({"?": 0, "red": 1, "fox": 2}, unk_token="?"))
+        >>> words.pre_tokenizer = tomak.pre_tokenizers.Whitespace()
+        >>> words.encode("red fox", "fox").type_ids
+        [0, 0, 1]
+        """
         if "encode" not in (shortcuts := self._shortcuts):
             shortcuts["encode"] = quick_encode(self.program, self._options(True))
         options = self._options(add_special_tokens, is_pretokenized)
@@ -381,7 +400,13 @@ class Tokenizer(Watched):
     def encode_batch(
         self, input: Iterable[EncodeInput], is_pretokenized: bool = False, add_special_tokens: bool = True
     ) -> list[Encoding]:
-        """Encode texts and pairs on all cores."""
+        """Encode texts and pairs on all cores.
+
+        >>> words = tomak.Tokenizer(tomak.models.WordLevel({"?": 0, "red": 1, "fox": 2}, unk_token="?"))
+        >>> words.pre_tokenizer = tomak.pre_tokenizers.Whitespace()
+        >>> [each.ids for each in words.encode_batch(["red fox", ("fox", "red")])]
+        [[1, 2], [2, 1]]
+        """
         options = self._options(add_special_tokens, is_pretokenized)
         return encode_mixed(self.program, checks.items(input, "input"), options).encodings()
 
@@ -394,7 +419,6 @@ class Tokenizer(Watched):
 
         A text may be UTF-8 `bytes`, and `texts` may be an Arrow array. `offsets` fills `Ragged.offsets`.
 
-        >>> import tomak
         >>> tokenizer = Tokenizer(tomak.models.WordLevel({"?": 0, "red": 1, "fox": 2}, unk_token="?"))
         >>> tokenizer.pre_tokenizer = tomak.pre_tokenizers.Whitespace()
         >>> rows = tokenizer.encode_ids(["red fox", b"fox"], offsets=True)
@@ -413,7 +437,13 @@ class Tokenizer(Watched):
     @overload
     def count(self, texts: Iterable[str | bytes], *, add_special_tokens: bool = True) -> NDArray[np.int64]: ...
     def count(self, texts: Texts, *, add_special_tokens: bool = True) -> int | NDArray[np.int64]:
-        """The number of tokens in a text, or an array with that of each text. It takes what `encode_ids` does."""
+        """The number of tokens in a text, or an array with that of each text. It takes what `encode_ids` does.
+
+        >>> words = tomak.Tokenizer(tomak.models.WordLevel({"?": 0, "red": 1, "fox": 2}, unk_token="?"))
+        >>> words.pre_tokenizer = tomak.pre_tokenizers.Whitespace()
+        >>> words.count("red fox"), words.count(["red", ""]).tolist()
+        (2, [1, 0])
+        """
         options = self._options(add_special_tokens)._replace(truncation=None, padding=None, columns=Columns.LENGTHS)
         starts = self.program.encode(utf8_inputs(texts), None, options).starts()
         return int(starts[1]) if isinstance(texts, str | bytes) else np.diff(starts)
@@ -489,7 +519,13 @@ class Tokenizer(Watched):
 
     @shortcut
     def decode(self, ids: Iterable[int], skip_special_tokens: bool = True) -> str:
-        """The text of some ids. Ids that the vocabulary lacks are skipped."""
+        """The text of some ids. Ids that the vocabulary lacks are skipped.
+
+        >>> words = tomak.Tokenizer(tomak.models.WordLevel({"?": 0, "red": 1, "fox": 2}, unk_token="?"))
+        >>> words.pre_tokenizer = tomak.pre_tokenizers.Whitespace()
+        >>> words.decode([1, 2])
+        'red fox'
+        """
         if "decode" not in (shortcuts := self._shortcuts):
             quick = self.program.decoding.quick
             shortcuts["decode"] = quick.decode(True, False) if quick else None
@@ -547,6 +583,12 @@ def load(
 
     Truncation and padding are off, whatever the file says: many files carry the settings of whoever saved them.
     `gguf_file` names a GGUF file in the folder or the repository. Only its header is read.
+
+    >>> words = tomak.Tokenizer(tomak.models.WordLevel({"?": 0, "red": 1, "fox": 2}, unk_token="?"))
+    >>> words.pre_tokenizer = tomak.pre_tokenizers.Whitespace()
+    >>> words.save("words.json")
+    >>> tomak.load("words.json").encode("red fox").ids
+    [1, 2]
     """
     where: Any = {"subfolder": subfolder, "cache_dir": cache_dir, "local_files_only": local_files_only}
     tokenizer = Tokenizer.from_pretrained(source, revision, token, gguf_file=gguf_file, **where)

@@ -144,6 +144,12 @@ class BpeTrainer(_MergeTrainer):
     characters, up to `limit_alphabet` of them, or until they make up `character_coverage` of the text.
     `byte_fallback=True` adds the 256 tokens that spell any other character. Tokens are shorter than
     `max_token_length`, as in `tokenizers`, but a limit of 2 allows 2 characters.
+
+    >>> tokenizer = tomak.Tokenizer(tomak.models.BPE())
+    >>> tokenizer.pre_tokenizer = tomak.pre_tokenizers.Whitespace()
+    >>> tokenizer.train_from_iterator(["low lower lowest"] * 9, BpeTrainer(vocab_size=10, show_progress=False))
+    >>> tokenizer.encode("lower").tokens
+    ['lowe', 'r']
     """
 
     progress_format = Setting(checks.one_of("indicatif", "json", "silent"))
@@ -199,6 +205,12 @@ class WordPieceTrainer(_MergeTrainer):
 
     `score="frequency"` takes the commonest pair, as `tokenizers` does. `score="likelihood"` takes the pair whose
     merge most raises the likelihood of the text under a unigram model, as WordPiece was defined.
+
+    >>> tokenizer = tomak.Tokenizer(tomak.models.WordPiece())
+    >>> tokenizer.pre_tokenizer = tomak.pre_tokenizers.Whitespace()
+    >>> tokenizer.train_from_iterator(["low lower lowest"] * 9, WordPieceTrainer(vocab_size=16, show_progress=False))
+    >>> tokenizer.encode("lower").tokens
+    ['lowe', '##r']
     """
 
     score = Setting(checks.one_of("frequency", "likelihood"))

@@ -39,6 +39,12 @@ class UnigramTrainer(Trainer):
     text. Each round has `n_sub_iterations` of EM, and keeps `shrinking_factor` of the pieces. The alphabet, which is
     never pruned, has `initial_alphabet` and the commonest characters that make up `character_coverage` of the text.
     `byte_fallback` adds the 256 tokens that spell any other character; by default it follows the model.
+
+    >>> tokenizer = tomak.Tokenizer(tomak.models.Unigram())
+    >>> tokenizer.pre_tokenizer = tomak.pre_tokenizers.Whitespace()
+    >>> tokenizer.train_from_iterator(["low lower lowest"] * 9, UnigramTrainer(vocab_size=9, show_progress=False))
+    >>> tokenizer.encode("lower").tokens
+    ['lower']
     """
 
     initial_alphabet = Setting(first_characters)

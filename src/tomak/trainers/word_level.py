@@ -8,7 +8,14 @@ from tomak.trainers.progress import Report
 
 
 class WordLevelTrainer(Trainer):
-    """Keeps the commonest words. The pre-tokenizer says what a word is, so it may be a character or an n-gram."""
+    """Keeps the commonest words. The pre-tokenizer says what a word is, so it may be a character or an n-gram.
+
+    >>> tokenizer = tomak.Tokenizer(tomak.models.WordLevel())
+    >>> tokenizer.pre_tokenizer = tomak.pre_tokenizers.Whitespace()
+    >>> tokenizer.train_from_iterator(["low lower lowest"] * 9, WordLevelTrainer(vocab_size=3, show_progress=False))
+    >>> tokenizer.encode("lower").tokens
+    ['lower']
+    """
 
     min_frequency = Setting(large_count)
     _trains = WordLevel

@@ -105,6 +105,9 @@ class Regex:
     """A regular expression for `Split` and `Replace`.
 
     `syntax` is "oniguruma", as in tokenizer.json, or "fancy_regex", as in tiktoken.
+
+    >>> tomak.normalizers.Replace(Regex("[0-9]+"), "#").normalize_str("room 101")
+    'room #'
     """
 
     def __init__(self, pattern: str, *, syntax: str = "oniguruma") -> None:
