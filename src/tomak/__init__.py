@@ -7,6 +7,6 @@ import lazy_loader
 
 from tomak import _old_pickles
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 _old_pickles.install()
