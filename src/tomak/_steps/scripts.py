@@ -36,3 +36,5 @@ SCRIPTS = (
     Script(CharSet.between("가", "힣")),
     Script(CharSet.between("一", "龥") | CharSet.between("ぁ", "ゖ") | CharSet.between("ァ", "ヺ") | CharSet.of("ー")),
 )
+# Looking for inner cuts does not pay if ordinary cuts part most of these, or the model lacks their letters.
+COMMON_WORDS = (("에서", "하는", "으로", "이다"), ("我们", "一个", "です", "して"))

@@ -5,11 +5,13 @@ import os
 import warnings
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import orjson
 
 import tomak
 from tomak._engine.options import EncodeOptions
+from tomak._engine.pipeline import Pipeline
 from tomak._formats.encodings import RANK_FILES
 from tomak._support import checks
 from tomak.encoding.template import Template
@@ -18,6 +20,11 @@ from tomak.models import BPE, Unigram, WordLevel, WordPiece
 from tomak.tokenizer import Tokenizer
 
 Marker = bool | str | int | None
+
+
+_fingerprints: WeakKeyDictionary[object, str] = (
+    WeakKeyDictionary()
+)  # by program, since a large vocabulary is slow to hash
 
 
 def _spec(block: Any) -> dict[str, Any]:
@@ -29,7 +36,12 @@ def _spec(block: Any) -> dict[str, Any]:
 
 def fingerprint(tokenizer: Tokenizer) -> str:
     """A hash of what decides the ids of a text. A block written in Python counts by its class name."""
-    pipeline = tokenizer.to_pipeline()
+    if (known := _fingerprints.get(program := tokenizer.program)) is None:
+        known = _fingerprints[program] = _hash_of(program.pipeline)
+    return known
+
+
+def _hash_of(pipeline: Pipeline) -> str:
     blocks = {}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Only tomak knows")  # that is about files, and none is written

@@ -14,7 +14,7 @@ from tomak._steps import Cuts, Step
 from tomak._steps.base import code_table
 from tomak._steps.context_cuts import context_cuts
 from tomak._steps.cuts import MOST_RULES
-from tomak._steps.scripts import SCRIPTS
+from tomak._steps.scripts import COMMON_WORDS, SCRIPTS
 from tomak._support import resources
 from tomak._text.byte_alphabet import ALPHABET
 from tomak._text.charset import CharSet
@@ -55,10 +55,14 @@ def _cuts_between_words(steps: list[Step]) -> Cuts:
     return cuts
 
 
-def _script_flags(steps: list[Step]) -> list[tuple[CharSet, int]]:
-    """The scripts' bits in the cutter's table."""
+def _script_flags(steps: list[Step], cuts: Cuts, letters: _kernel.Vocabulary | None) -> list[tuple[CharSet, int]]:
+    """The scripts' bits in the cutter's table. `letters` is None for a model that reads bytes."""
     flags = []
     for bit, script in enumerate(SCRIPTS):
+        words = COMMON_WORDS[bit]
+        is_unknown = letters is not None and all(letters.id(letter) is None for word in words for letter in word)
+        if is_unknown or 2 * sum(cuts.allow(*word) for word in words) > len(words):
+            continue
         for step in reversed(steps):
             script = step.keeps(script) if script.chars else script
         if script.chars:
@@ -171,7 +175,8 @@ class Compiler:
         rules = cuts.best(MOST_RULES)
         flags = [(side, 1 << bit << 8 * right) for bit, rule in enumerate(rules) for right, side in enumerate(rule)]
         if cacheable and not words_only:
-            flags += _script_flags(steps[:-1] if reads_bytes else steps)
+            letters = None if reads_bytes else model.kernel_vocabulary
+            flags += _script_flags(steps[:-1] if reads_bytes else steps, Cuts(rules), letters)
         native = _kernel.Encoder(
             None,
             native_steps[:-1] if reads_bytes else native_steps,
