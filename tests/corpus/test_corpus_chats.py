@@ -353,3 +353,12 @@ def test_the_commands(tmp_path, monkeypatch, capsys):
     assert "a.jsonl" in run("compare", "-t", "model", "a.jsonl", "--chat")
     run("train", "--recipe", "byte-bpe", "--vocab-size", "270", "-o", "trained", "a.jsonl", "--chat")
     assert not any("role" in token for token in tomak.load("trained").get_vocab())
+
+
+def test_messages_in_a_string_of_json_are_checked_and_mended_like_others():
+    records = [{"messages": json.dumps([{"role": "user", "content": "a\r\nb\ud800"}])}]
+    with pytest.raises(tomak.TomakError, match=r"line 1: .* half of a surrogate pair"):
+        list(tomak.corpus.read_documents(records, chat=True))
+    assert list(tomak.corpus.read_documents(records, chat=True, on_error="replace", fold_newlines=True)) == [
+        "a\nb\ufffd"
+    ]

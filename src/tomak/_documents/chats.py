@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -67,31 +68,36 @@ def without_nulls(value: Any) -> Any:
     return list(map(without_nulls, value)) if type(value) is list else value
 
 
-def _parsed(value: Any, kind: type, name: str) -> Any:
+def _parsed(value: Any, kind: type, name: str, options: ReadOptions) -> Any:
     """Tables, and many other data sets, keep a list or an object as a string of JSON."""
     if type(value) is str:
+        may_hold_surrogates = "\\ud" in value or "\\uD" in value
         with suppress(ValueError, RecursionError):
             value = json.loads(value)
+        if options.fold_newlines or options.on_error == "replace":  # its escapes hid what there is to mend
+            value = _mended(value, options)
+        if may_hold_surrogates and re.search("[\ud800-\udfff]", json.dumps(value, ensure_ascii=False)):
+            raise BadChat(f"{name} has half of a surrogate pair. --on-error replace reads it as U+FFFD")
     if type(value) is not kind:
         raise BadChat(f"{name} must be {'a list' if kind is list else 'an object'}, not {value!r:.60}")
     return value
 
 
-def _from_sharegpt(turn: dict[str, Any]) -> dict[str, Any]:
+def _from_sharegpt(turn: dict[str, Any], options: ReadOptions) -> dict[str, Any]:
     speaker, value = str(turn["from"]), turn.get("value")
     others = {name: item for name, item in turn.items() if name not in ("from", "value") and item is not None}
     if speaker != "function_call":
         return {"role": _SHAREGPT_ROLES.get(speaker, speaker), "content": value, **others}
     is_list = type(value) is list or (type(value) is str and value.lstrip().startswith("["))
-    calls = _parsed(value, list, "a function_call") if is_list else [_parsed(value, dict, "a function_call")]
-    wrapped = [{"type": "function", "function": call} for call in calls]
+    calls = _parsed(value, list if is_list else dict, "a function_call", options)
+    wrapped = [{"type": "function", "function": call} for call in (calls if is_list else [calls])]
     return {"role": "assistant", "content": "", "tool_calls": wrapped, **others}
 
 
-def _message(given: Any) -> dict[str, Any]:
-    message: dict[str, Any] = _parsed(given, dict, "each message")
+def _message(given: Any, options: ReadOptions) -> dict[str, Any]:
+    message: dict[str, Any] = _parsed(given, dict, "each message", options)
     if "role" not in message and "from" in message:
-        message = _from_sharegpt(message)
+        message = _from_sharegpt(message, options)
     if type(message.get("role")) is not str:
         raise BadChat(f"a message needs a 'role', or a 'from' with a 'value', but one has {list(message)!r:.80}")
     content = message.get("content")
@@ -102,11 +108,11 @@ def _message(given: Any) -> dict[str, Any]:
     return message
 
 
-def _side(value: Any, role: str, name: str) -> list[Any]:
+def _side(value: Any, role: str, name: str, options: ReadOptions) -> list[Any]:
     """A prompt or a completion. In a table, a list of messages is a string too."""
     if type(value) is str and not value.startswith(('[{"role"', '[{"content"')):
         return [{"role": role, "content": value}]
-    return list(_parsed(value, list, f"the field {name!r}"))
+    return list(_parsed(value, list, f"the field {name!r}", options))
 
 
 def _text_of(content: Any) -> str:
@@ -133,16 +139,16 @@ def chat_of(record: Any, options: ReadOptions, where: str) -> ChatRecord:
     if options.fold_newlines or options.on_error == "replace":
         record = _mended(record, options)
     if field == "prompt" and "completion" in filled:
-        prompt = _side(record["prompt"], "user", "prompt")
-        given = prompt + _side(record["completion"], "assistant", "completion")
+        prompt = _side(record["prompt"], "user", "prompt", options)
+        given = prompt + _side(record["completion"], "assistant", "completion", options)
     else:
-        prompt, given = [], _parsed(value_at(record, field), list, f"the field {field!r}")
+        prompt, given = [], _parsed(value_at(record, field), list, f"the field {field!r}", options)
     if not given:
         raise BadChat("the chat has no messages")
     messages = [
         each
         if type(each) is dict and len(each) == 2 and type(each.get("role")) is type(each.get("content")) is str
-        else _message(each)
+        else _message(each, options)
         for each in given
     ]
     if type(system := record.get("system")) is str and system and messages[0]["role"] != "system":
@@ -150,17 +156,17 @@ def chat_of(record: Any, options: ReadOptions, where: str) -> ChatRecord:
     chat = ChatRecord(
         "\n\n".join([text if type(text := each.get("content")) is str else _text_of(text) for each in messages])
     )
-    chat.messages, chat.where, chat.variables = messages, where, _variables(record)
+    chat.messages, chat.where, chat.variables = messages, where, _variables(record, options)
     chat.prompt_length = len(prompt) + len(messages) - len(given)
     chat.unweighted = [at for at, each in enumerate(messages) if "weight" in each and each.pop("weight") == 0]
     return chat
 
 
-def _variables(record: dict[str, Any]) -> dict[str, Any]:
+def _variables(record: dict[str, Any], options: ReadOptions) -> dict[str, Any]:
     variables = {}
     if given := record.get("chat_template_kwargs"):
-        variables.update(_parsed(given, dict, "chat_template_kwargs"))
+        variables.update(_parsed(given, dict, "chat_template_kwargs", options))
     for name in _VARIABLES:
-        if record.get(name) and (items := _parsed(record[name], list, name)):
-            variables[name] = [_parsed(each, dict, f"each of {name}") for each in items]
+        if record.get(name) and (items := _parsed(record[name], list, name, options)):
+            variables[name] = [_parsed(each, dict, f"each of {name}", options) for each in items]
     return variables
