@@ -35,6 +35,7 @@ class DecodeStream(HasSettings):
     """The stop string that ended the stream, once one has."""
     _stop: tuple[str, ...] = ()
     _held = ""  # text that may begin a stop string
+    _openings: tuple[int, ...] = ()  # where in that text each of them may begin
     _shortcuts: Shortcuts | None = None
 
     def __init__(
@@ -76,19 +77,22 @@ class DecodeStream(HasSettings):
         """What is still held back, such as U+FFFD for half a character. Call it after the last step."""
         self._shortcuts = None
         text = self._before_stop(self._stream.flush() if self._stream else "")
-        held, self._held = self._held, ""
+        held, self._held, self._openings = self._held, "", ()
         return text + held or None
 
     def _before_stop(self, new: str) -> str:
         if self.stopped is not None:
             return ""
         text, self._held = self._held + new, ""
+        # Places that were ruled out for a string stay so, however long another keeps them waiting.
+        searches = list(zip(self._stop, self._openings or [0] * len(self._stop), strict=True))
         # The first to end wins, so that it makes no difference how the text comes in.
-        if found := [(at + len(stop), at, stop) for stop in self._stop if (at := text.find(stop)) >= 0]:
+        if found := [(at + len(stop), at, stop) for stop, start in searches if (at := text.find(stop, start)) >= 0]:
             _, at, self.stopped = min(found)
             return text[:at]
-        at = min((_opening(text, stop) for stop in self._stop), default=len(text))
-        self._held = text[at:]
+        openings = [_opening(text, stop, start) for stop, start in searches]
+        at = min(openings, default=len(text))
+        self._held, self._openings = text[at:], tuple(opening - at for opening in openings)
         return text[:at]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -103,9 +107,9 @@ class DecodeStream(HasSettings):
         return self.__copy__()
 
 
-def _opening(text: str, stop: str) -> int:
-    """Where the longest end of `text` begins that could grow into `stop`."""
-    at = max(len(text) - len(stop), -1)
+def _opening(text: str, stop: str, start: int) -> int:
+    """Where the longest end of `text` begins that could grow into `stop`. That is not before `start`."""
+    at = max(len(text) - len(stop), start - 1)
     while (at := text.find(stop[0], at + 1)) >= 0:
         if stop.startswith(text[at:]):
             return at
