@@ -6,6 +6,7 @@ TOMAK_ROUNDS=N, which that script sets to 1, runs every case with N seeds. Witho
 
 import os
 import random
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -70,6 +71,37 @@ def test_threads_fill_grow_and_replace_one_cache(kind, megabytes, seed, monkeypa
 
     with ThreadPoolExecutor(THREADS) as pool:
         list(pool.map(use, range(THREADS)))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize(("kind", "seed"), cases(("bpe",)))
+def test_forks_while_threads_go_through_generations_of_a_cache(kind, seed, monkeypatch):
+    """A fork ends the parked helpers, while others are at work or are replacing the table."""
+    texts = texts_of_new_words(seed, 60_000)
+    monkeypatch.setenv("TOMAK_CACHE_MB", "0")
+    uncached = trained(kind, texts[:5])
+    ids = uncached.encode_ids(texts).tolist()
+    monkeypatch.setenv("TOMAK_CACHE_MB", "1")
+    monkeypatch.setenv("TOMAK_NUM_THREADS", "2")
+    tokenizer = Tokenizer.from_str(uncached.to_str())
+
+    def is_right(start):
+        return tokenizer.encode_ids(texts[start : start + 200]).tolist() == ids[start : start + 200]
+
+    assert is_right(0)  # so that no child is forked in the middle of an import
+    with ThreadPoolExecutor(3) as pool:
+        for number, right in enumerate(pool.map(is_right, [*range(0, len(texts), 100)] * 2)):
+            assert right
+            if number % 4 == 0:
+                if not (child := os.fork()):
+                    try:
+                        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+                        signal.alarm(60)
+                        os._exit(not is_right(300))
+                    finally:
+                        os._exit(2)
+                assert os.waitpid(child, 0)[1] == 0
 
 
 @pytest.mark.parametrize(("kind", "seed"), cases(("bpe",), ("unigram",)))
