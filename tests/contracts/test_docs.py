@@ -76,7 +76,7 @@ def anchors(page):
 
 def test_every_link_leads_somewhere():
     broken = []
-    for page in [*MANUAL, ROOT / "CONTRIBUTING.md"]:
+    for page in [*MANUAL, ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md"]:
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
             target = page.parent / path if path else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
