@@ -96,3 +96,21 @@ def test_the_reference_names_every_command_block_and_error():
     assert commands and classes
     reference = prose(ROOT / "docs/reference.md")
     assert {name for name in commands + classes if not re.search(rf"[`.]{name}\b", reference)} == set()
+
+
+def test_the_commands_in_the_manual_have_their_flags():
+    pinned = (ROOT / "tests/samples/public_api.txt").read_text(encoding="utf-8")
+    known = {
+        (command, flag)
+        for command, flags in re.findall(r"^tomak (\w+) (\S+)", pinned, re.M)
+        for flag in flags.split("/")
+    }
+    used = {
+        (command, flag)
+        for page in [*MANUAL, ROOT / "CHANGELOG.md"]
+        for command, rest in re.findall(
+            r"(?:^|`|\$ |\| )tomak (\w+) ([^`|#\n]*)", page.read_text(encoding="utf-8"), re.M
+        )
+        for flag in re.findall(r"(?<!\S)--?[a-z][\w-]*", rest)
+    }
+    assert used and used - known == set()
