@@ -9,12 +9,14 @@ import argparse
 import json
 import os
 import random
+import sys
 import tempfile
 import time
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from measuring import figure, table, times
 
 import tomak
 
@@ -68,19 +70,21 @@ def main():
         path = Path(folder, "chats.jsonl")
         path.write_text("".join(json.dumps(chat) + "\n" for chat in make_chats(given.texts, given.chats)))
         seconds, ours = with_tomak(given.vocabulary, template, path)
-        print(f"{len(ours):,} chats, {path.stat().st_size / 1e6:.0f} MB\ntomak: {seconds:.2f} s")
+        rows = [["tomak", f"{figure(seconds)} s", ""]]
         if given.unmarked:
             inferring, _ = with_tomak(given.vocabulary, Path(given.unmarked).read_text(encoding="utf-8"), path)
-            print(f"tomak, finding the answers in a template that does not mark them: {inferring:.2f} s")
+            rows.append(["tomak, with a template that does not mark the answers", f"{figure(inferring)} s", ""])
         for processes in (os.cpu_count(), None):
             peer, theirs = with_datasets(given.vocabulary, template, path, processes)
-            print(f"datasets.map, num_proc={processes}: {peer:.2f} s, which is {peer / seconds:.1f} times as long")
+            rows.append([f"`datasets.map`, `num_proc={processes}`", f"{figure(peer)} s", times(peer / seconds)])
+        print(table([f"{len(ours):,} chats, {path.stat().st_size / 1e6:.0f} MB", "Time", "tomak against it"], rows))
         alike = sum(
             np.array_equal(row["input_ids"], other["input_ids"])
             and np.array_equal(row["labels"] >= 0, other["assistant_masks"])
             for row, other in islice(zip(ours, theirs, strict=True), 500)
         )
-        print(f"{alike} of the first {min(len(ours), 500)} chats have the same ids and mask")
+        if alike < (compared := min(len(ours), 500)):
+            sys.exit(f"Only {alike} of the first {compared} chats have the same ids and mask.")
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import semchunk
 import tiktoken
+from measuring import figure, first_documents, megabytes_of, table, times
 from tiktoken.load import load_tiktoken_bpe
 
 import tomak
@@ -29,15 +30,6 @@ def with_semchunk(options, pattern, ranks):
     return lambda text: chunker(text, overlap=options.overlap or None)
 
 
-def sample(path, megabytes):
-    texts, size = [], 0
-    for text in tomak.corpus.read_documents(path):
-        texts.append(text)
-        if (size := size + len(text.encode())) >= megabytes * 1e6:
-            break
-    return texts, size / 1e6
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("ranks")
@@ -51,9 +43,10 @@ def main():
     pattern, ranks = options.pattern.read_text(), load_tiktoken_bpe(options.ranks)
     judge = tiktoken.Encoding("judge", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
 
-    print("| Corpus | Library | MB/s | Times semchunk | Chunks | Mean tokens | Over budget |\n" + "|---" * 7 + "|")
+    rows = []
     for corpus in options.corpora:
-        texts, megabytes = sample(corpus, options.megabytes)
+        texts = first_documents(corpus, options.megabytes)
+        megabytes = megabytes_of(texts)
         speeds, chunks = {}, {}
         for _ in range(options.rounds):
             for name, make in (("semchunk", with_semchunk), ("tomak", with_tomak)):
@@ -64,10 +57,10 @@ def main():
                 speeds[name] = max(speeds.get(name, 0), megabytes / (time.process_time() - start))
         for name, speed in speeds.items():
             counts = [len(judge.encode_ordinary(chunk)) for chunk in chunks[name]]
-            print(
-                f"| {corpus.stem} | {name} | {speed:.1f} | {speed / speeds['semchunk']:.1f} | {len(counts):,} "
-                f"| {sum(counts) / len(counts):.0f} | {sum(count > options.max_tokens for count in counts)} |"
-            )
+            over = sum(count > options.max_tokens for count in counts)
+            ratio = times(speed / speeds["semchunk"]) if name == "tomak" else ""
+            rows.append([corpus.stem, name, f"{figure(speed)} MB/s", ratio, round(sum(counts) / len(counts)), over])
+    print(table(["Text", "Library", "Speed", "Ratio", "Mean tokens in a chunk", "Chunks over the budget"], rows))
 
 
 if __name__ == "__main__":

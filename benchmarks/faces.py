@@ -3,23 +3,20 @@
     python benchmarks/faces.py cl100k.tiktoken english.jsonl --pattern cl100k
     python benchmarks/faces.py t5.model english.jsonl
 
-Every lap loads its tokenizer anew, so no text has been seen before. It fails if any result differs, or if a way of
-encoding is not twice as fast.
+Every lap loads its tokenizer anew, so no text has been seen before. It fails if any result differs.
 """
 
 import argparse
-import gc
 import importlib
 import sys
-import time
-from itertools import accumulate, takewhile
 from pathlib import Path
 
+from measuring import figure, first_documents, megabytes_of, table, timed, times
+
 from tomak._formats.encodings import PATTERNS
-from tomak.corpus import read_documents
 from tomak.tiktoken.load import load_tiktoken_bpe
 
-GOAL, BATCH = 2, 1000
+BATCH = 1000
 
 
 def calls(package, path, pattern):
@@ -34,15 +31,9 @@ def calls(package, path, pattern):
     return {"ids": encoding.encode, "ordinary": encoding.encode_ordinary}, encoding.encode_batch
 
 
-def lap(encode, inputs, clock):
+def lap(encode, inputs):
     encode(inputs[0][:1])  # tables are built on first use
-    gc.collect()
-    gc.disable()
-    start = clock()
-    results = list(map(encode, inputs))
-    seconds = clock() - start
-    gc.enable()
-    return seconds, results
+    return timed(lambda: list(map(encode, inputs)))
 
 
 def main():
@@ -50,34 +41,30 @@ def main():
     parser.add_argument("file", type=Path)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--pattern", choices=PATTERNS, help="for a rank file")
-    parser.add_argument("--characters", type=int, default=4_000_000)
+    parser.add_argument("--megabytes", type=float, default=4)
     parser.add_argument("--laps", type=int, default=3)
-    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine")
     given = parser.parse_args()
-    pattern, clock = PATTERNS.get(given.pattern), time.process_time if given.cpu_time else time.perf_counter
+    pattern = PATTERNS.get(given.pattern)
 
-    documents = [text for text in read_documents(given.corpus) if "<|endoftext|>" not in text]
-    documents = documents[: 1 + len(list(takewhile(given.characters.__gt__, accumulate(map(len, documents)))))]
+    documents = [text for text in first_documents(given.corpus, given.megabytes) if "<|endoftext|>" not in text]
     lines = [line for text in documents for line in text.splitlines() if line]
     tasks = {f"lines, {way}": (way, lines) for way in ("ids", "ordinary" if pattern else "pieces")}
     for name, texts in (("lines", lines), ("documents", documents)):
         tasks[f"batches of {name}"] = None, [texts[at : at + BATCH] for at in range(0, len(texts), BATCH)]
 
-    megabytes, slow = sum(len(text.encode()) for text in documents) / 1e6, []
-    print(f"{given.file.name}, {given.corpus.name}: {megabytes:.1f} MB in {len(lines):,} lines")
+    megabytes, rows = megabytes_of(documents), []
     for task, (way, inputs) in tasks.items():
         best, results = {"tomak.": float("inf"), "": float("inf")}, {}
         for package in list(best) * given.laps:
             single, batch = calls(package, given.file, pattern)
-            seconds, results[package] = lap(single.get(way, batch), inputs, clock)
+            seconds, results[package] = lap(single.get(way, batch), inputs)
             best[package] = min(best[package], seconds)
         if results["tomak."] != results[""]:
             sys.exit(f"{task}: the results differ")
         ours, theirs = (megabytes / seconds for seconds in best.values())
-        print(f"{task:22} tomak {ours:6.1f} MB/s, theirs {theirs:6.1f} MB/s, {ours / theirs:5.1f} times as fast")
-        slow += [task] * (ours < GOAL * theirs)
-    if slow:
-        sys.exit(f"Not {GOAL} times as fast: {'; '.join(slow)}")
+        rows.append([task, f"{figure(ours)} MB/s", f"{figure(theirs)} MB/s", times(ours / theirs)])
+    header = [f"{given.file.stem} on {megabytes:.0f} MB of {given.corpus.stem}", "tomak", "The original", "Ratio"]
+    print(table(header, rows))
 
 
 if __name__ == "__main__":

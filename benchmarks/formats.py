@@ -9,8 +9,9 @@ The tokenizer.json has the same name with the suffix .json.
 import argparse
 import base64
 import sys
-import time
 from pathlib import Path
+
+from measuring import timed
 
 import tomak
 from tomak._formats.encodings import PATTERNS
@@ -38,9 +39,7 @@ def count_differences(tokenizer, encode, decode, documents):
 def cold_seconds(tokenizer, documents):
     tokenizer.normalizer = tokenizer.normalizer  # any change drops the plan, and its cache with it
     tokenizer.encode("a")
-    start = time.perf_counter()
-    tokenizer.encode_ids(documents, add_special_tokens=False)
-    return time.perf_counter() - start
+    return timed(lambda: tokenizer.encode_ids(documents, add_special_tokens=False))[0]
 
 
 def main():

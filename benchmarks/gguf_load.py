@@ -2,6 +2,9 @@
 
 import subprocess
 import sys
+from pathlib import Path
+
+from measuring import figure, table
 
 # Each load has a process of its own, so that nothing is cached.
 _LOAD = """
@@ -13,7 +16,9 @@ print(time.perf_counter() - start, tokenizer.get_vocab_size())
 """
 
 if __name__ == "__main__":
+    rows = []
     for path in sys.argv[1:]:
         runs = [subprocess.check_output([sys.executable, "-c", _LOAD, path]).split() for _ in range(3)]
         median = sorted(float(seconds) for seconds, _ in runs)[1]
-        print(f"{path}: {int(runs[0][1]):,} tokens, {median:.2f} s (median of 3)")
+        rows.append([Path(path).stem, f"{int(runs[0][1]):,}", f"{figure(median * 1e3)} ms"])
+    print(table(["Vocabulary", "Tokens", "Time"], rows))

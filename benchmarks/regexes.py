@@ -2,7 +2,8 @@
 
     python benchmarks/regexes.py o200k.json english.jsonl code.jsonl
 
-Each cell says how many times as fast tomak is, on one thread and with empty caches. The last input is one long number.
+Each cell has tomak's speed and how many times as fast it is, on one thread and with empty caches. The last input is one
+long number.
 The exit status is 1 if any ids differ, or if a pipeline runs Python.
 """
 
@@ -14,10 +15,10 @@ import time
 from pathlib import Path
 
 import tokenizers
+from measuring import figure, first_documents, megabytes_of, table, timed, times
 
 import tomak
 from tomak._formats.encodings import PATTERNS
-from tomak.corpus import read_documents
 
 O200K = PATTERNS["o200k"]
 TO_BOUNDARY, TO_LAST_DIGIT = r"\d{1,3}(?=(?:\d{3})*\b)", r"\p{N}{1,3}(?=(?:\p{N}{3})*(?!\p{N}))"
@@ -53,35 +54,25 @@ def with_splitters(document, splitters):
     return json.dumps(document | {"pre_tokenizer": {"type": "Sequence", "pretokenizers": [*splitters, to_bytes]}})
 
 
-def first_documents(path, characters):
-    for document in read_documents(path):
-        yield document
-        if (characters := characters - len(document)) <= 0:
-            return
-
-
-def timed(encode, documents):
+def lap(encode, documents):
     """In processor time, which other programs disturb least."""
     encode(["a"], add_special_tokens=False)
-    start = time.process_time()
-    rows = encode(documents, add_special_tokens=False)
-    return time.process_time() - start, rows
+    return timed(lambda: encode(documents, add_special_tokens=False), time.process_time)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("tokenizer", type=Path, help="the tokenizer.json of a byte-level BPE")
     parser.add_argument("corpora", nargs="+", type=Path)
-    parser.add_argument("--characters", type=int, default=4_000_000, help="how much of each corpus to read")
+    parser.add_argument("--megabytes", type=float, default=4, help="how much of each corpus to read")
     parser.add_argument("--digits", type=int, default=20_000, help="`tokenizers` takes quadratic time on these")
     options = parser.parse_args()
     os.environ.update(TOMAK_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
 
     document = json.loads(options.tokenizer.read_bytes())
-    inputs = {path.stem: list(first_documents(path, options.characters)) for path in options.corpora}
+    inputs = {path.stem: first_documents(path, options.megabytes) for path in options.corpora}
     inputs["number"] = [str(7**4000).ljust(options.digits, "7")[: options.digits]]
-    print(f"{'':40}{'cached':>7}", *(f"{name:>10}" for name in inputs))
-    failed = False
+    lines, failed = [], False
     for name, splitters in PIPELINES.items():
         text = with_splitters(document, splitters)
         ours, theirs = tomak.Tokenizer.from_str(text), tokenizers.Tokenizer.from_str(text)
@@ -89,12 +80,14 @@ def main():
         for documents in inputs.values():
             ours.normalizer = ours.normalizer  # any change drops the plan, and its cache with it
             theirs.model._clear_cache()
-            our_seconds, rows = timed(ours.encode_ids, documents)
-            their_seconds, encodings = timed(theirs.encode_batch_fast, documents)
+            our_seconds, rows = lap(ours.encode_ids, documents)
+            their_seconds, encodings = lap(theirs.encode_batch_fast, documents)
             same = all(row.tolist() == encoding.ids for row, encoding in zip(rows, encodings, strict=True))
-            cells.append(f"{their_seconds / our_seconds:9.1f}x" if same else "ids differ")
+            speed = figure(megabytes_of(documents) / our_seconds)
+            cells.append(f"{speed} MB/s, {times(their_seconds / our_seconds)}" if same else "ids differ")
             failed |= not same or not ours.plan.native
-        print(f"{name:40}{'yes' if ours.plan.cached else 'no':>7}", *cells, flush=True)
+        lines.append([name, "yes" if ours.plan.cached else "no", *cells])
+    print(table(["Regexes", "Uses the cache", *inputs], lines))
     return int(failed)
 
 
