@@ -5,6 +5,8 @@
 // children's characters, which ends most walks without one more cache miss.
 #pragma once
 
+#include <bitset>
+
 #include "base/utf8.h"
 #include "vocabulary/vocabulary.h"
 
@@ -26,6 +28,7 @@ class Trie {
     // Follows one character. After a false result the walk is of no further use.
     bool step(Walk& walk, char32_t c) const {
         if (!(walk.children & filter_bit(c))) return false;
+        if (walk.node == kRoot && !first_chars_[u16(c)]) return false;
         const Node& node = advance(walk, c);
         walk.children = node.children;
         walk.value = node.value;
@@ -63,7 +66,10 @@ class Trie {
             for (const u8 *at = utf8::bytes(token), *end = at + token.size(); at < end;) {
                 char32_t c = utf8::read(at);
                 u32 parent = walk.node;
-                if (parent != kRoot) nodes_[parent].children |= filter_bit(c);
+                if (parent == kRoot)
+                    first_chars_[u16(c)] = true;
+                else
+                    nodes_[parent].children |= filter_bit(c);
                 Node& node = advance(walk, c);
                 if (node.parent == kNone) {
                     if (!--free) return false;
@@ -76,6 +82,7 @@ class Trie {
     }
 
     Slots<Node> nodes_;
+    std::bitset<1 << 16> first_chars_;  // the root's filter, which spares whole scripts that the vocabulary lacks
 };
 
 }  // namespace tomak
