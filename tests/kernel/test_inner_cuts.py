@@ -14,7 +14,7 @@ import tomak
 from tomak import Regex, models, pre_tokenizers
 
 SEEDS = range(int(os.environ.get("TOMAK_SEEDS", 150)))
-HANGUL, HAN_AND_KANA = "가각한국어나", "中文字丰かがカー"
+HANGUL, HAN_AND_KANA = "가각한에서나", "中一个丰かがカー"
 ENDINGS = ["\u11a8", "\u3099", "ﾞ", "ㄳ", "\u0301", "A", "a", "'s", "1", " ", "\u200b", "\u1100", "\u0600", "々"]
 REGEXES = [
     CL100K, O200K, r"\p{Han}+|\p{L}+|.", r"[一-龥぀-ヿ]+", r"\p{L}+(?!\d)", r"\p{L}+(?= )", r"\p{L}{1,3}",
@@ -87,7 +87,7 @@ def test_published_tokenizers_are_cut_and_keep_their_ids(name):
 
 
 def test_a_token_that_spans_a_place_forbids_the_cut():
-    tokenizer = tomak.Tokenizer(models.BPE({"가": 0, "나": 1, "가나": 2}, [("가", "나")]))
+    tokenizer = tomak.Tokenizer(models.BPE({"에": 0, "서": 1, "에서": 2}, [("에", "서")]))
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
-    assert (inner_cuts(tokenizer, "가나"), inner_cuts(tokenizer, "나가")) == (0, 1)
-    assert tokenizer.encode("나가나가").ids == [1, 2, 0]
+    assert (inner_cuts(tokenizer, "에서"), inner_cuts(tokenizer, "서에")) == (0, 1)
+    assert tokenizer.encode("서에서에").ids == [1, 2, 0]
