@@ -42,7 +42,7 @@ def fingerprint(tokenizer: Tokenizer) -> str:
 
 
 def _hash_of(pipeline: Pipeline) -> str:
-    blocks = {}
+    blocks: dict[str, Any] = {}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Only tomak knows")  # that is about files, and none is written
         for name in ("normalizer", "pre_tokenizer", "model"):

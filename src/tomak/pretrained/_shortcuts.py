@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import weakref
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from tomak import _kernel
 from tomak._blocks.setting import Watch
@@ -42,7 +42,7 @@ def quick_call(tokenizer: PreTrainedTokenizerFast, method: str) -> _kernel.Quick
     backend = tokenizer.backend_tokenizer
     match method:
         case "__call__" | "encode" if type(names := tokenizer.model_input_names) is list:
-            prepare = partial(_prepare, weakref.proxy(tokenizer))
+            prepare = partial(_prepare, cast("PreTrainedTokenizerFast", weakref.proxy(tokenizer)))
             return _kernel.quick_call(Encoding, None if method == "encode" else BatchEncoding, prepare, names)
         case "decode" if not (tokenizer.clean_up_tokenization_spaces and tokenizer._loses_spaces()):
             quick = backend.program.decoding.quick
