@@ -165,6 +165,14 @@ def test_prune_writes_the_id_map(source, run, shared):
     assert new.encode(text) == [id_map[str(id)] for id in shared("bert").encode(text).ids]
 
 
+@pytest.mark.parametrize("command", ["prune", "extend --new-tokens 5"])
+def test_a_class_with_behaviour_of_its_own_is_kept(command, run):
+    tomak.CodeGenTokenizer(tokenizer_file=hub_file("gpt2"), pad_token="zebra").save_pretrained("in")
+    run(f"{command} -t in -o out korean.txt")
+    new = tomak.AutoTokenizer.from_pretrained("out")
+    assert type(new) is tomak.CodeGenTokenizer and new.decode(new.pad_token_id) == "zebra"
+
+
 def test_the_id_tables_keep_their_form():
     for name, table in {"sources": {50257: [167, 105]}, "id_map": {0: 0, 100: 1}}.items():
         assert id_table(name, table) == {f"{name}.json": (ROOT / f"tests/samples/{name}-1.json").read_bytes()}

@@ -35,12 +35,12 @@ def command(
 ) -> None:
     """Add tokens learned from text. Old ids keep their meaning; sources.json has those that spell each new token."""
     from tomak._documents import read_documents
-    from tomak._training.recipes.folders import OutputFolder, id_table, load_with_config
+    from tomak._training.recipes.folders import OutputFolder, id_table, load_to_change
     from tomak._training.recipes.held_out import Fit, HeldOut
 
     folder = OutputFolder(output, overwrite, input_files(inputs, reading, source))
     documents, kept = read_documents(inputs, **by_line(reading)), HeldOut()
-    old, config = load_with_config(source)
+    old = load_to_change(source)
     new, sources = tomak.extend_vocabulary(
         old,
         kept.rest_of(documents) if hold_out else documents,
@@ -50,9 +50,9 @@ def command(
         min_frequency=min_frequency,
         memory_limit=memory_limit,
     )
-    before, after = Fit.of(old, kept.documents), Fit.of(new, kept.documents)
-    folder.save(new, config, id_table("sources", sources))
-    print(f"Added {len(sources):,} tokens, and wrote all {new.get_vocab_size():,} to {printable(output)}.")
+    before, after = (Fit.of(each.backend_tokenizer, kept.documents) for each in (old, new))
+    folder.save(new, id_table("sources", sources))
+    print(f"Added {len(sources):,} tokens, and wrote all {len(new):,} to {printable(output)}.")
     if before.tokens:
         print(
             f"On held-out text: {before.tokens:,} tokens before and {after.tokens:,} after "

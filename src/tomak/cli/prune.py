@@ -23,11 +23,11 @@ def command(
 ) -> None:
     """Shrink a vocabulary to what some text needs. id_map.json leads from the old ids to the new."""
     from tomak._documents import read_documents
-    from tomak._training.recipes.folders import OutputFolder, id_table, load_with_config
+    from tomak._training.recipes.folders import OutputFolder, id_table, load_to_change
 
     folder = OutputFolder(output, overwrite, input_files(inputs, reading, source))
     documents = read_documents(inputs, **reading)
-    old, config = load_with_config(source)
+    old = load_to_change(source)
     new, id_map = tomak.prune_vocabulary(old, documents, vocab_size, min_frequency=min_frequency, keep=keep or ())
-    folder.save(new, config, id_table("id_map", id_map))
-    print(f"Kept {new.get_vocab_size():,} of {old.get_vocab_size():,} tokens, and wrote them to {printable(output)}.")
+    folder.save(new, id_table("id_map", id_map))
+    print(f"Kept {len(new):,} of {len(old):,} tokens, and wrote them to {printable(output)}.")

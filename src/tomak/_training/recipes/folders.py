@@ -10,7 +10,7 @@ import orjson
 
 from tomak._support.files import PathLike, as_path, read_bytes
 from tomak._support.outputs import check_output, write_output
-from tomak.errors import FileError
+from tomak.errors import FileError, InvalidValueError
 from tomak.pretrained import AutoTokenizer, PreTrainedTokenizerFast
 from tomak.pretrained.saving import tokenizer_files
 from tomak.tokenizer import Tokenizer
@@ -30,10 +30,10 @@ class OutputFolder:
             raise FileError(f"Cannot save into {folder}: {existing} is not a folder that you can write to.")
         check_output(tokenizer_files(folder), overwrite=overwrite, inputs=inputs)
 
-    def save(self, tokenizer: Tokenizer, config: dict[str, Any], more: dict[str, bytes]) -> None:
+    def save(self, tokenizer: PreTrainedTokenizerFast, more: dict[str, bytes]) -> None:
         """Write what AutoTokenizer reads, and `more` files, in one step."""
         with tempfile.TemporaryDirectory() as draft:
-            saved = PreTrainedTokenizerFast(tokenizer_object=tokenizer, **config).save_pretrained(draft)
+            saved = tokenizer.save_pretrained(draft)
             files = {Path(path).name: read_bytes(path) for path in saved} | more
         earlier = tokenizer_files(self.path)
         check_output(earlier, overwrite=self.overwrite)  # another run may have finished first
@@ -47,12 +47,16 @@ def folders_for(
     return {size: OutputFolder(as_path(folder) / str(size), overwrite, inputs()) for size in sizes}
 
 
-def load_with_config(source: str) -> tuple[Tokenizer, dict[str, Any]]:
-    """With the file's truncation and padding. A folder or a Hub model also has settings, such as a chat template."""
+def load_to_change(source: str) -> PreTrainedTokenizerFast:
+    """With the file's truncation and padding. A folder or a Hub model also has its class and its settings."""
     if as_path(source).is_file() or source.endswith((".json", ".model")):
-        return Tokenizer.from_pretrained(source), {}
-    wrapped = AutoTokenizer.from_pretrained(source)
-    return wrapped.backend_tokenizer, wrapped.saved_settings()
+        return PreTrainedTokenizerFast(tokenizer_object=Tokenizer.from_pretrained(source))
+    if not isinstance(tokenizer := AutoTokenizer.from_pretrained(source), PreTrainedTokenizerFast):
+        raise InvalidValueError(
+            f"{source} has a {type(tokenizer).__name__}, which is Python code, so its vocabulary cannot be changed. "
+            "Use a model that has a tokenizer.json."
+        )
+    return tokenizer
 
 
 def id_table(name: str, table: dict[int, Any]) -> dict[str, bytes]:

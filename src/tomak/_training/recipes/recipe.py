@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from tomak import processors
 from tomak._training.recipes.folders import OutputFolder
 from tomak.errors import InvalidValueError
+from tomak.pretrained import PreTrainedTokenizerFast
 from tomak.tokenizer import Tokenizer
 from tomak.trainers import Trainer
 from tomak.trainers.counting import Texts, WordCounts, count_words_of_each
@@ -62,7 +63,7 @@ class Recipe:
         return trained
 
     def save(self, trained: Tokenizer, folder: OutputFolder) -> None:
-        folder.save(trained, self._saved_config(), {})
+        folder.save(PreTrainedTokenizerFast(tokenizer_object=trained, **self._saved_config()), {})
 
     def _saved_config(self) -> dict[str, Any]:
         pads = [token for token in self.trainer.special_texts() if token.lower() in ("<pad>", "[pad]", "<|pad|>")]

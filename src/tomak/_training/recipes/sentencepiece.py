@@ -24,6 +24,7 @@ from tomak._training.recipes.recipe import Recipe, TrainingRequest
 from tomak.errors import InvalidValueError
 from tomak.models.base import BYTE_TOKENS
 from tomak.pre_tokenizers.splitter import SplitRule, Splitter, keeping
+from tomak.pretrained import PreTrainedTokenizerFast
 from tomak.tokenizer import Tokenizer
 from tomak.trainers.base import choose_alphabet, share
 from tomak.trainers.counting import WordCounts
@@ -93,7 +94,8 @@ class SentencePieceRecipe(Recipe):
         specials = [*self.description.pieces_of("unknown"), *self.description.pieces_of("control")]
         with_specials = Tokenizer.from_pipeline(to_pipeline(self.description, shown=specials))
         with_specials.add_special_tokens(specials)
-        folder.save(with_specials, self._saved_config(), {"tokenizer.model": self.description.to_bytes()})
+        wrapped = PreTrainedTokenizerFast(tokenizer_object=with_specials, **self._saved_config())
+        folder.save(wrapped, {"tokenizer.model": self.description.to_bytes()})
 
 
 def _reserved(request: TrainingRequest, symbols: list[str], byte_fallback: bool) -> dict[str, str]:
