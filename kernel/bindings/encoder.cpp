@@ -118,6 +118,8 @@ void bind_encoder(nb::module_& module) {
                 return PooledEncoder{self.encoder.with_raw_tokens(std::move(raw_tokens)), self.cache_budget};
             },
             "raw_tokens"_a.none())
+        .def("count_misses",
+             [](PooledEncoder& self) { return (*Loan(self)).all_misses; })  // of the worker that was used last
         .def("count_inner_cuts", &count_inner_cuts)
         .def("learn_common_words", &learn_words)
         .def("encode", &encode, "texts"_a, "takes_bytes"_a, "count_threads"_a, "detail"_a, "enough"_a.none(),

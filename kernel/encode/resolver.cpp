@@ -99,6 +99,7 @@ void Resolver::gather(const Chunk& chunk) {
 void Resolver::encode_misses() {
     StepBuffer& all = worker_.gathered;
     all.pieces.clear();
+    worker_.all_misses += worker_.misses.size();
     for (Worker::Miss& miss : worker_.misses) {
         gather(*miss.chunk);
         miss.pieces_end = all.pieces.size();
