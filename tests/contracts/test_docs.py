@@ -109,7 +109,7 @@ def test_the_commands_in_the_manual_have_their_flags():
         (command, flag)
         for page in [*MANUAL, ROOT / "CHANGELOG.md"]
         for command, rest in re.findall(
-            r"(?:^|`|\$ |\| )tomak (\w+) ([^`|#\n]*)", page.read_text(encoding="utf-8"), re.M
+            r"(?:^|`|\$ |\| )tomak ([a-z]+) ([^`|#\n]*)", page.read_text(encoding="utf-8"), re.M
         )
         for flag in re.findall(r"(?<!\S)--?[a-z][\w-]*", rest)
     }
