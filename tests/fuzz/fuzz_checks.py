@@ -2,6 +2,9 @@
 
 import copy
 import pickle
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
 
 from support.eager_run import columns, eagerly
 
@@ -11,6 +14,22 @@ from tomak._formats import sentencepiece, tiktoken
 from tomak.errors import TimeLimitError, TomakError
 
 REFUSED = None
+
+
+class Target(NamedTuple):
+    check: Callable
+    seeds: Callable
+    mutate: Callable | None
+    """None leaves mutation to libFuzzer, which is far quicker but knows nothing of the input's structure."""
+    longest: int
+    guides: tuple[str, ...] = ()
+    """The parts of tomak whose coverage guides the fuzzer, beside the kernel's. Each one slows it down."""
+    words: tuple[str, ...] = ()
+    """For libFuzzer to insert."""
+
+    def run(self, data):
+        with suppress(TimeLimitError):
+            self.check(data)
 
 
 def attempt(call, *arguments, **options):

@@ -1,19 +1,20 @@
-"""The process that fuzz.py starts under the sanitizers: BUILD TARGET SECONDS GUIDES INPUT..."""
+"""The process that fuzz.py starts under the sanitizers: KERNEL FOLDER SECONDS GUIDES INPUT..."""
 
 import faulthandler
 import importlib.machinery
 import importlib.util
+import mmap
 import os
 import random
 import signal
+import struct
 import sys
 import time
 import traceback
 import warnings
 from pathlib import Path
 
-import atheris
-
+PROGRESS = struct.Struct("QdQ")  # the inputs so far, their seconds, and the size of the current one, which follows
 HANG = 30  # seconds of CPU time for one input. The clock on the wall would make a busy machine look like a hang.
 LIMITS = ["-timeout=86400", "-rss_limit_mb=3000", "-malloc_limit_mb=1000", "-len_control=0", "-report_slow_units=86400"]
 
@@ -36,15 +37,23 @@ def record(error, data, findings):
 
 
 def fuzz(target, folder, seconds, inputs):
-    known, deadline = sum(len(os.listdir(part)) for part in inputs if os.path.isdir(part)), 0
+    import atheris
+
+    known, runs, began = sum(len(os.listdir(part)) for part in inputs if os.path.isdir(part)), 0, time.process_time()
+    # For fuzz.py, even if this process dies. Writing a file would cost more than most inputs do.
+    with (folder / "progress").open("w+b") as file:
+        file.truncate(PROGRESS.size + target.longest)
+        progress = mmap.mmap(file.fileno(), 0)
 
     def run(data):
-        nonlocal known, deadline
-        if (known := known - 1) >= 0:  # the time starts when the inputs of earlier runs are through
-            deadline = time.process_time() + seconds
-        elif seconds and time.process_time() > deadline:
+        nonlocal runs, began
+        now = time.process_time()
+        if (runs := runs + 1) <= known:  # the time starts when the inputs of earlier runs are through
+            began = now
+        elif seconds and now > began + seconds:
             os._exit(0)
-        (folder / "current").write_bytes(data)  # for fuzz.py, if this process dies
+        if seconds:
+            progress[: PROGRESS.size + len(data)] = PROGRESS.pack(runs, now - began, len(data)) + data
         signal.setitimer(signal.ITIMER_PROF, HANG)
         try:
             target.run(data)
@@ -58,7 +67,12 @@ def fuzz(target, folder, seconds, inputs):
 
     faulthandler.register(signal.SIGPROF, chain=True)  # shows where it hangs, and then dies of the signal
     options = [f"-max_len={target.longest}", f"-artifact_prefix={folder}/", f"-runs={-1 if seconds else 0}"]
-    atheris.Setup([sys.argv[0], *LIMITS, *options, "-mutate_depth=3", *inputs], run, custom_mutator=mutate)
+    if target.words:
+        escaped = ("".join(f"\\x{byte:02x}" for byte in word.encode()) for word in target.words)
+        (folder / "words").write_text("".join(f'"{word}"\n' for word in escaped))
+        options.append(f"-dict={folder}/words")
+    mutation = {"custom_mutator": mutate} if target.mutate else {}
+    atheris.Setup([sys.argv[0], *LIMITS, *options, "-mutate_depth=3", *inputs], run, **mutation)
     atheris.Fuzz()
 
 
@@ -69,9 +83,11 @@ def modules_outside(guides):
     return [name.removesuffix(".__init__") for name in names if not name.removeprefix("tomak.").startswith(guides)]
 
 
-def main(build, name, seconds, guides, *inputs):
+def main(kernel, folder, seconds, guides, *inputs):
+    import atheris
+
     del os.environ["LD_PRELOAD"]  # the program that puts names to a report's addresses cannot load those libraries
-    load_kernel(Path(build, "kernel"))
+    load_kernel(kernel)
     with atheris.instrument_imports(include=["tomak"], exclude=modules_outside(tuple(guides.split()))):
         from fuzz_targets import TARGETS
 
@@ -79,7 +95,7 @@ def main(build, name, seconds, guides, *inputs):
 
         warnings.simplefilter("ignore")
         pattern.BACKTRACKING_SECONDS = 0.2
-        fuzz(TARGETS[name], Path(build, name), float(seconds), inputs)
+        fuzz(TARGETS[Path(folder).name], Path(folder), float(seconds), inputs)
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ REGEX_PARTS = [
     "(?>", "(?<n>", "(?P<n>", "(?#", r"\k<n>", r"\1", "{2}", "{0}", "{1,3}", "{,2}", "{2,}", "{999}", "{99999}", "*?",
     "++", "[^", "&&", "--", "~~", "[:alpha:]", "[:^punct:]", "a-z", r"\p{L}", r"\P{Han}", r"\p{^N}", r"\pM", r"\x41",
     r"\x{10FFFF}", r"\ud800", r"\0", r"\101", "(a|ab)", "(a*)", "()", "[ab]", *FRAGMENTS[30::2],
-    *(f"\\{letter}" for letter in "bBAzZRNOwWdDsShHte"),
+    *(f"\\{letter}" for letter in "bBAzZGRNOwWdDsShHte"),
 ]  # fmt: skip
 
 

@@ -1,4 +1,7 @@
-"""The fuzz targets. Each takes any bytes, and raises only if it has found a fault. They run without the fuzzer too."""
+"""The fuzz targets. Each takes any bytes, and raises only if it has found a fault. They run without the fuzzer too.
+
+Those in this file build a tokenizer or a corpus from the input and use it, so they are thorough and slow.
+"""
 
 import copy
 import pickle
@@ -7,17 +10,15 @@ import re
 import struct
 import tempfile
 import warnings
-from collections.abc import Callable
-from contextlib import suppress
 from functools import cache, lru_cache, partial
 from pathlib import Path
-from typing import NamedTuple
 
 import fuzz_mutators as mutators
 import fuzz_seeds as seeds
 import numpy as np
 from fuzz_checks import (
     REFUSED,
+    Target,
     attempt,
     bare,
     check_decoding,
@@ -29,17 +30,16 @@ from fuzz_checks import (
     same,
     uncached,
 )
+from fuzz_loops import LOOPS
+from fuzz_parsers import PARSERS
 from support.random_pipelines import BEHAVIORS, FRAGMENTS, random_decoder, random_text
 
 import tomak
 from tomak import Regex, _kernel, decoders, models, normalizers, pre_tokenizers
 from tomak._formats import gguf, tekken, tiktoken
-from tomak._formats.gguf_header import GGUFHeader
 from tomak._formats.portable import _in_oniguruma
 from tomak._text.charsmap import Charsmap
-from tomak._text.printed_ids import open_brackets, read_ids
 from tomak._text.regex.pattern import compiled
-from tomak.errors import TimeLimitError
 
 LONGEST_EAGER_TEXT = 300  # the definition is slow, so longer texts are held to the kernel without its cache
 
@@ -71,20 +71,8 @@ def gguf_file(data):
         _use(attempt(lambda: tomak.Tokenizer.from_pipeline(gguf.read(data, "the input")[0])))
 
 
-def gguf_header(data):
-    """Builds no tokenizer, so it is far quicker than `gguf_file`. What is kept of a header must read the same."""
-    if (header := attempt(GGUFHeader.of, data)) is not REFUSED:
-        same(list(GGUFHeader.of(header.to_bytes()).values), list(header.values), data)
-
-
 def tekken_file(data):
     _use(attempt(lambda: tomak.Tokenizer.from_pipeline(tekken.read(data, "the input"))))
-
-
-def printed_ids(data):
-    open_brackets(text := data.decode(errors="ignore"))
-    if (found := attempt(read_ids, text)) is not REFUSED:
-        same(read_ids(f"tensor({found.rows})").rows, found.rows, text)
 
 
 @cache
@@ -240,19 +228,6 @@ def _mutate_text(data, rng, scramble, words, start):
     return mutators.spliced(data, rng, scramble, [*words, *(random_text(rng) for _ in range(8))], start)
 
 
-class Target(NamedTuple):
-    check: Callable
-    seeds: Callable
-    mutate: Callable
-    longest: int
-    guides: tuple[str, ...]
-    """The parts of tomak whose coverage guides the fuzzer, beside the kernel's. Each one slows it down."""
-
-    def run(self, data):
-        with suppress(TimeLimitError):
-            self.check(data)
-
-
 _READING = ("_formats", "models", "_steps", "_engine.compile")
 _WORDS = [
     *FRAGMENTS,
@@ -266,27 +241,21 @@ _WORDS = [
     "\U0010ffff",
 ]
 TARGETS = {
+    **PARSERS,
+    **LOOPS,
     "tokenizer_json": Target(
         tokenizer_json,
         seeds.tokenizer_files,
         lambda *given: mutators.json_file(*given, _donors("tokenizer_json")),
         1 << 16,
-        (*_READING, "_block", "_checks", "_engine", "normalizers", "pre_tokenizers", "processors", "decoders"),
+        (*_READING, "_blocks", "_support.checks", "_engine", "normalizers", "pre_tokenizers", "processors", "decoders"),
     ),
     "sentencepiece": Target(sentencepiece, seeds.model_files, mutators.model_file, 1 << 14, _READING),
-    "charsmap": Target(charsmap, seeds.charsmaps, mutators.charsmap, 1 << 13, ("_text.charsmap", "kernel_steps")),
+    "charsmap": Target(charsmap, seeds.charsmaps, mutators.charsmap, 1 << 13, ("_text.charsmap", "_steps.longest")),
     "ranks": Target(ranks, seeds.rank_files, mutators.rank_file, 1 << 13, _READING),
     "gguf": Target(gguf_file, seeds.gguf_files, mutators.gguf_file, 1 << 14, _READING),
-    "gguf_header": Target(gguf_header, seeds.gguf_files, mutators.gguf_file, 1 << 14, ("_formats.gguf_header",)),
     "tekken": Target(
         tekken_file, seeds.tekken_files, lambda *given: mutators.json_file(*given, _donors("tekken")), 1 << 15, _READING
-    ),
-    "printed_ids": Target(
-        printed_ids,
-        seeds.printed_ids,
-        partial(_mutate_text, words=[*"[](){},:=' -", "tensor(", "input_ids", "-100", "dtype=a", "..."], start=1),
-        300,
-        ("_text.printed_ids",),
     ),
     "shards": Target(
         shards,
@@ -300,14 +269,14 @@ TARGETS = {
         seeds.regexes,
         partial(_mutate_text, words=seeds.REGEX_PARTS, start=1),
         600,
-        ("_text.regex", "_text.automaton", "_text.pattern", "_steps.patterns", "_steps.context_cuts"),
+        ("_text.regex", "_steps.patterns", "_steps.context_cuts", "_steps.match_edges", "_steps.backtracking"),
     ),
     "decode": Target(
         decode,
         seeds.id_lists,
         lambda data, _, scramble: scramble(data),
         200,
-        ("decoders", "_engine.decoding", "_engine.streams"),
+        ("decoders", "_engine.decode"),
     ),
     "encode": Target(encode, seeds.texts, partial(_mutate_text, words=_WORDS, start=2), 5000, ()),
 }

@@ -1,10 +1,15 @@
 """Replays what the fuzzer has found, and keeps its targets in working order. None of this needs the fuzzer."""
 
 import random
+from functools import partial
 from pathlib import Path
 
 import pytest
+from fuzz_loops import cutting
+from fuzz_mutators import spliced
 from fuzz_targets import TARGETS
+
+import tomak
 
 pytestmark = pytest.mark.filterwarnings("ignore:Only tomak knows")
 REGRESSIONS = sorted(Path(__file__).with_name("regressions").glob("*/*"))
@@ -18,6 +23,21 @@ def test_a_finding_stays_fixed(path):
 @pytest.mark.parametrize("name", TARGETS)
 def test_a_target_passes_its_seeds_and_their_mutations(name):
     target, rng = TARGETS[name], random.Random(0)
+    mutate = target.mutate or partial(spliced, words=[*target.words, "a"])
     for seed in rng.choices(target.seeds(), k=8):
         target.check(seed)
-        target.run(target.mutate(seed, rng, lambda data: data[::-1]))
+        target.run(mutate(seed, rng, lambda data: data[::-1]))
+
+
+def test_the_tokenizers_for_inner_cuts_are_cut():
+    def cuts(tokenizer):
+        return tokenizer.program.encoder(tokenizer._options(False)).native.count_inner_cuts("어한中국文어字")
+
+    assert sum(cuts(cutting(number)[0]) > 0 for number in range(9)) >= 4
+    assert not any(cuts(cutting(number)[1]) for number in range(9))
+
+
+def test_a_guide_names_a_module():
+    modules = [".".join(path.with_suffix("").parts) for path in Path(tomak.__file__).parent.rglob("*.py")]
+    for guide in {guide for target in TARGETS.values() for guide in target.guides}:
+        assert any(f".tomak.{guide}." in f"{module}." for module in modules), guide
