@@ -1,6 +1,7 @@
 """`make test-install`: install tomak as users do, into clean environments outside the checkout, and use it there.
 
-Each route compiles the kernel once for each Python. The git route installs the last commit.
+Each route compiles the kernel once for each Python. The wheel is built from the sdist, so it shows what that lacks.
+The git route installs the last commit.
 """
 
 import argparse
@@ -25,7 +26,7 @@ NEEDS_EXTRA = {
     "playground": "playground -t mine --port 0 --no-browser",
     "ray": "corpus -t mine -o shards --ray auto texts.txt",
 }
-# Strict mypy also fails if the last line is no error, as it would be with no types.
+# Strict mypy also fails if one of the last two lines is no error, as it would be with no types.
 TYPED_PROGRAM = """
 from typing_extensions import assert_type
 
@@ -36,7 +37,7 @@ tokenizer = tomak.load("mine")
 tokenizer.normalizer = normalizers.NFC()
 assert_type(tokenizer.encode("fog").offsets, list[tuple[int, int]])
 assert_type(tokenizer.count("fog"), int)
-assert_type(AutoTokenizer.from_pretrained("mine")("fog"), tomak.BatchEncoding)
+count: int = AutoTokenizer.from_pretrained("mine")("fog")  # type: ignore[assignment]
 tokenizer.decode("fog")  # type: ignore[arg-type]
 """
 
@@ -52,6 +53,7 @@ class Environment:
     def __init__(self, python: str, folder: Path) -> None:
         self.folder, self.programs = folder, folder / "venv" / "bin"
         self.variables = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "MYPYPATH")}
+        self.variables |= {"HF_HUB_OFFLINE": "1", "HF_HOME": str(folder / "hub")}
         subprocess.run([python, "-m", "venv", self.programs.parent], check=True)
 
     def start(self, command: str) -> subprocess.Popen[str]:
@@ -72,8 +74,8 @@ def source(route: str, python: str, folder: Path) -> str:
         return f"git+{ROOT.as_uri()}"
     builder = Environment(python, folder)
     builder.run("pip install build")
-    builder.run(f"python -m build --{route} --outdir dist {shlex.quote(str(ROOT))}")
-    (package,) = (folder / "dist").iterdir()
+    builder.run(f"python -m build {'--sdist' if route == 'sdist' else ''} --outdir dist {shlex.quote(str(ROOT))}")
+    (package,) = (folder / "dist").glob("*.tar.gz" if route == "sdist" else "*.whl")
     return package.as_uri()
 
 
@@ -87,6 +89,17 @@ def check_commands(environment: Environment) -> None:
     environment.run("tomak train --recipe sentencepiece-unigram --vocab-size 30 -o pieces texts.txt")
     require("Fog" in environment.run("tomak show -t pieces/tokenizer.model Fog").replace(" ", ""), "show lost the text")
     environment.run("tomak corpus -t mine -o plain-shards texts.txt")
+    chunks = environment.run("tomak chunk -t mine --max-tokens 8 texts.txt").splitlines()
+    require(TEXT in "".join(json.loads(chunk)["text"] for chunk in chunks), "chunk lost the text")
+    environment.run("tomak inspect -t mine")
+    environment.run("tomak explain -t mine Fog")
+    environment.run("tomak compare -t mine -t pieces texts.txt")
+
+
+def check_programs(environment: Environment) -> None:
+    tools = shlex.quote(str(ROOT / "tools"))
+    environment.run(f"python {tools}/use_installed.py")
+    require("MB/s" in environment.run(f"python {tools}/demo.py"), "the demo shows no tokenizer")
 
 
 def check_missing_extras(environment: Environment) -> dict[str, str]:
@@ -121,25 +134,31 @@ def check_types(environment: Environment) -> None:
     environment.run("mypy --strict program.py")
 
 
-def check(python: str, route: str, folder: Path) -> None:
-    environment = Environment(python, folder / "user")
-    environment.run(f"pip install {source(route, python, folder / 'builder')}")
+def check(python: str, package: str, folder: Path) -> None:
+    environment = Environment(python, folder)
+    environment.run(f"pip install {package}")
     check_commands(environment)
+    check_programs(environment)
     environment.run(check_missing_extras(environment)["playground"])
     check_playground(environment)
     check_types(environment)
-    print(f"{environment.run('python --version').strip()}, {route}: passed", flush=True)
+    print(f"{environment.run('python --version').strip()}, {package}: passed", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pythons", nargs="*", default=[sys.executable], metavar="PYTHON")
-    parser.add_argument("--route", action="append", choices=ROUTES, help="only this one; repeat it for more")
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--route", action="append", choices=ROUTES, help="only this one; repeat it for more")
+    choice.add_argument("--package", type=Path, help="a wheel or an sdist that was built from this checkout")
     options = parser.parse_args()
     for python in options.pythons:
-        for route in options.route or ROUTES:
+        for route in [None] if options.package else options.route or ROUTES:
             with tempfile.TemporaryDirectory() as folder:
-                check(python, route, Path(folder))
+                package = (
+                    source(route, python, Path(folder, "builder")) if route else options.package.resolve().as_uri()
+                )
+                check(python, package, Path(folder, "user"))
 
 
 if __name__ == "__main__":

@@ -8,11 +8,13 @@ cd "$(dirname "$0")/.."
 sample=(
     tests/corpus tests/documents
     tests/cli/test_{convert_command,encode_decode_commands,train_command}.py
-    tests/parity/test_{regex_dialects,tutorial_values}.py
-    tests/formats/test_{hub_access,loading_any_format,sentencepiece_files}.py
-    tests/analysis/test_{comparing,inspecting,token_display}.py
+    tests/parity/test_{regex_dialects,sentencepiece_processor,tiktoken_calls,tutorial_values}.py
+    tests/formats/test_{gguf_files,hub_access,loading_any_format,sentencepiece_files}.py
+    tests/analysis/test_{comparing,embedding_matrices,inspecting,token_display}.py
     tests/limits/test_hostile_chat_templates.py
-    tests/playground/test_playground_routes.py
+    tests/playground/test_playground_{chats,routes}.py
+    tests/pretrained/test_uploading.py
+    tests/tokenizer/test_token_budgets.py
     tests/blocks/test_units.py
 )
 folder=build/lowest
