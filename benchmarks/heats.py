@@ -11,7 +11,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jobs import JOBS, SAMPLED, Work, work_for
+from jobs import JOBS, SAMPLED, Work, batches, work_for
 from supplies import HERE, Supplies
 
 REFERENCE, ONE_THREAD = "tokenizers", "tomak on one thread"
@@ -19,6 +19,7 @@ UNCHECKED = "sentencepiece"  # it does the same work, but follows its own file, 
 PEER_AGREEMENT = 0.9  # a peer counts when this share of its rows is right
 FAR_BEHIND = 2  # a peer this much slower than the best is stopped, and gets no more laps
 LONGEST_LAP = 30
+HEAT = 4  # how many laps get ready at once; more would spend the time saved on touching new memory
 
 Result = dict[str, Any]
 
@@ -27,6 +28,10 @@ class Cell(NamedTuple):
     job: str
     tokenizer: str
     text: Path
+
+    @property
+    def title(self) -> str:
+        return f"{self.job} {self.tokenizer} {self.text.stem}"
 
 
 def counts(name: str, result: Result) -> bool:
@@ -96,6 +101,10 @@ class Heats:
         return Lap(name, command, amount, self.scratch)
 
     def run(self, names: list[str], may_stop: bool) -> None:
+        for heat in batches(names, HEAT):
+            self.run_heat(heat, may_stop)
+
+    def run_heat(self, names: list[str], may_stop: bool) -> None:
         """The laps get ready together and are checked together. In between, each has the machine to itself."""
         with ExitStack() as stack:
             laps = []
