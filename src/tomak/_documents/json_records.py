@@ -66,14 +66,20 @@ class _Texts:
         self.keys = None if self.stream.options.field or plain_name(field) == "text" else {field}
         self.stream.tally.note_field(field, self.stream.source)
 
+    def _problem_of_chat(self, record: Any) -> str | None:
+        try:
+            return None if is_unicode(json.dumps(record, ensure_ascii=False)) else self.stream.undecodable
+        except RecursionError as error:  # writing takes a few more frames than reading did
+            return _invalid(error)
+
     def of(self, record: Any, line: int) -> list[str]:
         """The record's text, or nothing if it is skipped."""
         stream, text, wanted = self.stream, record, self.stream.options.field
         if stream.options.chat:
-            if stream.options.on_error == "replace" or is_unicode(json.dumps(record, ensure_ascii=False)):
-                return stream.chats(record, line)
-            stream.reject(line, stream.undecodable)
-            return []
+            if problem := stream.options.on_error != "replace" and self._problem_of_chat(record):
+                stream.reject(line, problem)
+                return []
+            return stream.chats(record, line)
         if isinstance(record, dict):
             if self.field is None and (field := field_of(record, wanted)):
                 self._settle(field)
@@ -141,7 +147,8 @@ def _texts_of_lines(stream: OpenFile) -> Iterator[Documents]:
     for first, lines in stream.lines():
         field, keys = picker.field, picker.keys
         names = [field or "", *(keys or ())]
-        as_utf8 = field and stream.part.takes_utf8 and all(map(is_unicode, names))
+        # The kernel compares each key of a record with each of the names.
+        as_utf8 = field and stream.part.takes_utf8 and len(names) <= _MOST_KEYS and all(map(is_unicode, names))
         if as_utf8 and (found := _kernel.texts_of_lines(tuple(lines), names[0], names if keys else None)) is not None:
             yield Documents(found)
             continue
