@@ -100,18 +100,23 @@ auto resolve_merges(const Vocabulary& vocabulary, nb::list merges, size_t prefix
 
 // Every way to write one of `results` as two of `parts`, as three ids each, in the order of the results.
 auto all_splits(const Vocabulary& vocabulary, const Array<u32>& results, const Array<u32>& parts) {
-    std::vector<bool> is_part(vocabulary.id_limit());
-    for (u32 id : view(parts)) is_part.at(id) = true;
+    constexpr size_t kLongest = (1 << 15) - 1;
+    // A look-up reads its whole text, so a long token is tried only where parts of both sizes exist.
+    std::vector<bool> is_part(vocabulary.id_limit()), is_size(kLongest + 1);
+    for (u32 id : view(parts))
+        is_part.at(id) = is_size[std::min(vocabulary.token(id).value_or("").size(), kLongest)] = true;
     Buffer<u32> ids;
     for (u32 result : view(results)) {
         std::string_view token = vocabulary.token(result).value_or("");
-        require(token.size() < (1 << 15), "a token is over 32,000 bytes long");
+        require(token.size() <= kLongest, "a token is over the limit of 32,767 bytes");
         for (size_t at = 1; at < token.size(); ++at) {
-            u32 left = utf8::is_continuation(token[at]) ? kNone : vocabulary.find(token.substr(0, at));
+            if (utf8::is_continuation(token[at]) || !is_size[at] || !is_size[token.size() - at]) continue;
+            u32 left = vocabulary.find(token.substr(0, at));
             u32 right = left == kNone || !is_part[left] ? kNone : vocabulary.find(token.substr(at));
             if (right != kNone && is_part[right])
                 for (u32 id : {left, right, result}) ids.push(id);
         }
+        require(ids.size() / 3 < Merges::kNoRank, "its tokens make more merges than the limit of 4,194,302");
     }
     return in_threes(std::move(ids));
 }

@@ -9,7 +9,7 @@ namespace tomak {
 
 Merges::Merges(std::span<const Merge> merges, std::span<const u32> ranks, const std::vector<u32>& banned)
     : buckets_(std::bit_ceil(merges.size() * 7 / 12 + 2), 0xFF), shift_(std::countl_zero(u64{buckets_.size()}) + 1) {
-    require(merges.size() < kNoRank, "there are too many merges");
+    require(merges.size() < kNoRank, "there are more merges than the limit of 4,194,302");
     require(ranks.empty() || ranks.size() == merges.size(), "every merge needs one rank");
     auto rank_at = [&](size_t index) -> u32 { return ranks.empty() ? index : ranks[index]; };
     results_.assign(merges.size(), kNone);
