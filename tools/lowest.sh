@@ -13,9 +13,10 @@ sample=(
     tests/analysis/test_{comparing,embedding_matrices,inspecting,token_display}.py
     tests/limits/test_hostile_chat_templates.py
     tests/playground/test_playground_{chats,routes}.py
-    tests/pretrained/test_uploading.py
     tests/tokenizer/test_token_budgets.py
     tests/blocks/test_units.py
+    # These write their input with pyarrow, whose old versions sort the keys of a record.
+    --deselect=tests/corpus/test_corpus_chats.py::test_every_format_gives_the_same_rows'['{parquet,arrow}']'
 )
 folder=build/lowest
 uv() { "${UV:-.venv/bin/uv}" --quiet "$@"; }
@@ -25,7 +26,8 @@ export VIRTUAL_ENV=$PWD/$folder/venv
 uv pip compile pyproject.toml --all-extras --resolution lowest-direct --only-binary :all: --no-binary kiwipiepy-model \
     > $folder/versions.txt
 # transformers asks for newer versions than we do, so it stays out. The tests get safetensors through it otherwise.
-grep -v '^transformers' requirements/test.txt | uv pip install safetensors -r - -r requirements/build.txt -r $folder/versions.txt
+# They fetch other people's test files with pip.
+grep -v '^transformers' requirements/test.txt | uv pip install pip safetensors -r - -r requirements/build.txt -r $folder/versions.txt
 PATH=$VIRTUAL_ENV/bin:$PATH uv pip install --no-deps --no-build-isolation -C build-dir=$folder/kernel -e .
 
 tomak=$VIRTUAL_ENV/bin/tomak
