@@ -4,6 +4,7 @@ That is a checksum of the ids of every EVERYth document, and the ids themselves 
 """
 
 import json
+import os
 import pickle
 import sys
 from itertools import islice
@@ -26,7 +27,7 @@ def main(tokenizer: str, text: str, every: str, output: str) -> None:
         encodings = encode(documents[at : at + BATCH])
         checksums += map(checksum, encodings)
         kept += [encoding.ids for encoding in encodings[: keep - len(kept)]]
-    partial = Path(f"{output}.partial")
+    partial = Path(f"{output}.{os.getpid()}")
     partial.write_bytes(pickle.dumps({"checksums": checksums, "ids": kept}))
     partial.replace(output)
 

@@ -75,7 +75,7 @@ def file_work(text: Path, scratch: Path, sampled: bool) -> Work:
         save_documents(first_documents(text, REFERENCE_MEGABYTES), text := scratch / "sample.jsonl")
     save_documents(["a"], tiny := scratch / "tiny.jsonl")
     amount = text.stat().st_size / 1e6
-    return Work(amount, [str(text)], [str(tiny)], checked_every=checked_every(text), touched_megabytes=400)
+    return Work(amount, [str(text)], [str(tiny)], checked_every=checked_every(text), touched_megabytes=250)
 
 
 def line_work(job: str, documents: list[str]) -> Work:
@@ -132,4 +132,4 @@ def work_for(job: str, tokenizer: str, text: Path, supplies: Supplies, scratch: 
         return Work(amount, [documents], [["".join(reversed(each.splitlines(keepends=True))) for each in documents]])
     if job == "lists":
         return Work(amount, batches(documents, LISTS_BATCH), [["a"]])
-    return Work(amount, [documents], [["a"]], touched_megabytes=400 if job == "bulk" else 150)
+    return Work(amount, [documents], [["a"]], touched_megabytes=250 if job == "bulk" else 150)
