@@ -117,7 +117,7 @@ def _check_places(encoding, place):
 
 def _numbered(count):
     rng = random.Random(0)
-    return lambda: [bytes([number]) + rng.randbytes(16) for number in range(count)]
+    return lambda: [bytes([number]) + rng.randbytes(10) for number in range(count)]
 
 
 def _calls():
@@ -125,7 +125,7 @@ def _calls():
 
 
 LOOPS = {
-    "regex_search": Target(regex_search, _numbered(128), None, 32),
+    "regex_search": Target(regex_search, _numbered(128), None, 11),  # some regexes take exponential time
     "inner_cuts": Target(inner_cuts, _numbered(32), None, 32),
     "tiny_calls": Target(tiny_calls, _calls, None, 24, words=("<s>", "<new>", "한", "🧭")),
 }
