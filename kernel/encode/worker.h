@@ -44,7 +44,7 @@ struct Worker {
 
     // For the resolver.
     Buffer<Miss> misses;
-    size_t all_misses = 0;  // for tests of the cache
+    size_t all_misses = 0;                 // for tests of the cache
     std::array<u16, 2048> miss_by_hash{};  // never cleared: an entry counts only if its chunk is equal
     StepBuffer buffer, gathered;
     Tokens tokens;

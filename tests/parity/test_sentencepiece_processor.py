@@ -130,7 +130,7 @@ def test_samples_have_the_same_distribution(name, nbest_size, alpha):
 @pytest.mark.parametrize("name", ["bpe", "llama"])
 @pytest.mark.parametrize("alpha", [0.0, 0.1, 0.5])
 def test_dropout_loses_as_many_merges(name, alpha):
-    sizes, texts = [], ["there then other band inn that über ==== 000 ☃"] * 200
+    sizes, texts = [], ["there then other band inn that über ==== 000 ☃"] * 2000
     for module, processor in zip((ours, sentencepiece), pair(name), strict=True):
         module.set_random_generator_seed(5)
         rows = processor.encode(texts, enable_sampling=True, alpha=alpha)

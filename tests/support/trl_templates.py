@@ -29,7 +29,7 @@ def templates():
         FOLDER.parent.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=FOLDER.parent) as draft:
             install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-compile", "--target", draft]
-            subprocess.run([*install, f"trl=={VERSION}"], check=True)
+            subprocess.run([*install, "--ignore-requires-python", f"trl=={VERSION}"], check=True)
             Path(draft, "trl", "chat_templates").rename(FOLDER)
     return {path.stem: path.read_text(encoding="utf-8") for path in sorted(FOLDER.glob("*.jinja"))}
 

@@ -37,7 +37,7 @@ class AutoTokenizer:
         raise InvalidTypeError("Call AutoTokenizer.from_pretrained(name_or_folder) to get a tokenizer.")
 
     @staticmethod
-    def from_pretrained(pretrained_model_name_or_path: PathLike, **options: Any) -> Any:
+    def from_pretrained(pretrained_model_name_or_path: PathLike, **options: Any) -> PreTrainedTokenizerFast | Any:
         """Load the tokenizer of a model from a folder or the Hub. No code from there is ever run.
 
         `revision`, `subfolder`, `token`, `cache_dir`, `local_files_only` and `force_download` say where to look,
