@@ -13,13 +13,14 @@ def words_tokenizer():
     tokenizer = Tokenizer(models.WordLevel({"?": 0}, "?"))
     tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     tokenizer.add_special_tokens(["<s>"])
+    tokenizer.encode_ids("first second")
     return tokenizer
 
 
 def misses_in(tokenizer, words):
     native = tokenizer.program.encoder(tokenizer._options(True)).native
     before = native.count_misses()
-    tokenizer.encode_ids(" " + " ".join(words))
+    tokenizer.encode_ids(" ".join(["first", *words]))
     return native.count_misses() - before
 
 
