@@ -95,11 +95,11 @@ def test_a_rank_file_of_long_tokens(tmp_path):
     assert from_rank_file(tmp_path / "a", ranks).encode("a").ids == [0]
 
 
-@capped(megabytes=200)
+@capped()
 def test_a_rank_file_with_too_many_merges(tmp_path):
-    """Each of its tokens is the sum of any two parts."""
+    """All short strings of two digits: wherever one is parted, both parts are tokens."""
     with refused("4,194,302"):
-        from_rank_file(tmp_path / "a", {b"a" * (rank + 1): rank for rank in range(3000)}).encode("a")
+        from_rank_file(tmp_path / "a", {f"{rank + 2:b}"[1:].encode(): rank for rank in range(280_000)})
 
 
 @pytest.mark.parametrize("options", [{}, {"chat": True}, {"chat": True, "on_error": "replace"}], ids=str)
