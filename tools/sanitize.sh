@@ -19,7 +19,8 @@ library=lib$runtime.so
 if [[ $("$compiler" --version) == *clang* ]]; then
     library=libclang_rt.$runtime-$(uname -m).so
     # The fuzzer uses this build too. It needs counters, and its runtime lacks two of the checks.
-    [[ $kind == thread ]] || flags+=" -fsanitize=fuzzer-no-link -fno-sanitize=vptr,function"
+    # With the macro, which only GCC sets, large tables come from malloc and so are watched.
+    [[ $kind == thread ]] || flags+=" -fsanitize=fuzzer-no-link -fno-sanitize=vptr,function -D__SANITIZE_ADDRESS__"
 fi
 PATH=$(dirname "$python"):$PATH
 cmake -S . -B "$build" -G Ninja -DPython_EXECUTABLE="$python" -DCMAKE_BUILD_TYPE=Sanitize \
