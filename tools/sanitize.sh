@@ -27,6 +27,8 @@ cmake -S . -B "$build" -G Ninja -DPython_EXECUTABLE="$python" -DCMAKE_BUILD_TYPE
     -DCMAKE_CXX_COMPILER="$compiler" -DCMAKE_CXX_FLAGS="-O1 -g1 $flags" -DCMAKE_CXX_SCAN_FOR_MODULES=OFF > /dev/null
 cmake --build "$build" > "$build/log" || { cat "$build/log" && exit 1; }
 (($#)) || exit 0
+# ThreadSanitizer cannot follow a forked child that starts threads.
+[[ $kind == address ]] || set -- -k "not forked_in_mid_batch" "$@"
 
 # libstdc++ must be loaded before the first exception is intercepted. Python itself leaks by design, and its own
 # allocator would hide a read past the end of a short string. ThreadSanitizer watches only the parent of a fork.

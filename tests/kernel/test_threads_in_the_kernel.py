@@ -98,6 +98,7 @@ def test_forks_while_threads_go_through_generations_of_a_cache(kind, seed, monke
                     try:
                         signal.signal(signal.SIGALRM, signal.SIG_DFL)
                         signal.alarm(60)
+                        os.environ["TOMAK_NUM_THREADS"] = "1"  # ThreadSanitizer cannot follow new threads here
                         os._exit(not is_right(300))
                     finally:
                         os._exit(2)
