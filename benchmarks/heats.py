@@ -79,7 +79,6 @@ class Heats:
     def __init__(self, cell: Cell, supplies: Supplies, scratch: Path) -> None:
         self.cell, self.supplies, self.scratch = cell, supplies, scratch
         self.laps: dict[str, list[Result]] = {}
-        self.unable: set[str] = set()
         self.best_speed = 0.0
         work = work_for(*cell, supplies, scratch)
         self.work = self.reference_work = self.save(work, "work")
@@ -111,7 +110,8 @@ class Heats:
             for name in names:
                 laps.append(self.start(name))
                 stack.callback(laps[-1].end)
-            self.unable |= {lap.name for lap in laps if not lap.listen()}
+            for lap in laps:
+                lap.listen()
             unchecked = []
             for lap in laps:
                 is_peer = not lap.name.startswith("tomak")

@@ -22,7 +22,6 @@ class Job(NamedTuple):
     megabytes: float = WHOLE_MEGABYTES  # how much of the text it takes
     agreement: float = 1  # the share of tomak's rows that must be the reference's; docs/differences.md has the rest
     laps: int = 3
-    minor: bool = False
 
 
 # In order of importance, which is the order of a run.
@@ -37,12 +36,12 @@ JOBS = {
     "stream": Job("Decoding one id at a time", "million ids/s", 1, 0.99),
     "chat": Job("Chats to ids", megabytes=0.16),
     "train": Job("Training a vocabulary", "s"),
-    "lists": Job("`tokenizer(texts)` to lists", megabytes=4, minor=True),
-    "offsets": Job("Ids and offsets as lists", megabytes=2, agreement=0.99, minor=True),
-    "arrays": Job("Ids and offsets as arrays", megabytes=4, agreement=0.99, minor=True),
-    "lookup": Job("`id_to_token` and `token_to_id`", "million ids/s", 1, minor=True),
-    "positions": Job("`char_to_token` and `word_to_tokens`", "million calls/s", 0.5, 0.99, minor=True),
-    "warm": Job("Documents to ids, with a warm cache", megabytes=12, minor=True),
+    "lists": Job("`tokenizer(texts)` to lists", megabytes=4),
+    "offsets": Job("Ids and offsets as lists", megabytes=2, agreement=0.99),
+    "arrays": Job("Ids and offsets as arrays", megabytes=4, agreement=0.99),
+    "lookup": Job("`id_to_token` and `token_to_id`", "million ids/s", 1),
+    "positions": Job("`char_to_token` and `word_to_tokens`", "million calls/s", 0.5, 0.99),
+    "warm": Job("Documents to ids, with a warm cache", megabytes=12),
 }
 FROM_IDS = ("decode", "stream", "lookup")
 SAMPLED = ("bulk", "files", "warm")  # the reference is too slow to be timed on the whole of these
