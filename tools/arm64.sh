@@ -12,7 +12,7 @@ if [ ! -d "$build/packages" ]; then
         "python=$version" libstdcxx
     "$python" -m pip install --quiet --no-compile --target "$build/packages" --only-binary :all: \
         --python-version $version --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
-        huggingface_hub lazy_loader numpy orjson protobuf regex pytest \
+        huggingface_hub lazy_loader msgspec numpy protobuf regex pytest \
         $(grep -E '^(tokenizers|sentencepiece|tiktoken)==' requirements/test.txt)
 fi
 

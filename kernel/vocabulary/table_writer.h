@@ -1,4 +1,4 @@
-// Writes a model's tables as compact JSON with sorted keys, byte for byte as orjson would. A corpus is marked with a
+// Writes a model's tables as compact JSON with sorted keys, byte for byte as msgspec would. A corpus is marked with a
 // hash of that, and Python takes longer over it than the kernel does over 100 MB of text.
 #pragma once
 

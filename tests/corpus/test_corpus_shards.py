@@ -268,3 +268,13 @@ def test_a_data_loader_takes_packed_shards(gpt2, records, tmp_path):
     shards = corpus.write(gpt2, records, tmp_path / "out", pack=32, shard_tokens=999)
     loaded = torch.cat(list(torch.utils.data.DataLoader(shards, batch_size=8, num_workers=2)))
     assert loaded.dtype == torch.int64 and loaded.tolist() == rows(shards)
+
+
+def test_bytes_in_a_record_of_a_program_are_never_read_as_base64(gpt2, tmp_path):
+    class Word(str):
+        pass
+
+    shards = corpus.write(gpt2, iter([{Word("text"): Word("red fox"), "picture": b"\x89PNG"}]), tmp_path / "good")
+    assert shards[0].tolist() == gpt2.encode("red fox").ids
+    with pytest.raises(tomak.TomakError, match="'text' is missing or null"):
+        corpus.write(gpt2, iter([{"text": b"red fox"}]), tmp_path / "bad")

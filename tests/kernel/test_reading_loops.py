@@ -3,13 +3,13 @@
 import itertools
 import json
 
-import orjson
 import pytest
 from support.python_calls import python_calls
 
 import tomak
 from tomak import _kernel, models, pre_tokenizers
 from tomak._documents.compression import BLOCK
+from tomak._support import fast_json
 from tomak._text.byte_alphabet import ALPHABET
 
 TEXTS = ["", "a", '"', "\\", '\\"', "\n\r\t\b\f/", "\0\x1f\x7f", "é", "한", "🧭", "\u2028\ud7ff\U0010ffff"]
@@ -100,10 +100,8 @@ VOCAB = {token: 3 * id for id, token in enumerate(reversed(TOKENS))}
     ],
     ids=lambda model: type(model).__name__,
 )
-def test_tables_are_written_as_orjson_writes_them(model):
+def test_tables_are_written_as_the_library_writes_them(model):
     with python_calls() as calls:
         quick = model.to_spec(json_tables=True)
     assert not [name for name in calls if name.endswith(".to_tables")]
-    assert orjson.dumps(quick, option=orjson.OPT_SORT_KEYS) == orjson.dumps(
-        model.to_spec(), option=orjson.OPT_SORT_KEYS
-    )
+    assert fast_json.dumps(quick, sort_keys=True) == fast_json.dumps(model.to_spec(), sort_keys=True)

@@ -7,10 +7,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any, ClassVar, TypeVar
 
-import orjson
-
 from tomak._blocks.setting import Setting, Watched
-from tomak._support import checks
+from tomak._support import checks, fast_json
 from tomak._support.files import parse_json
 from tomak._support.pickling import public
 from tomak.errors import InvalidValueError
@@ -124,13 +122,13 @@ class Block(Watched):
                 raise InvalidValueError(
                     f"{name} is a custom block of `tokenizers`; make it with tomak's `.custom`"
                 ) from None
-            return cls.parse_spec(orjson.loads(state))
+            return cls.parse_spec(fast_json.loads(state))
         raise checks.wrong_type(value, name, f"a block from tomak.{cls.block_kind}")
 
     def __getstate__(self) -> Any:
         """For a built-in block its JSON, as in `tokenizers`; `transformers` reads that."""
         if self.spec_type:
-            return orjson.dumps(self.to_spec())
+            return fast_json.dumps(self.to_spec())
         return {name: value for name, value in vars(self).items() if not name.startswith("_cached")}
 
     def __setstate__(self, state: Any) -> None:

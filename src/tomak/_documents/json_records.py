@@ -6,14 +6,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import orjson
-
 from tomak import _kernel
 from tomak._documents.fields import choose_field, no_field, plain_name, textual_paths, value_at
 from tomak._documents.open_file import Documents, OpenFile, in_blocks, is_unicode
-from tomak._support import checks
+from tomak._support import checks, fast_json
 
-_LENIENT = json.JSONDecoder(strict=False)  # takes NaN and raw tabs, which orjson refuses and real files have
+_LENIENT = json.JSONDecoder(strict=False)  # takes NaN and raw tabs, which real files have
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 _MOST_KEYS = 1000
 _LONGEST_WORD = 16  # a parser that fails this near the end of its input may only need more of it
@@ -131,7 +129,7 @@ def _chats_of_lines(stream: OpenFile) -> Iterator[str]:
     for first, lines in stream.lines():
         for number, line in enumerate(lines, first):
             try:
-                record = orjson.loads(line)
+                record = fast_json.loads(line)
             except ValueError:
                 yield from picker.of_line(line, number)
             else:
@@ -143,7 +141,7 @@ def read_json_lines(stream: OpenFile) -> Iterator[Documents]:
 
 
 def _texts_of_lines(stream: OpenFile) -> Iterator[Documents]:
-    picker, loads = _Texts(stream), orjson.loads
+    picker, loads = _Texts(stream), fast_json.loads
     for first, lines in stream.lines():
         field, keys = picker.field, picker.keys
         names = [field or "", *(keys or ())]

@@ -7,23 +7,38 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import orjson
+import msgspec
 
 from tomak._documents.chats import without_nulls
+
+_BINARY = (bytes, bytearray, memoryview)
 
 
 def _as_json(value: Any) -> Any:
     """What JSON cannot hold, such as a picture, is no text either."""
     if isinstance(value, Mapping):
         return dict(value)
-    convert = getattr(value, "model_dump", None) or getattr(value, "tolist", None)
-    return convert() if convert else None
+    for kind, convert in ((str, "".join), (list, list), (int, int), (float, float)):
+        if isinstance(value, kind):
+            return convert(value)
+    export = getattr(value, "model_dump", None) or getattr(value, "tolist", None)
+    return export() if export else None
+
+
+def _without_binary(value: Any) -> Any:
+    """msgspec would write bytes in base64, which would then be read as text."""
+    if isinstance(value, dict):
+        return {key: _without_binary(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_without_binary, value))
+    return None if isinstance(value, _BINARY) else value
 
 
 def _line(record: Any) -> bytes:
     try:
-        return orjson.dumps(record, _as_json, orjson.OPT_APPEND_NEWLINE)
-    except orjson.JSONEncodeError:  # half of a surrogate pair, say, which the reader will report with its place
+        plain = _without_binary(msgspec.to_builtins(record, builtin_types=_BINARY, enc_hook=_as_json))
+        return msgspec.json.encode(plain) + b"\n"
+    except (TypeError, ValueError):  # half of a surrogate pair, say, which the reader will report with its place
         return json.dumps(record, default=_as_json).encode() + b"\n"
 
 

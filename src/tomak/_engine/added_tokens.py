@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-import orjson
-
 from tomak import _kernel
-from tomak._support import checks
+from tomak._support import checks, fast_json
 from tomak._support.pickling import public
 from tomak.errors import InvalidValueError
 
@@ -76,7 +74,7 @@ class AddedToken:
 
     def __repr__(self) -> str:
         flags = ", ".join(f"{name}={getattr(self, name)}" for name in (*FLAGS[2::-1], *FLAGS[3:]))
-        return f"AddedToken({orjson.dumps(self.content).decode()}, {flags})"
+        return f"AddedToken({fast_json.dumps(self.content).decode()}, {flags})"
 
 
 class Entry(NamedTuple):

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 
 from tomak import _kernel
@@ -19,7 +18,7 @@ from tomak._engine.added_tokens import FLAGS, Entry
 from tomak._engine.options import Padding, Truncation
 from tomak._engine.pipeline import Pipeline
 from tomak._formats import Converted, File
-from tomak._support import checks
+from tomak._support import checks, fast_json
 from tomak._support.files import parse_json, reading
 from tomak.decoders import Decoder
 from tomak.errors import FormatError, InvalidValueError
@@ -200,7 +199,7 @@ def _extras_version(pipeline: Pipeline) -> int:
 
 
 def write(pipeline: Pipeline, *, pretty: bool) -> bytes:
-    return orjson.dumps(to_document(pipeline), option=orjson.OPT_INDENT_2 if pretty else 0)
+    return fast_json.dumps(to_document(pipeline), pretty=pretty)
 
 
 def convert(pipeline: Pipeline, path: Path) -> Converted:
@@ -208,7 +207,7 @@ def convert(pipeline: Pipeline, path: Path) -> Converted:
     from tomak.models.sentencepiece import SentencePieceModel
 
     document = to_document(pipeline)
-    data = orjson.dumps(document, option=orjson.OPT_INDENT_2)
+    data = fast_json.dumps(document, pretty=True)
     for key in ("tomak", "rank_by_result"):  # as `tokenizers` sees it
         document["model"].pop(key, None)
     notes = []

@@ -84,7 +84,7 @@ def read_lines(path: PathLike) -> list[str]:
 
 
 def parse_json(data: bytes | str, source: object) -> Any:
-    """Not orjson: it crashes when memory runs out, and refuses the Infinity that configurations hold."""
+    """Not `fast_json`, which refuses the Infinity that configurations hold."""
     text = data.removeprefix("\ufeff") if isinstance(data, str) else _text_of(data, source)
     # A vocabulary is up to a million new objects and no cycles; collecting meanwhile doubles the time.
     collecting = gc.isenabled()

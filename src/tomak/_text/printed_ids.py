@@ -3,8 +3,7 @@
 import re
 from typing import NamedTuple
 
-import orjson
-
+from tomak._support import fast_json
 from tomak.errors import InvalidValueError
 
 IGNORED_LABEL = -100
@@ -57,8 +56,8 @@ def _json_row(text: str) -> list[list[int]] | None:
     if not text.startswith(("[", "{")):
         return None
     try:
-        value = orjson.loads(text)
-    except orjson.JSONDecodeError:
+        value = fast_json.loads(text)
+    except ValueError:
         return None
     if isinstance(value, dict):
         value = next((value[name] for name in _NAMES if name in value), None)

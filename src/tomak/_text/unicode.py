@@ -1,10 +1,9 @@
 """The Unicode tables that tools/unicode_tables.py pins, the same on every Python version."""
 
+import json
 from functools import cache
 from pathlib import Path
 from typing import Any
-
-import orjson
 
 from tomak._text.charset import CharMap, CharSet
 
@@ -18,7 +17,7 @@ def _lines() -> dict[str, bytes]:
 
 @cache
 def table(name: str) -> Any:
-    return orjson.loads(_lines()[name].rstrip(b",\r\n"))
+    return json.loads(_lines()[name].rstrip(b",\r\n"))
 
 
 @cache

@@ -8,6 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
+from tomak._support import fast_json
+
 Source = Annotated[
     str, typer.Option("--tokenizer", "-t", metavar="SOURCE", help="A name on the Hub, a folder or a file.")
 ]
@@ -21,9 +23,7 @@ def printable(text: str) -> str:
 
 def json_line(value: Any) -> bytes:
     """Control characters beyond ASCII are escaped too, since they can drive a terminal."""
-    import orjson
-
-    line = orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE)
+    line = fast_json.dumps(value) + b"\n"
     return re.sub(rb"\x7f|\xc2[\x80-\x9f]", lambda found: b"\\u%04x" % found[0][-1], line)
 
 

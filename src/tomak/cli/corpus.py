@@ -48,7 +48,7 @@ def command(
     reading: Reading,
 ) -> None:
     """Encode files into shards for training. If it is stopped, the same command goes on from where it was."""
-    import orjson
+    from tomak._support import fast_json
 
     if reading.get("format") in ("numpy", "megatron"):
         raise InvalidValueError(f"--format is that of the inputs. Pass --output-format {reading['format']}.")
@@ -84,7 +84,7 @@ def command(
     ).manifest
     held_out = tomak.corpus.open(output, split="validation").manifest if validation else None
     if as_json:
-        print(orjson.dumps(manifest | ({"validation": held_out} if held_out else {})).decode())
+        print(fast_json.dumps(manifest | ({"validation": held_out} if held_out else {})).decode())
         return
     print(f"{printable(output)}: {_summary(manifest)}")
     if held_out:

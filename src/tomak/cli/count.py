@@ -33,11 +33,10 @@ def command(
     reading: Reading,
 ) -> None:
     """Print the number of tokens that `tomak corpus` would write. Several inputs get a line each, and a total."""
-    import orjson
-
     from tomak._documents import ReadOptions, find_sources
     from tomak._documents.tally import Tally
     from tomak._documents.units import plan_units
+    from tomak._support import fast_json
     from tomak.corpus.batches import Job, Place, encode_here
     from tomak.corpus.chats import chat_rules
     from tomak.corpus.control_text import warn_of_control_text
@@ -79,7 +78,7 @@ def command(
 
     if as_json:
         each = [{"input": name.encode(errors="replace").decode(), **counts} for name, counts in results]
-        print(orjson.dumps({**total, "skipped": dict(tally.skipped), "inputs": each}).decode())
+        print(fast_json.dumps({**total, "skipped": dict(tally.skipped), "inputs": each}).decode())
     elif len(results) == 1:
         print(total["tokens"])
     else:

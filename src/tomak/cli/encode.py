@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import tomak
+from tomak._support import fast_json
 from tomak.cli import _input
 from tomak.cli._shared import AsJson, Source, json_line, printable
 
@@ -24,8 +25,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Print a line of token ids for each text. With --json, the line has tokens and offsets too."""
-    import orjson
-
     tokenizer = tomak.load(source)
     for part in _input.read(
         files, text, encoding, by_line=lines, way_out="To encode a text itself, pass it with --text."
@@ -35,7 +34,7 @@ def command(
             rows = list(map(_json_line if as_json else _token_line, encodings))
         else:  # a JSON array is the quickest way from numbers to digits
             ids = tokenizer.encode_ids(part.texts, add_special_tokens=special_tokens)
-            rows = [orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].replace(b",", b" ") for row in ids]
+            rows = [fast_json.dumps(row)[1:-1].replace(b",", b" ") for row in ids]
         sys.stdout.buffer.write(b"\n".join([*rows, b""]))
         sys.stdout.buffer.flush()
 

@@ -11,10 +11,9 @@ from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import orjson
-
 from tomak._documents.sources import Source
 from tomak._documents.tally import Tally
+from tomak._support import fast_json
 from tomak._support.files import read_bytes, write_file
 from tomak._support.outputs import check_output
 from tomak.corpus import _marks, chats
@@ -68,7 +67,7 @@ class Checkpoint(NamedTuple):
 def _changed_input(recorded: bytes, listing: bytes) -> str | None:
     for old, new in zip_longest(recorded.splitlines(), listing.splitlines()):
         if old != new:
-            was, now = (orjson.loads(line)["path"] if line else None for line in (old, new))
+            was, now = (fast_json.loads(line)["path"] if line else None for line in (old, new))
             if was == now:
                 return f"{now} has changed"
             return f"{now or 'nothing'} now stands where {was or 'nothing'} stood among the inputs"
@@ -142,7 +141,9 @@ class ShardFolder:
     def __init__(self, path: Path, settings: Manifest, sources: list[Source], division: str) -> None:
         self.path, self.settings, self.division = path, settings, division
         self.listing = b"".join(
-            orjson.dumps({"path": os.fsencode(name).decode(errors="backslashreplace"), "bytes": size, "version": stamp})
+            fast_json.dumps(
+                {"path": os.fsencode(name).decode(errors="backslashreplace"), "bytes": size, "version": stamp}
+            )
             + b"\n"
             for name, size, stamp, *_ in map(Source.absolute, sources)
         )
@@ -180,7 +181,7 @@ class ShardFolder:
             return "the tokenizer was another"
         was, now = (
             {"output_format": each["output_format"], "chat": False, **each["reading"], **each["options"]}
-            for each in (earlier, orjson.loads(orjson.dumps(self.settings)))
+            for each in (earlier, fast_json.loads(fast_json.dumps(self.settings)))
         )
         if changes := [
             f"{name} was {was.get(name)!r} and is now {now[name]!r}" for name in now if was.get(name) != now[name]
@@ -245,7 +246,7 @@ class ShardFolder:
 
     def _save(self, name: str, facts: dict[str, Any]) -> None:
         record = self.settings | facts | {"shards": self.shards}
-        write_file(self.path / name, orjson.dumps(record, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+        write_file(self.path / name, fast_json.dumps(record, pretty=True) + b"\n")
 
     def _claim(self) -> None:
         """Put off until the first shard is ready, so that a run that fails early changes nothing."""
@@ -287,7 +288,7 @@ class ShardFolder:
             progress = {"version": self.settings["version"], "division": self.division, "checkpoint": checkpoint}
             with (self.path / JOURNAL).open("ab") as journal:  # the line before may have been cut short
                 journal.write(
-                    b"\n" + orjson.dumps({"number": len(self.shards) - 1, "shard": shard, "progress": progress})
+                    b"\n" + fast_json.dumps({"number": len(self.shards) - 1, "shard": shard, "progress": progress})
                 )
 
     def finish(self, totals: dict[str, Any]) -> None:

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import orjson
 import xxhash
 
+from tomak._support import fast_json
 from tomak._support.files import read_bytes, read_json
 from tomak.corpus import _marks
 from tomak.corpus._formats import FORMATS
@@ -84,7 +84,7 @@ def _is_sound(manifest: Manifest) -> bool:
 def _replay(journal: bytes, manifest: Manifest) -> None:
     for line in journal.splitlines():
         try:
-            entry = orjson.loads(line)
+            entry = fast_json.loads(line)
         except ValueError:  # a run was stopped while it wrote this line
             continue
         if entry["number"] == len(manifest["shards"]):

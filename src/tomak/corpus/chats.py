@@ -11,14 +11,13 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 
 from tomak import chat
 from tomak._documents.chats import ChatRecord
 from tomak._documents.tally import BAD_RECORDS, Tally
 from tomak._engine.options import Columns, EncodeOptions
-from tomak._support import checks
+from tomak._support import checks, fast_json
 from tomak._support.files import read_text
 from tomak.corpus.marking import Marker, configured, marker_id
 from tomak.encoding.runs import Span
@@ -56,7 +55,7 @@ class ChatRules(NamedTuple):
 
     def settings(self) -> dict[str, Any]:
         """For the manifest."""
-        digest = hashlib.sha256(orjson.dumps(self[:5], option=orjson.OPT_SORT_KEYS)).hexdigest()
+        digest = hashlib.sha256(fast_json.dumps(self[:5], sort_keys=True)).hexdigest()
         return {"chat_template": digest, "loss": self.loss, "too_long": self.too_long}
 
     def render(

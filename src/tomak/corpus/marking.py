@@ -7,13 +7,11 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
-import orjson
-
 import tomak
 from tomak._engine.options import EncodeOptions
 from tomak._engine.pipeline import Pipeline
 from tomak._formats.encodings import RANK_FILES
-from tomak._support import checks
+from tomak._support import checks, fast_json
 from tomak.encoding.template import Template
 from tomak.errors import InvalidValueError, MissingFileError, TomakError
 from tomak.models import BPE, Unigram, WordLevel, WordPiece
@@ -54,7 +52,7 @@ def _hash_of(pipeline: Pipeline) -> str:
                     leaf.to_spec() if leaf.spec_type else type(leaf).__qualname__ for leaf in block.leaf_blocks()
                 ]
     added = [entry._asdict() for entry in pipeline.added]
-    return hashlib.sha256(orjson.dumps([blocks, added], option=orjson.OPT_SORT_KEYS)).hexdigest()
+    return hashlib.sha256(fast_json.dumps([blocks, added], sort_keys=True)).hexdigest()
 
 
 def largest_id(tokenizer: Tokenizer) -> int:

@@ -5,13 +5,12 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 
 from tomak import _kernel
 from tomak._blocks.block import Block, Spec
 from tomak._steps import Cuts
-from tomak._support import checks
+from tomak._support import checks, fast_json
 from tomak._support.files import PathLike, as_path, read_json, write_files
 from tomak._support.pickling import public
 from tomak._text.charset import Codes
@@ -195,8 +194,8 @@ class TableModel(Model):
         self._set_vocabulary(make_vocabulary(spec.get("vocab")))
 
     def to_json_tables(self) -> Spec:
-        """`to_tables` as the kernel writes them, for orjson with sorted keys. Tokens and ids must be unique."""
-        return {"vocab": orjson.Fragment(self.kernel_vocabulary.vocab_json())}
+        """`to_tables` as the kernel writes them, for JSON with sorted keys. Tokens and ids must be unique."""
+        return {"vocab": fast_json.verbatim(self.kernel_vocabulary.vocab_json())}
 
     def to_spec(self, *, json_tables: bool = False) -> Spec:
         return super().to_spec() | (self.to_json_tables() if json_tables else self.to_tables())
@@ -257,4 +256,4 @@ def read_vocab_json(path: PathLike) -> dict[str, int]:
 
 
 def vocab_json(model: Model) -> bytes:
-    return orjson.dumps(model.get_vocab())
+    return fast_json.dumps(model.get_vocab())

@@ -7,14 +7,13 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 
 from tomak import _kernel
 from tomak._blocks.block import Spec
 from tomak._blocks.setting import Setting
 from tomak._steps import Cuts
-from tomak._support import checks
+from tomak._support import checks, fast_json
 from tomak._support.files import PathLike, read_lines, reading
 from tomak._text import unicode
 from tomak._text.charset import EVERYTHING, CharSet, Codes
@@ -146,7 +145,7 @@ class BPE(SeededModel, name="BPE"):
 
     def to_json_tables(self) -> Spec:
         return super().to_json_tables() | {
-            "merges": orjson.Fragment(self.kernel_vocabulary.merges_json(self.merge_ids))
+            "merges": fast_json.verbatim(self.kernel_vocabulary.merges_json(self.merge_ids))
         }
 
     def to_spec(self, *, json_tables: bool = False) -> Spec:

@@ -8,13 +8,12 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 
 from tomak import _kernel
 from tomak._blocks.block import Spec
 from tomak._blocks.setting import Setting
-from tomak._support import checks
+from tomak._support import checks, fast_json
 from tomak._text.token import CharToken, Token, in_bytes
 from tomak.errors import InvalidValueError
 from tomak.models import lattice
@@ -106,8 +105,8 @@ class Unigram(SeededModel, name="Unigram"):
         return {"unk_id": self.unk_id, "vocab": vocab, "exact_scores": self.score_table is self.stated_scores}
 
     def to_json_tables(self) -> Spec:
-        scores = orjson.dumps(self.stated_scores.tolist())[1:-1].decode()
-        return {"unk_id": self.unk_id, "vocab": orjson.Fragment(self.kernel_vocabulary.scored_json(scores))}
+        scores = fast_json.dumps(self.stated_scores.tolist())[1:-1].decode()
+        return {"unk_id": self.unk_id, "vocab": fast_json.verbatim(self.kernel_vocabulary.scored_json(scores))}
 
     def to_spec(self, *, json_tables: bool = False) -> Spec:
         """A file is read as `tokenizers` reads it, so that both give the same ids for it."""
@@ -118,10 +117,10 @@ class Unigram(SeededModel, name="Unigram"):
         if not self.spec_type:
             return super().__getstate__()
         spec = super().to_spec()
-        return orjson.dumps({key: value for key, value in spec.items() if key not in _SAMPLING or value is not None})
+        return fast_json.dumps({key: value for key, value in spec.items() if key not in _SAMPLING or value is not None})
 
     def to_files(self) -> dict[str, bytes]:
-        return {"unigram.json": orjson.dumps(self.to_spec(), option=orjson.OPT_INDENT_2)}
+        return {"unigram.json": fast_json.dumps(self.to_spec(), pretty=True)}
 
     @property
     def _unknown_score(self) -> float:

@@ -4,9 +4,7 @@ from collections import Counter
 from itertools import compress
 from typing import Any
 
-import orjson
-
-from tomak._support import checks
+from tomak._support import checks, fast_json
 from tomak._text.printed_ids import PrintedIds, read_ids
 from tomak.analysis import group_tokens, search_vocabulary
 from tomak.analysis.search import entry
@@ -99,8 +97,8 @@ def chat(
     if not isinstance(variables := {} if variables is None else variables, dict):
         raise checks.wrong_type(variables, "variables", "an object")
     try:
-        _text(orjson.dumps([messages, tools, variables]).decode(), "conversation")
-    except orjson.JSONEncodeError:
+        _text(fast_json.dumps([messages, tools, variables]).decode(), "conversation")
+    except RecursionError:
         raise InvalidValueError("The conversation is nested too deeply.") from None
     prompt, pretrained = checks.flag(add_generation_prompt, "add_generation_prompt"), tokenizer.for_chats()
     shown, backend = show_chat(pretrained, messages, tools, variables, prompt), pretrained.backend_tokenizer

@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import orjson
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -14,6 +13,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from tomak._support import fast_json
 from tomak.errors import InvalidValueError, TomakError
 from tomak.playground import _answers
 from tomak.playground._guard import LocalOnly
@@ -26,7 +26,7 @@ _STATIC = Path(__file__).parent / "static"
 
 
 def _json(content: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(orjson.dumps(content), status, headers, "application/json")
+    return Response(fast_json.dumps(content), status, headers, "application/json")
 
 
 def _refusal(_: Request, error: Exception) -> Response:
@@ -46,8 +46,8 @@ async def _read_fields(request: Request) -> dict[str, Any]:
         if len(body) > MAX_BODY_BYTES:
             raise too_large
     try:
-        fields = orjson.loads(body)
-    except orjson.JSONDecodeError as error:
+        fields = fast_json.loads(body)
+    except ValueError as error:
         raise InvalidValueError(f"The request is not valid JSON: {error}") from None
     if not isinstance(fields, dict):
         raise InvalidValueError("The request must be a JSON object.")

@@ -1,9 +1,8 @@
 import warnings
 from typing import Any
 
-import orjson
-
 from tomak._blocks.block import Spec
+from tomak._support import fast_json
 from tomak.pre_tokenizers.base import PreTokenizer
 
 
@@ -19,4 +18,4 @@ class OnlyInTomak(PreTokenizer):
         return spec
 
     def __getstate__(self) -> Any:
-        return orjson.dumps(super().to_spec()) if self.spec_type else super().__getstate__()
+        return fast_json.dumps(super().to_spec()) if self.spec_type else super().__getstate__()

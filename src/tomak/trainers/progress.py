@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import orjson
+from tomak._support import fast_json
 
 Report = Callable[[str, int, int], None]  # a phase, the work done, and all its work or 0 if that is unknown
 
@@ -30,7 +30,7 @@ def silent(phase: str, done: int, total: int) -> None:
 
 
 def _as_json(phase: str, done: int, total: int) -> None:
-    print(orjson.dumps({"stage": phase, "current": done, "total": total}).decode(), file=sys.stderr, flush=True)
+    print(fast_json.dumps({"stage": phase, "current": done, "total": total}).decode(), file=sys.stderr, flush=True)
 
 
 @contextmanager

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-import orjson
-
+from tomak._support import fast_json
 from tomak._support.files import PathLike, as_path, read_bytes
 from tomak._support.outputs import check_output, write_output
 from tomak.errors import FileError, InvalidValueError
@@ -62,4 +61,4 @@ def load_to_change(source: str) -> PreTrainedTokenizerFast:
 def id_table(name: str, table: dict[int, Any]) -> dict[str, bytes]:
     """The file `name`.json, which has the table under `name`."""
     document = {"version": ID_TABLE_VERSION, name: table}
-    return {f"{name}.json": orjson.dumps(document, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_APPEND_NEWLINE)}
+    return {f"{name}.json": fast_json.dumps(document) + b"\n"}

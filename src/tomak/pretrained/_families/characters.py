@@ -9,10 +9,8 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Any, ClassVar
 
-import orjson
-
 from tomak._engine.added_tokens import AddedToken, Entry
-from tomak._support import checks
+from tomak._support import checks, fast_json
 from tomak._support.files import PathLike, as_path, read_json, read_text, reading
 from tomak._support.outputs import write_output
 from tomak.errors import InvalidValueError
@@ -65,7 +63,7 @@ class TableTokenizer(PreTrainedTokenizer):
     def save_vocabulary(self, save_directory: PathLike, filename_prefix: str | None = None) -> tuple[str, ...]:
         folder, start = as_path(save_directory), f"{filename_prefix}-" if filename_prefix else ""
         contents = {
-            folder / f"{start}{name}": data if isinstance(data, bytes) else orjson.dumps(data)
+            folder / f"{start}{name}": data if isinstance(data, bytes) else fast_json.dumps(data)
             for name, data in self._files().items()
         }
         write_output(folder, contents, ())

@@ -8,9 +8,7 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import Any
 
-import orjson
-
-from tomak._support import checks
+from tomak._support import checks, fast_json
 from tomak._support.files import read_json
 from tomak.errors import FormatError, InvalidValueError, MissingExtraError
 from tomak.pretrained import _edges
@@ -63,7 +61,7 @@ class WhisperTokenizer(GPT2Tokenizer):
 
     def _more_files(self) -> dict[str, bytes]:
         spellings = self.english_spelling_normalizer
-        return self._older_files() | ({} if spellings is None else {"normalizer.json": orjson.dumps(spellings)})
+        return self._older_files() | ({} if spellings is None else {"normalizer.json": fast_json.dumps(spellings)})
 
     # The prefix
 
