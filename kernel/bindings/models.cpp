@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "base/parallel.h"
-#include "bindings/convert.h"
+#include "bindings/plain_arrays.h"
 #include "models/bpe/bpe.h"
 #include "models/sentencepiece_rules.h"
 #include "models/unigram/unigram.h"
@@ -35,7 +35,19 @@ auto round_twice(const Array<double>& numbers) {
                 std::copysign(exponent < 0 ? digits / powers_of_ten[places] : digits * powers_of_ten[places], number);
         results.push(number);
     }
-    return to_array(std::move(results), {numbers.size()});
+    return to_plain_array(results);
+}
+
+// The place of the first number whose size is not under `limit`, as that of a NaN is not.
+std::optional<size_t> first_beyond(const Array<double>& numbers, double limit) {
+    for (size_t at = 0; at < numbers.size(); ++at)
+        if (!(std::abs(numbers.data()[at]) < limit)) return at;
+    return std::nullopt;
+}
+
+double lowest(const Array<double>& numbers, double least) {
+    for (double number : view(numbers)) least = std::min(least, number);
+    return least;
 }
 
 // Held while a large model is built, which may be on a new thread.
@@ -64,6 +76,8 @@ struct PythonModel final : Model {
 
 void bind_models(nb::module_& module) {
     module.def("round_twice", &round_twice);
+    module.def("first_beyond", &first_beyond);
+    module.def("lowest", &lowest);
 
     nb::class_<Unknown>(module, "Unknown")
         .def(

@@ -7,15 +7,33 @@ namespace {
 
 using Keys = std::optional<std::vector<std::string>>;
 
+// Several threads may be reading, so the GIL is held only to make the objects, and not to fill them.
+nb::list to_bytes(const std::vector<std::string_view>& texts) {
+    nb::list objects;
+    std::vector<char*> places;
+    for (std::string_view text : texts) {
+        nb::object object = checked(PyBytes_FromStringAndSize(nullptr, text.size()));
+        places.push_back(PyBytes_AS_STRING(object.ptr()));
+        objects.append(object);
+    }
+    {
+        WithoutGil released;
+        for (size_t at = 0; at < texts.size(); ++at) std::ranges::copy(texts[at], places[at]);
+    }
+    return objects;
+}
+
 // As `bytes.split`, which looks at one byte at a time.
 nb::list split_lines(nb::bytes block, char newline) {
-    nb::list lines;
-    for (std::string_view rest(block.c_str(), block.size());;) {
-        size_t size = std::min(rest.find(newline), rest.size());
-        lines.append(nb::bytes(rest.data(), size));
-        if (size == rest.size()) return lines;
-        rest.remove_prefix(size + 1);
+    std::vector<std::string_view> lines;
+    std::string_view rest(block.c_str(), block.size());
+    {
+        WithoutGil released;
+        for (size_t size; (size = rest.find(newline)) != rest.npos; rest.remove_prefix(size + 1))
+            lines.push_back(rest.substr(0, size));
     }
+    lines.push_back(rest);
+    return to_bytes(lines);
 }
 
 // Appends the string that a record has under `field`.
@@ -45,9 +63,9 @@ std::optional<nb::list> texts_of_lines(nb::tuple given, std::string field, const
             if (json::Scanner record(line); !record.is_at_end())
                 read_record(record, line.size(), field, keys, texts), ends.push_back(texts.size());
     }
-    nb::list found;
-    for (size_t start = 0; size_t end : ends) found.append(nb::bytes(texts.data() + start, end - start)), start = end;
-    return found;
+    std::vector<std::string_view> found;
+    for (size_t start = 0; size_t end : ends) found.emplace_back(texts.data() + start, end - start), start = end;
+    return to_bytes(found);
 } catch (const json::Unusual&) {
     return std::nullopt;
 }

@@ -1,6 +1,6 @@
 #include <nanobind/stl/variant.h>
 
-#include "bindings/convert.h"
+#include "bindings/plain_arrays.h"
 #include "steps/charsmap.h"
 
 namespace tomak::bindings {
@@ -51,6 +51,7 @@ void bind_steps(nb::module_& module) {
     nb::class_<CodeTable>(module, "CodeTable").def("__init__", [](CodeTable* self, Numbers starts, Numbers values) {
         new (self) CodeTable(view(starts), view(values));
     });
+    bind_range_sets(module);
     nb::class_<Automaton>(module, "Automaton")
         .def("__init__",
              [](Automaton* self, CodeTable classes, Numbers moves, Numbers starts) {
@@ -75,17 +76,15 @@ void bind_steps(nb::module_& module) {
         .def("outline",
              [](const Charsmap& self) {
                  Charsmap::Outline outline = self.outline();
-                 return std::tuple(outline.heads, outline.firsts, outline.tails);
+                 return nb::make_tuple(to_plain_array(outline.heads), to_plain_array(outline.firsts),
+                                       to_plain_array(outline.tails));
              })
         .def(
             "keys",
             [](const Charsmap& self, size_t max_bytes, bool of_one_character) {
-                auto array = [](Buffer<u32>& values) {
-                    size_t size = values.size();
-                    return to_array(std::move(values), {size});
-                };
                 Charsmap::Keys keys = self.keys(max_bytes, of_one_character);
-                return nb::make_tuple(array(keys.heads), array(keys.lengths), array(keys.outputs));
+                return nb::make_tuple(to_plain_array(keys.heads), to_plain_array(keys.lengths),
+                                      to_plain_array(keys.outputs));
             },
             nb::arg("max_bytes"), nb::arg("of_one_character"));
 

@@ -1,4 +1,4 @@
-#include "bindings/convert.h"
+#include "bindings/plain_arrays.h"
 #include "models/bpe/bpe.h"
 #include "vocabulary/table_reader.h"
 #include "vocabulary/table_writer.h"
@@ -69,11 +69,6 @@ size_t read_merge(PyObject* merge, Buffer<u8>& bytes) {
     return append_utf8(PySequence_Fast_GET_ITEM(merge, 1), bytes) ? middle : kNone;
 }
 
-auto in_threes(Buffer<u32> ids) {
-    size_t count = ids.size() / 3;
-    return to_array(std::move(ids), {count, 3});
-}
-
 // Gives each pair of tokens as three ids. The result drops `prefix_bytes` from the right token.
 auto resolve_merges(const Vocabulary& vocabulary, nb::list merges, size_t prefix_bytes) {
     Buffer<u32> ids;
@@ -95,7 +90,7 @@ auto resolve_merges(const Vocabulary& vocabulary, nb::list merges, size_t prefix
                 refuse("merges[{}] is {!r:.80}, but {!r:.80} is not in the vocabulary", rank, nb::handle(merge), token);
         }
     }
-    return in_threes(std::move(ids));
+    return to_plain_array(ids);
 }
 
 // Every way to write one of `results` as two of `parts`, as three ids each, in the order of the results.
@@ -118,15 +113,14 @@ auto all_splits(const Vocabulary& vocabulary, const Array<u32>& results, const A
         }
         require(ids.size() / 3 < Merges::kNoRank, "its tokens make more merges than the limit of 4,194,302");
     }
-    return in_threes(std::move(ids));
+    return to_plain_array(ids);
 }
 
 nb::object tables_of(nb::bytes json) {
     std::optional<Tables> tables = read_tables({json.c_str(), json.size()});
     if (!tables) return nb::none();
-    nb::object merges = tables->merges ? nb::cast(in_threes(std::move(*tables->merges))) : nb::none();
-    size_t count = tables->vocabulary.size();
-    nb::object scores = tables->scores ? nb::cast(to_array(std::move(*tables->scores), {count})) : nb::none();
+    nb::object merges = tables->merges ? to_plain_array(*tables->merges) : nb::none();
+    nb::object scores = tables->scores ? to_plain_array(*tables->scores) : nb::none();
     return nb::make_tuple(nb::bytes(tables->rest.data(), tables->rest.size()), std::move(tables->vocabulary), merges,
                           scores);
 }
@@ -181,10 +175,7 @@ void bind_vocabulary(nb::module_& module) {
         .def("resolve_merges", &resolve_merges)
         .def("all_splits", &all_splits)
         .def("junctions", [](const Vocabulary& self, const Array<u32>& merges) {
-            std::vector<u32> pairs = junctions(self, as_merges(merges));
-            Buffer<u32> copy;
-            copy.append(pairs.data(), pairs.size());
-            return to_array(std::move(copy), {pairs.size() / 2, 2});
+            return to_plain_array(junctions(self, as_merges(merges)));
         });
 }
 

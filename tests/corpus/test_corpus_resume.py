@@ -8,6 +8,7 @@ import os
 import resource
 import signal
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -241,3 +242,33 @@ def test_a_pipe_resumes_only_with_the_same_text(write, inputs, tmp_path, monkeyp
     with pytest.raises(InvalidValueError, match="another run"):
         piped(data * 2, "out")
     assert contents(tmp_path / "out") == contents(tmp_path / "whole")
+
+
+def test_many_cores_read_units_at_once_and_write_the_same_bytes(write, tmp_path, monkeypatch):
+    monkeypatch.setenv("TOMAK_NUM_THREADS", "2")
+    write(tmp_path / "few", validation=0.3)
+    read, meeting = batches.Job.read, threading.Barrier(3, timeout=60)
+
+    def read_together(job, number, *rest):
+        if number < meeting.parties:
+            meeting.wait()
+        yield from read(job, number, *rest)
+
+    monkeypatch.setattr(batches.Job, "read", read_together)
+    monkeypatch.setattr(batches, "MOST_AHEAD", 1)
+    monkeypatch.setenv("TOMAK_NUM_THREADS", "12")
+    write(tmp_path / "many", validation=0.3)
+    few, many = (
+        {path.relative_to(run): path.read_bytes() for path in run.rglob("*.*")}
+        for run in (tmp_path / "few", tmp_path / "many")
+    )
+    assert few == many and len(few) > 10
+
+
+def test_many_readers_report_the_first_fault_and_leave_no_thread(write, tmp_path, monkeypatch):
+    monkeypatch.setenv("TOMAK_NUM_THREADS", "32")
+    monkeypatch.setattr(batches, "MOST_AHEAD", 1)
+    threads = threading.active_count()
+    with pytest.raises(FormatError, match=r"a\.jsonl, line 41:"):
+        write(tmp_path / "out", on_error="error")
+    assert threading.active_count() <= threads

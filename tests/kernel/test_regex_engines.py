@@ -3,7 +3,6 @@
 import os
 import random
 
-import numpy as np
 import pytest
 import tokenizers
 from support.eager_run import eagerly
@@ -14,7 +13,8 @@ from support.random_regexes import random_regex, text_for_regexes
 import tomak
 from tomak import Regex, _kernel, _steps, models, normalizers, pre_tokenizers
 from tomak._steps.backtracking import native_backtracker
-from tomak._text.charset import codes_of
+from tomak._text.charset import as_codes, codes_of
+from tomak._text.masks import has
 from tomak._text.regex.pattern import compiled
 
 SEEDS = range(int(os.environ.get("TOMAK_SEEDS", 100)))
@@ -76,10 +76,11 @@ def test_searching_apart_finds_the_same_matches_wherever_that_is_claimed(seed):
     step = _steps.Split(pattern)
     for text in [text_for_regexes(rng, rng.randint(2, 12)) for _ in range(30)]:
         whole, classes = list(pattern.matches(text)), step.alphabet.classes_of(codes_of(text))
-        matched = np.array([any(start <= at < end for start, end in whole) for at in range(len(text))])
-        assert matched[step.always_matched[classes]].all() and not matched[step.never_matched[classes]].any()
-        assert matched[-1] or not step.matched_if_last[classes[-1]]
-        for cut in np.flatnonzero(step.apart[classes[:-1], classes[1:]]) + 1:
+        matched = [any(start <= at < end for start, end in whole) for at in range(len(text))]
+        for x, is_matched in zip(classes, matched, strict=True):
+            assert not has(step.never_matched if is_matched else step.always_matched, x)
+        assert matched[-1] or not has(step.matched_if_last, classes[-1])
+        for cut in (at for at in range(1, len(text)) if has(step.apart[classes[at - 1]], classes[at])):
             right = [(start + cut, end + cut) for start, end in pattern.matches(text[cut:])]
             assert [*pattern.matches(text[:cut]), *right] == whole, (source, text, cut)
 
@@ -143,6 +144,6 @@ def test_a_regex_with_no_automaton_runs_no_python(source):
     ],
 )
 def test_the_kernel_refuses_malformed_instructions(code):
-    nothing = np.zeros(0, np.uint32)
+    nothing = as_codes()
     with pytest.raises(tomak.TomakError):
-        _kernel.Backtracker(np.array(code, np.uint32), nothing, nothing, print)
+        _kernel.Backtracker(as_codes(code), nothing, nothing, print)

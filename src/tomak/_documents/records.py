@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from tomak._documents.chats import without_nulls
+from tomak._support import fast_json
 
 _BINARY = (bytes, bytearray, memoryview)
 
@@ -18,11 +19,7 @@ def _as_json(value: Any) -> Any:
     """What JSON cannot hold, such as a picture, is no text either."""
     if isinstance(value, Mapping):
         return dict(value)
-    for kind, convert in ((str, "".join), (list, list), (int, int), (float, float)):
-        if isinstance(value, kind):
-            return convert(value)
-    export = getattr(value, "model_dump", None) or getattr(value, "tolist", None)
-    return export() if export else None
+    return value.model_dump() if hasattr(value, "model_dump") else fast_json.as_builtin(value)
 
 
 def _without_binary(value: Any) -> Any:

@@ -1,18 +1,23 @@
-"""The result of a call, and the definition of what follows the model: truncation, the template and padding."""
+"""The result of a call, and the definition of what follows the model: truncation, the template and padding.
+
+NumPy is imported only for a result that is an array.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from itertools import chain
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING
 
 from tomak._engine.options import EncodeOptions
 from tomak.encoding import Encoding
 from tomak.encoding.ragged import Ragged
 from tomak.encoding.template import Template
 from tomak.processors.base import PostProcessor, checked_result
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 Report = Callable[[str, object, Encoding], None]  # a role, the block that has it if there is one, and its result
 
@@ -32,18 +37,26 @@ class EncodedBatch:
 
     def matrix(self, column: str) -> NDArray[np.int64] | None:
         """The same as an array, or None if the rows differ in length."""
+        import numpy as np
+
         return np.array(self.lists(column), np.int64) if len(set(map(len, self._encodings))) < 2 else None
 
     def starts(self) -> NDArray[np.int64]:
         """Where each row begins if all stand end to end, and where the last one ends."""
+        import numpy as np
+
         return np.cumsum([0, *map(len, self._encodings)], dtype=np.int64)
 
     def ragged(self, offsets: bool = False) -> Ragged:
+        import numpy as np
+
         ids = np.fromiter(chain.from_iterable(self.lists("ids")), np.uint32)
         return Ragged(ids, self.starts(), flat_offsets(self.encodings()) if offsets else None)
 
 
 def flat_offsets(encodings: Iterable[Encoding]) -> NDArray[np.uint32]:
+    import numpy as np
+
     return np.array([span for encoding in encodings for span in encoding.offsets], np.uint32).reshape(-1, 2)
 
 

@@ -69,7 +69,7 @@ class ModelObserver:
         places, state = list(symbols), _values(list(symbols.values()))
         steps = [self._step("start", "start", state)]
         for row in model.merge_symbols(symbols, self.banned):
-            at, rank = bisect_left(places, symbols.latest), ranks.item(row)
+            at, rank = bisect_left(places, symbols.latest), ranks[row]
             del places[at + 1]
             state[at : at + 2] = [symbols[symbols.latest].value]
             steps.append(self._step("merge", f"rank {rank}", state, at, rank=rank))

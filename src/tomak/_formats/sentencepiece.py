@@ -135,8 +135,8 @@ def describe(pipeline: Pipeline) -> Description:
 def _scores(model: Unigram | BPE | WordLevel) -> list[float]:
     ids = list(model.get_vocab().values())
     if isinstance(model, Unigram):
-        return list(model.stated_scores[ids].tolist())
-    results = model.merge_ids[:, 2].tolist() if isinstance(model, BPE) else []
+        return [model.stated_scores[id] for id in ids]
+    results = model.merge_results.tolist() if isinstance(model, BPE) else []
     ranks = {id: rank for rank, id in enumerate(dict.fromkeys(results))}
     return [-float(ranks.get(id, len(ranks))) for id in ids]
 
@@ -152,7 +152,7 @@ def _kinds(model: Unigram | BPE | WordLevel) -> dict[str, str]:
     if isinstance(model, BPE):
         if model.continuing_subword_prefix or model.end_of_word_suffix:
             raise _refusal("its tokens have a prefix or a suffix")
-        made = set(model.merge_ids[:, 2].tolist())
+        made = set(model.merge_results)
         kinds = {token: "unused" for token, id in model.get_vocab().items() if len(token) > 1 and id not in made}
     if getattr(model, "byte_fallback", False):
         if missing := [token for token in BYTE_TOKENS if model.token_to_id(token) is None]:

@@ -6,10 +6,9 @@ import binascii
 import codecs
 import re
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from tomak import _kernel, _steps, decoders, pre_tokenizers
 from tomak._engine.added_tokens import Entry
@@ -20,6 +19,7 @@ from tomak._formats.encodings import PATTERNS, encodings_of
 from tomak._support import checks
 from tomak._support.files import reading
 from tomak._text.byte_alphabet import ALPHABET, from_alphabet
+from tomak._text.charset import as_codes
 from tomak._text.regex.pattern import Regex
 from tomak.errors import InvalidValueError
 from tomak.models import BPE
@@ -65,7 +65,7 @@ def from_ranks(tokens: list[str], ids: list[int], words: Regex, added: Sequence[
         if max(ids) >= _kernel.BPE_ID_LIMIT:
             raise InvalidValueError(f"it has the rank {max(ids):,}; ranks end at {_kernel.BPE_ID_LIMIT - 1:,}")
         vocabulary = _kernel.Vocabulary(tokens + [each.content for each in listed], ids + [each.id for each in listed])
-        ranks = np.sort(np.array(ids, np.uint32))
+        ranks = as_codes(sorted(ids))
         model = BPE(ignore_merges=True, rank_by_result=True)
         model.set_tables(vocabulary, vocabulary.all_splits(ranks, ranks))
     if any(vocabulary.id(ALPHABET[byte]) is None for byte in range(0xF5) if byte not in (0xC0, 0xC1)):
@@ -135,12 +135,11 @@ def write(pipeline: Pipeline) -> bytes:
         raise refusal("it is not byte-level BPE")
     if model.continuing_subword_prefix or model.end_of_word_suffix:
         raise refusal("its tokens have a prefix or a suffix")
-    made = model.merge_ids[:, 2].astype(np.int64)
-    firsts = made[np.sort(np.unique(made, return_index=True)[1])]
-    if len(early := np.flatnonzero(np.diff(firsts) < 0)):
-        before, after = (model.id_to_token(id) for id in firsts[early[0] : early[0] + 2].tolist())
+    made = dict.fromkeys(model.merge_results)
+    if early := next((pair for pair in pairwise(made) if pair[0] > pair[1]), None):
+        before, after = map(model.id_to_token, early)
         raise refusal(f"a rank is an id, but {before!r} merges before {after!r}, which has the lower id")
-    added = {entry.id for entry in pipeline.added}.difference(made.tolist())
+    added = {entry.id for entry in pipeline.added}.difference(made)
     vocab = {token: id for token, id in model.get_vocab().items() if id not in added or len(token) == 1}
     if not model.kernel_vocabulary.ids_are_unique or len(set(map(from_alphabet, vocab))) < len(vocab):
         raise refusal("two tokens have the same id or the same bytes")

@@ -4,13 +4,13 @@ Settings that the format lacks are kept under `model.tomak`, the one place where
 pass over what they do not know. They are written only when they differ from their defaults.
 """
 
+from __future__ import annotations
+
 import re
+from array import array
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from tomak import _kernel
 from tomak._blocks.block import Block, Spec, camel_case
@@ -66,7 +66,7 @@ def parse(data: bytes | str, source: object) -> Any:
 
 
 def _table_fields(
-    model: Spec, vocabulary: _kernel.Vocabulary, merges: NDArray[np.uint32] | None, scores: NDArray[np.float64] | None
+    model: Spec, vocabulary: _kernel.Vocabulary, merges: array[int] | None, scores: array[float] | None
 ) -> Spec | None:
     """The kernel's tables as fields of `model`, if that is an ordinary one."""
     kind = model.get("type", "BPE" if scores is None else "Unigram")

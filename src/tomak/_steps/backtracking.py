@@ -1,23 +1,23 @@
 """Compiles a regex that has no automaton for the kernel's backtracker. `backtracker.h` explains the instructions."""
 
-import numpy as np
+from itertools import chain
 
 from tomak import _kernel
 from tomak._kernel import RegexOp
-from tomak._text.charset import CharSet
+from tomak._text.charset import CharSet, as_codes
 from tomak._text.regex import tree
 from tomak._text.regex.pattern import Pattern
 
-_NO_LIMIT = np.iinfo(np.uint32).max
+_NO_LIMIT = 2**32 - 1
 _TARGET = 3
 
 
 def native_backtracker(pattern: Pattern) -> _kernel.Backtracker:
     pattern.check_size()  # what the eager run refuses is refused here too
     code = _Code(pattern.tree)
-    sizes = np.array([len(chars.flips) for chars in code.sets], np.uint32)
-    flips = np.concatenate([sizes[:0], *(chars.flips for chars in code.sets)])
-    return _kernel.Backtracker(np.array(code.instructions, np.uint32), sizes, flips, pattern.check_time)
+    sizes = as_codes(len(chars.flips) for chars in code.sets)
+    flips = as_codes(chain.from_iterable(chars.flips for chars in code.sets))
+    return _kernel.Backtracker(as_codes(chain.from_iterable(code.instructions)), sizes, flips, pattern.check_time)
 
 
 class _Code:

@@ -1,13 +1,12 @@
 from collections.abc import Sequence
 
-import numpy as np
-
 from tomak import _kernel
 from tomak._steps.cuts import Cuts
 from tomak._steps.scripts import NO_SCRIPT, Script
-from tomak._text.charset import CharSet, Flags, range_starts
+from tomak._text.charset import CharSet, as_codes, range_starts
+from tomak._text.masks import Mask
 
-ASCII = np.arange(128, dtype=np.uint32)
+ASCII = as_codes(range(128))
 
 
 class Step:
@@ -26,16 +25,13 @@ class Step:
         """The part of a script whose runs this step hands on whole, given the part that later steps do."""
         return NO_SCRIPT
 
-    def passing_pairs(self) -> Flags:
-        """By two ASCII characters, with a third after them: whether they stay as they are, side by side in one
-        piece, and this step allows a cut between them."""
-        return np.zeros((len(ASCII), len(ASCII)), bool)
+    def passing_pairs(self) -> list[Mask]:
+        """For each ASCII character, those that may follow it with a third after them, such that the two stay as they
+        are, side by side in one piece, and this step allows a cut between them."""
+        return [0] * len(ASCII)
 
 
 def code_table(flags: Sequence[tuple[CharSet, int]]) -> _kernel.CodeTable:
     """Each character's value is the bitwise or of the flags of the sets that hold it."""
-    starts = range_starts([chars for chars, _ in flags])
-    values = np.zeros(len(starts), np.uint32)
-    for chars, flag in flags:
-        values[chars.holds(starts)] |= int(flag)
-    return _kernel.CodeTable(starts, values)
+    starts = range_starts(chars for chars, _ in flags)
+    return _kernel.table_of_flags(starts, [(chars.flips, int(flag)) for chars, flag in flags])

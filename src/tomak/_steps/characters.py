@@ -2,8 +2,6 @@
 
 from functools import cache, cached_property
 
-import numpy as np
-
 from tomak import _kernel
 from tomak._kernel import GraphemeKind, MapAction
 from tomak._steps.base import Step, code_table
@@ -12,10 +10,10 @@ from tomak._steps.patterns import native_automaton
 from tomak._steps.scripts import NO_SCRIPT, Script
 from tomak._text import graphemes
 from tomak._text.byte_alphabet import ALPHABET
-from tomak._text.charset import END, NOTHING, CharMap, CharSet, range_starts
+from tomak._text.charset import END, NOTHING, CharMap, CharPairs, CharSet, as_codes, codes_of
 from tomak._text.charsmap import LONGEST_WHOLE_GRAPHEME, Charsmap
 
-_NO_STRINGS = np.zeros(0, np.uint32)
+_NO_STRINGS = as_codes()
 
 
 class Substitute(Step):
@@ -24,17 +22,16 @@ class Substitute(Step):
 
     def native(self) -> _kernel.Step:
         sources = self.changes.sources
-        starts = range_starts([CharSet(sources), CharSet(sources + 1)])
-        actions = np.zeros(len(starts), np.uint32)
-        actions[starts.searchsorted(sources)] = MapAction.FIRST_STRING + np.arange(len(sources))
-        return _kernel.map_step(_kernel.CodeTable(starts, actions), self.changes.lengths, self.changes.outputs)
+        actions = dict.fromkeys([0, *(source + 1 for source in sources if source + 1 < END)], 0)
+        actions.update((source, action) for action, source in enumerate(sources, MapAction.FIRST_STRING))
+        starts = sorted(actions)
+        table = _kernel.CodeTable(as_codes(starts), as_codes(map(actions.__getitem__, starts)))
+        return _kernel.map_step(table, self.changes.lengths, self.changes.outputs)
 
     def cuts(self, later: Cuts) -> Cuts:
-        sources, firsts, lasts = self.changes.edges()
-        deleted = CharSet.of(self.changes.sources[self.changes.lengths == 0])
+        (to_first, to_last), deleted = self.changes.edges, self.changes.deleted
         return later.mapped(
-            lambda left: becoming(left, sources, lasts, deleted),
-            lambda right: becoming(right, sources, firsts, deleted),
+            lambda left: becoming(left, to_last, deleted), lambda right: becoming(right, to_first, deleted)
         )
 
     def keeps(self, later: Script) -> Script:
@@ -121,18 +118,15 @@ class ReplaceGraphemes(Step):
 
     def cuts(self, later: Cuts) -> Cuts:
         prepends, continuing, every_key = graphemes.kind("GCB=Prepend"), graphemes.kind("continuing"), self._every_key
-        heads = every_key.sources
-        if prepends.holds(heads).any():  # such a key would swallow whatever follows it
+        if prepends & CharSet.of(every_key.sources):  # such a key would swallow whatever follows it
             return Cuts()
         open_ended = continuing | prepends | graphemes.LEADS | graphemes.CR | graphemes.LF
         attaching = continuing | graphemes.VOWELS | graphemes.TAILS | graphemes.FLAG_HALVES
-        singles, _, lasts = self.singles.edges()
-        deleted = CharSet.of(heads[every_key.lengths == 0])
+        (_, to_last), (to_first, _) = self.singles.edges, every_key.edges
         # A character that only begins longer keys may also stay as it is.
-        sources, firsts, _ = every_key.edges()
-        staying = sources[~CharSet.of(singles).holds(sources)]
-        sources, firsts = np.concatenate([sources, staying]), np.concatenate([firsts, staying])
+        staying = CharSet.of(to_first.firsts) - CharSet.of(to_last.firsts)
+        to_first += CharPairs.alike(codes_of(staying.chars()))
         return later.mapped(
-            lambda left: becoming(left, singles, lasts, deleted | open_ended),
-            lambda right: becoming(right, sources, firsts, deleted | attaching),
+            lambda left: becoming(left, to_last, every_key.deleted | open_ended),
+            lambda right: becoming(right, to_first, every_key.deleted | attaching),
         )

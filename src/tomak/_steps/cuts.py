@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
-import numpy as np
-
-from tomak._text.charset import NOTHING, CharSet, Codes, codes_of
+from tomak._text.charset import NOTHING, CharPairs, CharSet, codes_of
+from tomak._text.masks import Mask, mask_of, members
 
 Rule = tuple[CharSet, CharSet]
 RuleSide = Callable[[CharSet], CharSet]
@@ -37,13 +36,14 @@ class Cuts:
         """The rules that together allow the most cuts in typical text."""
         if len(self.rules) <= count:
             return self.rules
-        allowed = np.array([np.outer(left.holds(TYPICAL), right.holds(TYPICAL)).ravel() for left, right in self.rules])
-        remaining = list(range(len(self.rules)))
-        chosen: list[int] = []
+        allowed = dict(enumerate(map(_typical_pairs, self.rules)))
+        chosen: list[Rule] = []
         while len(chosen) < count:
-            chosen.append(remaining.pop(allowed[remaining].sum(axis=1).argmax()))
-            allowed &= ~allowed[chosen[-1]]
-        return [self.rules[index] for index in chosen]
+            index = max(allowed, key=lambda index: allowed[index].bit_count())
+            chosen.append(self.rules[index])
+            taken = allowed.pop(index)
+            allowed = {index: pairs & ~taken for index, pairs in allowed.items()}
+        return chosen
 
     def allow(self, before: str, after: str) -> bool:
         return any(before in left and after in right for left, right in self.rules)
@@ -66,26 +66,26 @@ class Cuts:
             rules += [(left - touched, right), (touched, right - after)]
         return Cuts(rules)
 
-    def without_pairs(self, befores: Codes, afters: Codes) -> Cuts:
-        """Forbid the cut between each of `befores` and its partner in `afters`, and some more."""
+    def without_pairs(self, pairs: CharPairs) -> Cuts:
+        """Forbid the cut within each of `pairs`, and some more."""
         rules = []
         for left, right in self.rules:
-            hit = left.holds(befores) & right.holds(afters)
-            touched = CharSet.of(befores[hit])
-            rules += [(left - touched, right), (touched, right - CharSet.of(afters[hit]))]
+            touched = left & pairs.before(right)
+            rules += [(left - touched, right), (touched, right - pairs.after(left))]
         return Cuts(rules)
 
 
-def becoming(chars: CharSet, sources: Codes, results: Codes, unknown: CharSet = NOTHING) -> CharSet:
+def _typical_pairs(rule: Rule) -> Mask:
+    left, right = (mask_of(side.holds(TYPICAL)) for side in rule)
+    return sum(right << place * len(TYPICAL) for place in members(left))
+
+
+def becoming(chars: CharSet, changes: CharPairs, unknown: CharSet = NOTHING) -> CharSet:
     """The characters that surely end up in `chars`.
 
-    Each of `sources` becomes one of the `results` listed with it; nothing is known of `unknown`; the rest stay.
+    A character becomes one of those that `changes` pairs it with; nothing is known of `unknown`; the rest stay.
     """
-    lands = chars.holds(results)
-    moved = lands != chars.holds(sources)
-    if moved.any():
-        chars = (chars | CharSet.of(sources[moved & lands])) - CharSet.of(sources[~lands])
-    return chars - unknown
+    return (chars | changes.before(chars)) - changes.before(~chars) - unknown
 
 
 def if_all_in(chars: CharSet, needed: CharSet, group: CharSet) -> CharSet:
@@ -93,9 +93,7 @@ def if_all_in(chars: CharSet, needed: CharSet, group: CharSet) -> CharSet:
     return chars - group if needed - chars else chars | group
 
 
-def inner_pairs(strings: Sequence[str]) -> tuple[Codes, Codes]:
+def inner_pairs(strings: Sequence[str]) -> CharPairs:
     """The characters before and after each place inside one of `strings`."""
-    codes = codes_of("".join(strings))
-    inside = np.ones(len(codes) + 1, bool)
-    inside[np.fromiter(map(len, strings), np.int64, len(strings)).cumsum()] = False
-    return codes[:-1][inside[1:-1]], codes[1:][inside[1:-1]]
+    befores, afters = "".join([text[:-1] for text in strings]), "".join([text[1:] for text in strings])
+    return CharPairs(codes_of(befores), codes_of(afters))

@@ -3,25 +3,24 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-import numpy as np
-
 from tomak import _kernel
 from tomak._steps.base import Step, code_table
 from tomak._steps.cuts import Cuts, becoming, inner_pairs
 from tomak._steps.scripts import NO_SCRIPT, Script
-from tomak._text.charset import END, NOTHING, CharMap, CharSet, Codes, codes_of
+from tomak._text.charset import END, EVERYTHING, NOTHING, CharMap, CharPairs, CharSet, Codes, codes_of
 from tomak._text.charsmap import Charsmap
 
 _LONGEST_CHARACTER = 4  # in bytes
+_NO_CHARACTER = CharSet([END])  # what an empty replacement begins with
 
 
 @lru_cache(4)
-def survey(data: bytes) -> tuple[_kernel.Charsmap, CharMap, list[Codes]]:
+def survey(data: bytes) -> tuple[_kernel.Charsmap, CharMap, tuple[Codes, Codes, Codes]]:
     """A charsmap, its keys of one character, and the outline of its longer ones. Raises if it is damaged."""
     parsed = Charsmap(data)
     charsmap = _kernel.Charsmap(parsed.cells, parsed.replacements)
     singles = CharMap(*charsmap.keys(_LONGEST_CHARACTER, of_one_character=True))
-    return charsmap, singles, [np.array(codes, np.uint32) for codes in charsmap.outline()]
+    return charsmap, singles, charsmap.outline()
 
 
 class ReplaceLongest(Step):
@@ -37,7 +36,7 @@ class ReplaceLongest(Step):
         return codes_of("".join(text[end] for text in self.kept))
 
     def native(self) -> _kernel.Step:
-        starters = CharSet.of(np.concatenate([self.singles.sources, self.heads, self._kept_edges(0)]))
+        starters = CharSet.of(self.singles.sources + self.heads + self._kept_edges(0))
         rules = (ord(self.space), self.collapse, _kernel.Dummy[self.dummy.upper()], self.dummy_last)
         kept = _kernel.Vocabulary(list(self.kept))
         return _kernel.longest_map_step(self.charsmap, kept, code_table([(starters, 1)]), *rules)
@@ -53,27 +52,21 @@ class ReplaceLongest(Step):
         if self.dummy_last and self.dummy != "never":  # the kernel does not know which chunk is the last
             return Cuts()
         blank = CharSet.of(" ")
-        singles, firsts, lasts = self.singles.edges()
+        (to_first, to_last), longer = self.singles.edges, CharPairs(self.heads, self.firsts)
         # No cut touches what may be deleted, or taken by a key that began earlier.
-        unsure = CharSet.of(np.concatenate([self.singles.sources[self.singles.lengths == 0], self.tails]))
-        heads, head_firsts = self.heads[self.firsts < END], self.firsts[self.firsts < END]
-        staying = np.concatenate([heads[~CharSet.of(singles).holds(heads)], self._kept_edges(0)])
-        starts, start_results = (
-            np.concatenate([singles, heads, staying]),
-            np.concatenate([firsts, head_firsts, staying]),
-        )
-        ends, end_results = (np.concatenate([codes, self._kept_edges(-1)]) for codes in (singles, lasts))
+        unsure, may_vanish = self.singles.deleted | CharSet.of(self.tails), longer.before(_NO_CHARACTER)
+        staying = codes_of((longer.before(EVERYTHING) - CharSet.of(to_first.firsts)).chars())
+        to_first += longer + CharPairs.alike(staying + self._kept_edges(0))
+        to_last += CharPairs.alike(self._kept_edges(-1))
 
         def unescaped(chars: CharSet) -> CharSet:
             return chars | blank if self.space in chars else chars - blank
 
         def left_side(chars: CharSet) -> CharSet:
             chars = unescaped(chars) - CharSet.of(f" {self.space}" if self.collapse else "")
-            return becoming(chars, ends, end_results, unsure)
+            return becoming(chars, to_last, unsure)
 
         def right_side(chars: CharSet) -> CharSet:
-            return becoming(
-                unescaped(chars), starts, start_results, unsure | CharSet.of(self.heads[self.firsts >= END])
-            )
+            return becoming(unescaped(chars), to_first, unsure | may_vanish)
 
-        return later.mapped(left_side, right_side).without_pairs(*inner_pairs(self.kept))
+        return later.mapped(left_side, right_side).without_pairs(inner_pairs(self.kept))

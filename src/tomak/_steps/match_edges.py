@@ -13,61 +13,90 @@ these hold for the characters x and y beside the cut, whatever else the text has
    all later searches begin at the same places, with `\\G` at the same ones.
 """
 
+from functools import cache
 from typing import NamedTuple
 
-import numpy as np
-
-from tomak._text.charset import CharSet, Codes, Flags, distinct, range_starts
+from tomak._text.charset import CharSet, range_starts
+from tomak._text.masks import Mask, below, covers, has, in_all, in_any, mask_of
 from tomak._text.regex import tree
 from tomak._text.regex.automaton import DEAD, Alphabet, Automaton
 from tomak._text.regex.look_aheads import TEXT_END, LookAheads
 
 
 class MatchEdges(NamedTuple):
-    """All but `alphabet` are by class. A false value promises nothing."""
+    """Sets of classes. Of a class that is left out, nothing is promised."""
 
     alphabet: Alphabet
-    apart: Flags  # by two classes: whether searching the two sides apart finds the same matches
-    always_matched: Flags
-    matched_if_last: Flags  # whether it is in a match when it ends the text
-    never_matched: Flags
+    apart: list[Mask]  # by the class before: those where searching the two sides apart finds the same matches
+    always_matched: Mask
+    matched_if_last: Mask  # those that are in a match when they end the text
+    never_matched: Mask
 
 
-def _states_after(look_aheads: LookAheads) -> Flags:
-    """By state of the backward pass, and class: whether it can be in that state at such a character."""
-    targets = look_aheads.targets[:, :-1]
-    possible = np.zeros(targets.shape, bool)
-    possible[targets, np.arange(targets.shape[1])] = True
+def _classes_at_states(look_aheads: LookAheads) -> list[Mask]:
+    """By state of the backward pass: the classes at whose characters it can be in that state."""
+    possible = [0] * len(look_aheads.targets)
+    for targets in look_aheads.targets:
+        for x, target in enumerate(targets[:-1]):
+            possible[target] |= 1 << x
     return possible
 
 
-def unseen_from_the_left(look_aheads: LookAheads) -> Flags:
-    """By two classes: whether condition 1 holds."""
-    targets = look_aheads.targets[:, :-1]
-    return np.asarray(~((targets != targets[TEXT_END]).T @ _states_after(look_aheads)))
+def unseen_from_the_left(look_aheads: LookAheads) -> list[Mask]:
+    """By the class of x: those of y for which condition 1 holds."""
+    states, at_end = (
+        list(zip(look_aheads.targets, _classes_at_states(look_aheads), strict=True)),
+        look_aheads.targets[TEXT_END][:-1],
+    )
+    return [
+        below(len(at_end)) & ~in_any(possible for targets, possible in states if targets[x] != target)
+        for x, target in enumerate(at_end)
+    ]
 
 
 def edges_of_automaton(automaton: Automaton) -> MatchEdges:
     alphabet, targets, matches, starts, look_aheads = automaton
-    outcomes, impossible = look_aheads.outcomes, ~_states_after(look_aheads)
-    apart = unseen_from_the_left(look_aheads) & ~matches[starts].any()
-    as_at_start, dies = targets[starts[1, -1], outcomes[:, -1], :-1], targets == DEAD
-    one_start = len(outcomes) == 1 and (starts == starts[0, 0]).all()
-    like_end = {each: dies & (matches == matches[:, each, None, -1:]) for each in set(outcomes[TEXT_END].tolist())}
-    for x in range(len(apart)):
-        stops = like_end[outcomes[TEXT_END, x]][list(set(targets[:, :, x].ravel().tolist()))].all(axis=0)
-        safe = stops[outcomes[:, x], :-1]
-        if not one_start:
-            safe &= (targets[starts[:, x, None], outcomes[:, x], :-1] == as_at_start).all(axis=0)
-        apart[x] &= (safe | impossible).all(axis=0)
-
-    after_one: Codes = targets[distinct(starts.ravel()), :, :-1]
-    always_matched = np.asarray(matches.all(axis=(1, 2)))[after_one].all(axis=(0, 1))
-    matched_if_last = matches[after_one, outcomes[TEXT_END, :-1], -1].all(axis=(0, 1))
-    never_matched = dies[:, :, :-1].all(axis=(0, 1))
+    classes, end = range(alphabet.size), alphabet.size
+    dies = [[mask_of([target == DEAD for target in row[:end]]) for row in rows] for rows in targets]
+    first_rows = [row for start in {*starts[0], *starts[1]} for row in targets[start]]
+    may_be_empty = any(any(matches[start]) for start in {*starts[0], *starts[1]})
+    always_matching = [covers(in_all(rows), below(end + 1)) for rows in matches]
+    at_text_end = look_aheads.outcomes[TEXT_END]
     return MatchEdges(
-        alphabet, apart, np.asarray(always_matched), np.asarray(matched_if_last), np.asarray(never_matched)
+        alphabet,
+        apart=[0] * end if may_be_empty else _apart(automaton, dies),
+        always_matched=mask_of(all(always_matching[row[x]] for row in first_rows) for x in classes),
+        matched_if_last=mask_of(all(has(matches[row[x]][at_text_end[x]], end) for row in first_rows) for x in classes),
+        never_matched=in_all(map(in_all, dies)),
     )
+
+
+def _apart(automaton: Automaton, dies: list[list[Mask]]) -> list[Mask]:
+    alphabet, targets, matches, starts, look_aheads = automaton
+    rows, possible = [row for rows in targets for row in rows], _classes_at_states(look_aheads)
+
+    @cache
+    def stopping(states: frozenset[int], outcome: int, outcome_at_end: int) -> Mask:
+        """Condition 2."""
+        return in_all(
+            dies[state][outcome] & (ends if has(matches[state][outcome_at_end], alphabet.size) else ~ends)
+            for state in states
+            for ends in [matches[state][outcome]]
+        )
+
+    @cache
+    def starting_afresh(start: int, outcome: int, outcome_at_start: int) -> Mask:
+        """Condition 3."""
+        afresh = targets[starts[1][-1]][outcome_at_start]
+        return mask_of([target == other for target, other in zip(targets[start][outcome], afresh, strict=True)])
+
+    apart = unseen_from_the_left(look_aheads)
+    for x in range(alphabet.size):
+        after_x, at_end = frozenset([row[x] for row in rows]), look_aheads.outcomes[TEXT_END][x]
+        for outcomes, classes in zip(look_aheads.outcomes, possible, strict=True):
+            afresh = in_all(starting_afresh(each[x], outcomes[x], outcomes[-1]) for each in starts)
+            apart[x] &= stopping(after_x, outcomes[x], at_end) & afresh | ~classes
+    return apart
 
 
 def edges_of_tree(root: tree.Node) -> MatchEdges:
@@ -77,11 +106,8 @@ def edges_of_tree(root: tree.Node) -> MatchEdges:
     So a cut before it is safe. So is one after it, unless `\\G` would tell the start of the right side.
     """
     nodes = list(tree.walk(root))
-    sets = list({node for node in nodes if isinstance(node, CharSet)})
-    starts = range_starts(sets)
-    flips = np.concatenate([starts[:0], *(chars.flips for chars in sets)])
-    is_read = np.sort(flips[::2]).searchsorted(starts, "right") > np.sort(flips[1::2]).searchsorted(starts, "right")
-    after_unread = not any(isinstance(node, tree.SearchStart) for node in nodes)
-    apart = np.array([[True, after_unread], [True, False]]) & (not tree.may_be_empty(root))
-    unknown = np.zeros(2, bool)
-    return MatchEdges(Alphabet(starts, is_read.astype(np.uint32)), apart, unknown, unknown, np.array([True, False]))
+    read = CharSet.union({node for node in nodes if isinstance(node, CharSet)})
+    alphabet, unread = Alphabet(starts := range_starts([read]), list(read.holds(starts))), mask_of([True, False])
+    after_unread = unread if any(isinstance(node, tree.SearchStart) for node in nodes) else alphabet.all_classes
+    apart = [0, 0] if tree.may_be_empty(root) else [after_unread, unread]
+    return MatchEdges(alphabet, apart[: alphabet.size], 0, 0, unread)

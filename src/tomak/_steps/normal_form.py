@@ -1,13 +1,13 @@
 from functools import cached_property
-
-import numpy as np
+from itertools import chain
 
 from tomak import _kernel
 from tomak._steps.base import ASCII, Step, code_table
 from tomak._steps.cuts import Cuts, becoming, if_all_in
 from tomak._steps.scripts import Script
 from tomak._text import unicode
-from tomak._text.charset import CharSet, Flags
+from tomak._text.charset import CharPairs, CharSet, as_codes
+from tomak._text.masks import EVERY, Mask
 from tomak._text.normal_forms import LEAD, LEADS, TAIL, TAILS, VOWEL, VOWELS
 
 _SYLLABLES = CharSet.between("가", "힣")
@@ -19,10 +19,10 @@ class NormalForm(Step):
     def __init__(self, *, compatible: bool, compose: bool) -> None:
         self.compose = compose
         self.decompositions = unicode.char_map("compatible" if compatible else "canonical")
-        self.marks, self.classes = np.array(unicode.table("combining_classes"), np.uint32)
-        self.compositions = np.array(unicode.table("compositions") if compose else [[], [], []], np.uint32)
+        self.marks, self.classes = map(as_codes, unicode.table("combining_classes"))
+        self.compositions = list(map(as_codes, unicode.table("compositions") if compose else [[], [], []]))
         # What may move past, or join, the character before it.
-        self.attaching = CharSet.of(np.concatenate([self.marks, self.compositions[1]]))
+        self.attaching = CharSet.of(self.marks + self.compositions[1])
         if compose:
             self.attaching |= _VOWELS_AND_TAILS
         # Letters such as é, which are taken apart and put together again.
@@ -30,8 +30,8 @@ class NormalForm(Step):
         if compatible and compose:
             canonical = unicode.char_map("canonical")
             restored -= CharSet.of("".join(c for c in restored.chars() if self.decompositions(c) != canonical(c)))
-        sources, firsts, _ = self.decompositions.edges()
-        self.restored = restored - CharSet.of(sources[self.attaching.holds(firsts)])
+        self.to_first, self.to_last = self.decompositions.edges
+        self.restored = restored - self.to_first.before(self.attaching)
 
     @cached_property
     def _unstable(self) -> CharSet:
@@ -40,7 +40,7 @@ class NormalForm(Step):
 
     def native(self) -> _kernel.Step:
         parts, unstable = self.decompositions, code_table([(self._unstable, 1)])
-        triples = np.ascontiguousarray(self.compositions.T)
+        triples = as_codes(chain.from_iterable(zip(*self.compositions, strict=True)))
         return _kernel.normal_form_step(
             unstable, self.marks, self.classes, parts.sources, parts.lengths, parts.outputs, triples
         )
@@ -48,20 +48,19 @@ class NormalForm(Step):
     def _before_composing(self, chars: CharSet) -> CharSet:
         """The starters that are in `chars` whatever they compose to."""
         firsts, _, results = self.compositions
-        while (lost := chars.holds(firsts) & ~chars.holds(results)).any():
-            chars -= CharSet.of(firsts[lost])
+        while lost := chars & CharPairs(firsts, results).before(~chars):
+            chars -= lost
         return chars - _LEADS if self.compose and _SYLLABLES - chars else chars
 
     def cuts(self, later: Cuts) -> Cuts:
         """The character after a cut must start afresh. The one before must end with a known character."""
-        sources, firsts, lasts = self.decompositions.edges()
 
         def right_side(chars: CharSet) -> CharSet:
             chars = self._before_composing(chars) - self.attaching
-            return if_all_in(becoming(chars, sources, firsts), _LEADS, _SYLLABLES)
+            return if_all_in(becoming(chars, self.to_first), _LEADS, _SYLLABLES)
 
         def left_side(chars: CharSet) -> CharSet:
-            ending = becoming(chars - self.attaching, sources, lasts)
+            ending = becoming(chars - self.attaching, self.to_last)
             return (
                 ending | (chars & self.restored) if self.compose else if_all_in(ending, _VOWELS_AND_TAILS, _SYLLABLES)
             )
@@ -69,11 +68,10 @@ class NormalForm(Step):
         return later.mapped(left_side, right_side)
 
     def keeps(self, later: Script) -> Script:
-        sources, firsts, _ = self.decompositions.edges()
-        joining = self.attaching | CharSet.of(sources[self.attaching.holds(firsts)])
+        joining = self.attaching | self.to_first.before(self.attaching)
         return later.before(
             self._unstable, CharSet.of(self.compositions[0]) | self.restored | _LEADS | _SYLLABLES, joining
         )
 
-    def passing_pairs(self) -> Flags:
-        return np.ones((len(ASCII), len(ASCII)), bool)
+    def passing_pairs(self) -> list[Mask]:
+        return [EVERY] * len(ASCII)

@@ -1,20 +1,26 @@
 """Steps that search for a pattern. Their safe cuts follow from what `match_edges` proves about it."""
 
-import numpy as np
+from functools import cache
+from itertools import chain
 
 from tomak import _kernel
 from tomak._steps.base import ASCII, Step
 from tomak._steps.cuts import Cuts
-from tomak._steps.match_edges import edges_of_automaton, edges_of_tree, unseen_from_the_left
+from tomak._steps.match_edges import edges_of_automaton, edges_of_tree
 from tomak._steps.scripts import NO_SCRIPT, Script
-from tomak._text.charset import NOTHING, CharSet, Codes, Flags, distinct, range_starts
+from tomak._text.charset import NOTHING, CharSet, as_codes
+from tomak._text.masks import EVERY, Mask, covers, has, in_all, mask_of, members, picked
 from tomak._text.regex.automaton import DEAD, Automaton
 from tomak._text.regex.pattern import Pattern
 
 
 def native_automaton(automaton: Automaton) -> _kernel.Automaton:
-    alphabet, targets, matches, (starts, search_starts), look_aheads = automaton
-    return _kernel.Automaton(_kernel.CodeTable(*alphabet), targets << 1 | matches, starts, search_starts, *look_aheads)
+    alphabet, targets, matches, starts, look_aheads = automaton
+    rows = zip(chain.from_iterable(targets), chain.from_iterable(matches), strict=True)
+    moves = as_codes([target << 1 | ends >> number & 1 for row, ends in rows for number, target in enumerate(row)])
+    backward = (as_codes(chain.from_iterable(table)) for table in look_aheads)
+    classes = _kernel.CodeTable(alphabet.range_starts, alphabet.range_classes)
+    return _kernel.Automaton(classes, moves, *map(as_codes, starts), *backward)
 
 
 class _Search(Step):
@@ -30,20 +36,16 @@ class _Search(Step):
 
         return native_backtracker(self.pattern)
 
-    def _classes_of(self, script: Script) -> Flags:
-        starts = range_starts([script.chars])
-        firsts = np.concatenate([starts, self.alphabet.range_starts])
-        classes = np.zeros(len(self.apart), bool)
-        classes[self.alphabet.classes_of(firsts[script.chars.holds(firsts)])] = True
-        return classes
+    def _classes_of(self, script: Script) -> Mask:
+        return mask_of(chars & script.chars for chars in self.alphabet.sets)
 
-    def _passes_over(self, classes: Flags) -> bool:
+    def _passes_over(self, classes: Mask) -> bool:
         """Whether no search touches a run of these, or minds a cut within it."""
-        return bool(self.never_matched[classes].all() and self.apart[classes][:, classes].all())
+        return covers(self.never_matched & in_all(self.apart[x] for x in members(classes)), classes)
 
-    def _as_cuts(self, pairs: Flags) -> Cuts:
-        rows = {row.tobytes(): row for row in pairs if row.any()}.values()
-        return Cuts((self.alphabet.chars((pairs >= row).all(axis=1)), self.alphabet.chars(row)) for row in rows)
+    def _as_cuts(self, pairs: list[Mask]) -> Cuts:
+        rules = ((mask_of(covers(row, right) for row in pairs), right) for right in dict.fromkeys(pairs) if right)
+        return Cuts((self.alphabet.chars(left), self.alphabet.chars(right)) for left, right in rules)
 
 
 class Replace(_Search):
@@ -78,21 +80,23 @@ class Split(_Search):
     def native(self) -> _kernel.Step:
         return _kernel.split_step(self._matcher(), _kernel.Behavior[self.behavior.upper()], self.invert)
 
-    def _parted(self) -> Flags:
-        """The pairs of classes that never share a piece."""
+    def _parted_from(self, x: int) -> Mask:
         delimiter, plain = self.delimiter, self.plain
-        at_edge_of_match = self.matched_if_last[:, None] | self.always_matched
-        parted: Flags = {
-            "removed": at_edge_of_match | self.invert,
+        at_edge_of_match = EVERY if has(self.matched_if_last, x) else self.always_matched
+        return {
+            "removed": EVERY if self.invert else at_edge_of_match,
             "isolated": at_edge_of_match,
-            "merged_with_previous": at_edge_of_match & (delimiter[:, None] | plain),
-            "merged_with_next": at_edge_of_match & (plain[:, None] | delimiter),
-            "contiguous": (delimiter[:, None] & plain) | (plain[:, None] & delimiter),
+            "merged_with_previous": at_edge_of_match & (EVERY if has(delimiter, x) else plain),
+            "merged_with_next": at_edge_of_match & (EVERY if has(plain, x) else delimiter),
+            "contiguous": (plain if has(delimiter, x) else 0) | (delimiter if has(plain, x) else 0),
         }[self.behavior]
-        return self.apart & parted
+
+    def parted(self) -> list[Mask]:
+        """By class: those that never share a piece with it when they follow it."""
+        return [apart & self._parted_from(x) for x, apart in enumerate(self.apart)]
 
     def cuts(self, later: Cuts) -> Cuts:
-        parted = self._parted()
+        parted = self.parted()
         if not later.rules:
             return self._as_cuts(parted)
         # The rest may or may not share a piece, so the later stages must allow the cut. Whether two parts are
@@ -107,7 +111,7 @@ class Split(_Search):
         # A regex may part a script, as Han from kana. Then its largest part is tried.
         classes = self._classes_of(later)
         start, _ = max(later.chars.ranges(), key=lambda range: range[1] - range[0], default=(0, 0))
-        largest = np.arange(len(classes)) == self.alphabet.classes_of(np.array([start], np.uint32))
+        largest = 1 << self.alphabet.classes_of([start])[0]
         for tried in (classes, largest):
             lost = later.chars - self.alphabet.chars(tried)
             if self._passes_over(tried) and not self.invert:
@@ -116,7 +120,7 @@ class Split(_Search):
                 return later.before(lost, spoilers=self.alphabet.chars(spoilers))
         return NO_SCRIPT
 
-    def _spoilers_of_matched(self, classes: Flags) -> Flags | None:
+    def _spoilers_of_matched(self, classes: Mask) -> Mask | None:
         """None, unless every run of `classes` lies within one match that becomes a piece of its own.
 
         That is so if a search that begins in the run lives, and every search that lives in it may end a match at
@@ -127,57 +131,19 @@ class Split(_Search):
             self.behavior == "isolated" or (self.behavior == "removed" and self.invert)
         ):
             return None
-        _, targets, matches, starts, _ = self.pattern.automaton
-        if targets.shape[1] > 1 or (starts != starts[0, 0]).any() or matches[starts].any() or not classes.any():
+        alphabet, targets, matches, starts, _ = self.pattern.automaton
+        start, numbers = starts[0][0], members(classes)
+        if len(targets[start]) > 1 or {*starts[0], *starts[1]} != {start} or matches[start][0] or not classes:
             return None
-        targets, matches = targets[:, 0, :-1], matches[:, 0]
-        living = distinct(targets[:, classes].ravel())
-        living = living[living != DEAD]
-        if (targets[[starts[0, 0], *living]][:, classes] == DEAD).any() or not matches[living][
-            :, [*classes, True]
-        ].all():
+        living = {rows[0][x] for rows in targets for x in numbers} - {DEAD}
+        always_ending = in_all(matches[state][0] for state in living)
+        dies = any(targets[state][0][x] == DEAD for state in (start, *living) for x in numbers)
+        if dies or not covers(always_ending, classes | 1 << alphabet.size):
             return None
-        agree = (targets[living] == targets[living[0]]) & matches[living, :-1]
-        return np.asarray(~agree.all(axis=0) & ~classes)
+        agree = mask_of(len({targets[state][0][y] for state in living}) == 1 for y in range(alphabet.size))
+        return ~(agree & always_ending) & ~classes
 
-    def passing_pairs(self) -> Flags:
-        classes = self.alphabet.classes_of(ASCII)
-        untouched = self.never_matched & (not self.invert)
-        return np.asarray((self.apart & untouched[:, None] & untouched)[classes][:, classes])
-
-    def parted_triples(self, classes: Codes) -> list[tuple[Flags, Flags]]:
-        """By three of `classes`: whether a cut after the second, and whether one after the first, is safe.
-
-        Each comes with the cuts that two characters already tell. Matches must be isolated, and found by an automaton.
-        """
-        _, targets, matches, starts, look_aheads = self.pattern.automaton
-        start = starts[0, 0]
-        # The reasoning below leaves long look-aheads out. So it is applied where the first two characters lead
-        # only to states that ignore them, and where the cut changes no outcome before it.
-        steady = (targets == targets[:, :1]).all(axis=1)
-        ignores = (steady & (matches == matches[:, :1]).all(axis=1)).all(axis=1)
-        if (starts != start).any() or matches[start].any() or not ignores[start]:
-            return []
-        targets, matches = targets[:, 0], matches[:, 0]
-        simple = (steady & ignores[targets]).all(axis=0)[classes]
-        both_simple = (simple[:, None] & simple)[:, :, None]
-        unseen = unseen_from_the_left(look_aheads)[classes][:, classes]
-        moves, ends, as_at_end = targets[:, classes], matches[:, classes], matches[:, classes] == matches[:, -1:]
-        always, known = self.always_matched[classes], self._parted()[classes][:, classes]
-        two_on = moves[moves]  # by state and two classes, the state after them
-
-        # A search that has read the first and the second stops at the third, and none starts at the second.
-        stops = ((moves == DEAD) & as_at_end)[two_on]
-        covers_second = ends[two_on]
-        ends_earlier = ~ends[moves]
-        ends_earlier[start] = False
-        behind = (stops & (covers_second | ends_earlier[..., None])).all(axis=0)
-
-        # A search that has read the first finds no longer match than if the text ended there.
-        gives_up = as_at_end[:, :, None] & ((moves == DEAD) & ~ends)[moves]
-        ahead = gives_up[moves].all(axis=0)
-        at_edge_of_match = always[:, None] | always
-        return [
-            (behind & both_simple & unseen & at_edge_of_match | known, known),
-            (ahead & both_simple & (unseen & at_edge_of_match)[:, :, None], known[:, :, None]),
-        ]
+    def passing_pairs(self) -> list[Mask]:
+        classes, untouched = self.alphabet.classes_of(ASCII), 0 if self.invert else self.never_matched
+        in_ascii = cache(lambda row: picked(row, classes))
+        return [in_ascii(self.apart[x] & untouched) if has(untouched, x) else 0 for x in classes]

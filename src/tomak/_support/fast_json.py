@@ -2,21 +2,26 @@
 
 from typing import Any
 
+_BUILTINS: dict[type, Any] = {str: "".join, int: int, float: float, list: list}
 
-def _as_builtin(value: Any) -> Any:
-    """msgspec takes neither NumPy's values nor subclasses of str and of the numbers."""
+
+def as_builtin(value: Any) -> Any:
+    """msgspec takes neither NumPy's values nor subclasses of Python's own. None if the value is neither."""
     if hasattr(value, "tolist"):
         return value.tolist()
-    for kind, convert in ((str, "".join), (int, int), (float, float)):
-        if isinstance(value, kind):
-            return convert(value)
-    raise TypeError(f"JSON cannot hold {value!r:.80}")
+    return next((convert(value) for kind, convert in _BUILTINS.items() if isinstance(value, kind)), None)
+
+
+def _as_json(value: Any) -> Any:
+    if (builtin := as_builtin(value)) is None:
+        raise TypeError(f"JSON cannot hold {value!r:.80}")
+    return builtin
 
 
 def dumps(value: Any, *, pretty: bool = False, sort_keys: bool = False) -> bytes:
     from msgspec import json
 
-    data = json.encode(value, enc_hook=_as_builtin, order="sorted" if sort_keys else None)
+    data = json.encode(value, enc_hook=_as_json, order="sorted" if sort_keys else None)
     return json.format(data, indent=2) if pretty else data
 
 

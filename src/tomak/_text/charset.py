@@ -1,28 +1,35 @@
-"""Sets of code points, and maps from code points to strings."""
+"""Sets of code points, and maps from code points to strings.
+
+Like all that compiles a tokenizer, they do without NumPy, which takes longer to import than most tokenizers to load.
+"""
 
 from __future__ import annotations
 
+import sys
+from array import array
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property, reduce
-from typing import Any
+from itertools import accumulate, compress
+from typing import TypeAlias
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from tomak import _kernel
 
-Codes = NDArray[np.uint32]
-Flags = NDArray[np.bool_]
+Codes: TypeAlias = "array[int]"  # of 32 bits each
 END = 0x110000
+_UTF_32 = "utf-32-le" if sys.byteorder == "little" else "utf-32-be"
+
+
+def as_codes(numbers: Iterable[int] = ()) -> Codes:
+    return array("I", numbers)
 
 
 def codes_of(text: str) -> Codes:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+    return array("I", text.encode(_UTF_32, "surrogatepass"))
 
 
-def distinct(codes: Codes) -> Codes:
-    """Like `np.unique`, whose first call imports a further 10 ms of NumPy."""
-    codes = np.sort(codes)
-    return codes[np.concatenate([[True], codes[1:] != codes[:-1]])] if len(codes) else codes
+def text_of(codes: Codes) -> str:
+    return str(codes, _UTF_32, "surrogatepass")
 
 
 class CharSet:
@@ -33,71 +40,51 @@ class CharSet:
     (True, False)
     """
 
-    def __init__(self, flips: ArrayLike = ()) -> None:
-        self.flips: Codes = np.asarray(flips, np.uint32)
+    def __init__(self, flips: Iterable[int] = ()) -> None:
+        self.flips = as_codes(flips)
 
     @staticmethod
     def of(chars: str | Codes) -> CharSet:
-        codes = distinct(codes_of(chars) if isinstance(chars, str) else chars)
-        keep = np.ones((len(codes), 2), bool)
-        keep[1:, 0] = keep[:-1, 1] = codes[1:] != codes[:-1] + 1
-        return CharSet(np.column_stack([codes, codes + 1])[keep])
+        return CharSet(_kernel.set_of(codes_of(chars) if isinstance(chars, str) else chars))
 
     @staticmethod
     def between(first: str, last: str) -> CharSet:
         return CharSet([ord(first), ord(last) + 1])
 
     @staticmethod
-    def from_ranges(starts: Codes, inside: Flags) -> CharSet:
-        """The set of those ranges, from one start to the next, that are `inside`."""
-        padded = np.concatenate([[False], inside, [False]])
-        return CharSet(np.concatenate([starts, [END]])[padded[1:] != padded[:-1]])
-
-    @staticmethod
     def union(sets: Iterable[CharSet]) -> CharSet:
         return reduce(CharSet.__or__, sets, NOTHING)
 
-    def holds(self, codes: Codes) -> Flags:
-        return (self.flips.searchsorted(codes, "right") & 1).astype(bool)
+    def holds(self, codes: Codes) -> bytes:
+        """A 1 for each of `codes` that is in the set, and a 0 for each other."""
+        return _kernel.holds(self.flips, codes)
 
     def ranges(self) -> Iterator[tuple[int, int]]:
-        return zip(self._flip_list[::2], self._flip_list[1::2], strict=True)
+        return zip(self.flips[::2], self.flips[1::2], strict=True)
 
     def chars(self) -> str:
         return "".join(chr(code) for start, end in self.ranges() for code in range(start, end))
 
-    @cached_property
-    def _flip_list(self) -> list[int]:
-        return list(self.flips.tolist())
-
-    def _combine(self, other: CharSet, rule: Callable[[Any, Any], Flags]) -> CharSet:
-        """`rule` must leave out what is in neither set."""
-        flips = np.concatenate([self.flips, other.flips])
-        flips.sort(kind="stable")  # which merges the two runs
-        inside = np.zeros(len(flips) + 1, bool)
-        inside[1:] = rule(self.holds(flips), other.holds(flips))
-        return CharSet(flips[inside[1:] != inside[:-1]])
-
     def __or__(self, other: CharSet) -> CharSet:
-        return self._combine(other, np.logical_or) if self and other else self or other
+        return CharSet(_kernel.in_either(self.flips, other.flips)) if self and other else self or other
 
     def __and__(self, other: CharSet) -> CharSet:
-        return self._combine(other, np.logical_and)
+        return CharSet(_kernel.in_both(self.flips, other.flips))
 
     def __sub__(self, other: CharSet) -> CharSet:
-        return self._combine(other, np.greater) if other else self
+        return CharSet(_kernel.in_first_only(self.flips, other.flips)) if other else self
 
     def __invert__(self) -> CharSet:
         return EVERYTHING - self
 
     def __contains__(self, char: str) -> bool:
-        return bisect_right(self._flip_list, ord(char)) % 2 == 1
+        return bisect_right(self.flips, ord(char)) % 2 == 1
 
     def __bool__(self) -> bool:
         return len(self.flips) > 0
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, CharSet) and self.flips.tobytes() == other.flips.tobytes()
+        return isinstance(other, CharSet) and self.flips == other.flips
 
     def __hash__(self) -> int:
         return hash(self.flips.tobytes())
@@ -107,36 +94,59 @@ NOTHING = CharSet()
 EVERYTHING = CharSet([0, END])
 
 
-def range_starts(sets: Sequence[CharSet]) -> Codes:
+def range_starts(sets: Iterable[CharSet]) -> Codes:
     """The starts of the ranges within which none of the sets changes."""
-    return distinct(np.concatenate([EVERYTHING.flips, *(chars.flips for chars in sets)]))[:-1]
+    return _kernel.distinct(array("I", b"".join(chars.flips for chars in (EVERYTHING, *sets))))[:-1]
+
+
+class CharPairs:
+    """Each of `firsts` with its partner in `seconds`: two neighbours, say, or a character and what it becomes."""
+
+    def __init__(self, firsts: Codes, seconds: Codes) -> None:
+        self.firsts, self.seconds = firsts, seconds
+
+    @staticmethod
+    def alike(codes: Codes) -> CharPairs:
+        return CharPairs(codes, codes)
+
+    def __add__(self, other: CharPairs) -> CharPairs:
+        return CharPairs(self.firsts + other.firsts, self.seconds + other.seconds)
+
+    def before(self, seconds: CharSet) -> CharSet:
+        """The first characters of the pairs that end with one of `seconds`."""
+        return CharSet(_kernel.set_of_partners(seconds.flips, self.seconds, self.firsts))
+
+    def after(self, firsts: CharSet) -> CharSet:
+        """The second characters of the pairs that begin with one of `firsts`."""
+        return CharSet(_kernel.set_of_partners(firsts.flips, self.firsts, self.seconds))
 
 
 class CharMap:
     """Replaces each of `sources` by a string. The strings stand end to end in `outputs`."""
 
-    def __init__(self, sources: ArrayLike, lengths: ArrayLike, outputs: ArrayLike) -> None:
-        self.sources: Codes = np.asarray(sources, np.uint32)
-        self.lengths: Codes = np.asarray(lengths, np.uint32)
-        self.outputs: Codes = np.asarray(outputs, np.uint32)
+    def __init__(self, sources: Iterable[int], lengths: Iterable[int], outputs: Iterable[int]) -> None:
+        self.sources, self.lengths, self.outputs = as_codes(sources), as_codes(lengths), as_codes(outputs)
 
     @staticmethod
     def of(changes: dict[str, str]) -> CharMap:
-        return CharMap(
-            codes_of("".join(changes)), list(map(len, changes.values())), codes_of("".join(changes.values()))
-        )
+        return CharMap(codes_of("".join(changes)), map(len, changes.values()), codes_of("".join(changes.values())))
 
     @cached_property
     def changes(self) -> dict[str, str]:
-        text, ends = "".join(map(chr, self.outputs.tolist())), self.lengths.cumsum().tolist()
-        entries = zip(self.sources.tolist(), self.lengths.tolist(), ends, strict=True)
+        text, entries = text_of(self.outputs), zip(self.sources, self.lengths, accumulate(self.lengths), strict=True)
         return {chr(source): text[end - length : end] for source, length, end in entries}
 
     def __call__(self, char: str) -> str:
         return self.changes.get(char, char)
 
-    def edges(self) -> tuple[Codes, Codes, Codes]:
-        """The sources that are not deleted, with the first and the last character of what they become."""
-        kept = self.lengths > 0
-        ends = self.lengths.cumsum(dtype=np.int64)[kept]
-        return self.sources[kept], self.outputs[ends - self.lengths[kept]], self.outputs[ends - 1]
+    @cached_property
+    def deleted(self) -> CharSet:
+        return CharPairs(self.sources, self.lengths).before(CharSet([0, 1]))
+
+    @cached_property
+    def edges(self) -> tuple[CharPairs, CharPairs]:
+        """The sources that are not deleted: each with the first character of what it becomes, and with the last."""
+        sources, outputs = as_codes(compress(self.sources, self.lengths)), self.outputs
+        bounds = [0, *accumulate(filter(None, self.lengths))]
+        firsts, lasts = [outputs[start] for start in bounds[:-1]], [outputs[end - 1] for end in bounds[1:]]
+        return CharPairs(sources, as_codes(firsts)), CharPairs(sources, as_codes(lasts))

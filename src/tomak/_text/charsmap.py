@@ -5,13 +5,12 @@ NUL-terminated replacements.
 """
 
 import binascii
+import sys
+from array import array
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from tomak._support import checks
-from tomak._text.charset import Codes
 from tomak.errors import InvalidValueError
 
 LONGEST_WHOLE_GRAPHEME = 5  # in bytes
@@ -31,7 +30,9 @@ class Charsmap:
             raise InvalidValueError(
                 f"the charsmap is damaged: it has {len(data):,} bytes, and claims a trie of {size:,}"
             )
-        self.cells: Codes = np.frombuffer(data, "<u4", size // 4, 4).astype(np.uint32)
+        self.cells = array("I", data[4 : 4 + size])
+        if sys.byteorder == "big":
+            self.cells.byteswap()
         self._bytes = data[4 + size :] + b"\0"
         try:
             self.replacements = self._bytes.decode()
@@ -39,7 +40,7 @@ class Charsmap:
             raise InvalidValueError("the charsmap is damaged: its replacements are not UTF-8") from None
 
     def _cell(self, at: int) -> int:
-        return self.cells.item(at) if at < len(self.cells) else 1 << 31
+        return self.cells[at] if at < len(self.cells) else 1 << 31
 
     def prefixes(self, text: bytes) -> Iterator[tuple[int, str]]:
         """The size and the replacement of each key that `text` starts with, shortest first."""

@@ -198,7 +198,7 @@ class _Extender:
         """All scores are estimated on the new text, and the new ones are then shifted to the scale of the old."""
         original, found = self.original, self.counts.characters()
         old = {
-            token: model.score_table.item(id)
+            token: model.score_table[id]
             for token, id in original.vocab.items()
             if token and id not in original.reserved
         }

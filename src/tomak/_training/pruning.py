@@ -107,7 +107,7 @@ def _essential_ids(original: Original, uses: dict[int, int]) -> set[int]:
     if pipeline.padding:
         ids.add(pipeline.padding.pad_id)
     if isinstance(model, Unigram) and len(model.score_table):
-        ids.add(int(model.score_table.argmin()))  # it sets the score of unknown text
+        ids.add(int(np.argmin(model.score_table)))  # it sets the score of unknown text
     if not isinstance(model, WordLevel):
         chars = {*original.plain_characters, *"".join(original.tokens[id] for id in uses)}
         chars.update(ALPHABET if pipeline.is_byte_level else "")

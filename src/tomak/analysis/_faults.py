@@ -88,7 +88,7 @@ def _unreachable_tokens(tokenizer: Tokenizer) -> Iterator[Finding]:
         for token, id in model.get_vocab().items()
         if token not in exempt and len(token.removeprefix(prefix).removesuffix(suffix)) > 1
     }
-    made = set(model.merge_ids[:, 2].tolist())
+    made = set(model.merge_results)
     if not (prefix or suffix or model.dropout):  # otherwise a token's characters alone do not tell
         merged = {token: id for token, id in tokens.items() if id in made}
         try:

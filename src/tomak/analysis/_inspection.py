@@ -142,7 +142,7 @@ def inspect_tokenizer(tokenizer: Tokenizer | PathLike) -> Inspection:
     controls = model.pieces_of("control", "unknown") if isinstance(model, SentencePieceModel) else []
     return Inspection(
         tokenizer.get_vocab_size(),
-        len(model.merge_ids) if isinstance(model, BPE) else None,
+        len(model.merge_results) if isinstance(model, BPE) else None,
         [(role, _described(leaf)) for role, block in blocks if block is not None for leaf in block.leaf_blocks()],
         tokenizer.plan,
         tokenizer.get_added_tokens_decoder(),

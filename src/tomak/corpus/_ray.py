@@ -16,12 +16,11 @@ from urllib.parse import urlsplit
 
 from tomak._documents.units import Unit
 from tomak._support import checks
-from tomak.corpus.batches import IdBatch, Job, Place, remaining
+from tomak.corpus.batches import MOST_AHEAD, IdBatch, Job, Place, remaining
 from tomak.errors import FileError, InvalidValueError, TomakError
 
 R = TypeVar("R")
 _RETRIES = 5
-_MOST_WAITING = 16  # results of one unit: more than a unit of the usual size has, so only a large one is held up
 _PATIENCE = 60.0  # seconds
 
 
@@ -81,7 +80,7 @@ def spread(
 ) -> Generator[R, None, None]:
     """All that `task(shared, *work)` yields for each work, in order. A task must yield the same when run again."""
     with _connected(address) as ray:
-        options = {"num_cpus": 1, "max_retries": _RETRIES, "_generator_backpressure_num_objects": _MOST_WAITING}
+        options = {"num_cpus": 1, "max_retries": _RETRIES, "_generator_backpressure_num_objects": MOST_AHEAD}
         remote, stored = ray.remote(**options)(_on_worker), ray.put(pickle.dumps(shared))
         started: deque[Any] = deque()
         waiting, patience = deque(works), _PATIENCE

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -16,7 +17,8 @@ from tomak._documents.tally import Tally
 from tomak._documents.units import Unit
 from tomak._engine.encode.utf8 import StrsOrBytes
 from tomak._engine.options import Columns, EncodeOptions
-from tomak.corpus._overlap import overlapped
+from tomak._support import resources
+from tomak.corpus._overlap import overlapped, side_by_side
 from tomak.corpus.chats import ChatRules
 from tomak.corpus.control_text import ControlText
 from tomak.encoding.template import Template
@@ -24,6 +26,8 @@ from tomak.errors import FormatError
 from tomak.tokenizer import Tokenizer
 
 BATCH_SIZE = 8 << 20  # characters, or bytes
+MOST_AHEAD = 16  # batches of one unit: more than a unit of the usual size has, so only a large one is held up
+_THREADS_TO_A_READER = 4  # about as many as one reader keeps busy
 _COST_OF_A_TEXT = 32
 _CHAT_BATCHES = 4  # to one of text, since chats and their offsets take far more memory
 _HASHED = 1 << 16  # characters: a document's split must be known before all of it is read
@@ -82,6 +86,7 @@ class Job(NamedTuple):
     """None to count ids without keeping them."""
     chats: ChatRules | None = None
     validation: float | None = None
+    most_threads: int | None = None
 
     def _options(self, continued: bool = False) -> EncodeOptions:
         return EncodeOptions(
@@ -89,7 +94,11 @@ class Job(NamedTuple):
             banned=frozenset() if self.allow_control_tokens else self.tokenizer.program.special_ids,
             template=self.template,
             continued=continued,
+            most_threads=self.most_threads,
         )
+
+    def is_native(self) -> bool:
+        return all(stage.native for stage in self.tokenizer.program.encoder(self._options()).stages)
 
     def _late_break(self, text: str) -> int | None:
         """A place, near the end if there is one, where the text can be parted without changing its ids."""
@@ -208,6 +217,18 @@ def remaining(units: list[Unit], start: Place) -> Iterable[tuple[int, Unit, int]
     return ((at, units[at], start.batch if at == start.unit else 0) for at in range(start.unit, len(units)))
 
 
-def encode_here(job: Job, units: list[Unit], start: Place) -> Generator[IdBatch, None, None]:
+def _encoded(job: Job, works: Iterable[tuple[int, Unit, int]]) -> Generator[IdBatch, None, None]:
     """This thread reads while the kernel's threads encode."""
-    return overlapped(job.encode, (item for work in remaining(units, start) for item in job.read(*work)), depth=2)
+    return overlapped(job.encode, (item for work in works for item in job.read(*work)), depth=2)
+
+
+def encode_here(job: Job, units: list[Unit], start: Place) -> Generator[IdBatch, None, None]:
+    """With many cores, several units are read and encoded at once, each by its own share of the threads."""
+    works, threads = list(remaining(units, start)), resources.thread_count()
+    readers = min(math.ceil(threads / _THREADS_TO_A_READER), len(works))
+    # A pipe is read where Ctrl-C can end the wait. Chats and blocks in Python would only take turns at the GIL.
+    has_pipe = any(part.source.size is None for unit in units for part in unit)
+    if readers < 2 or has_pipe or job.chats or not job.is_native():
+        return _encoded(job, works)
+    job = job._replace(most_threads=math.ceil(threads / readers))
+    return side_by_side((_encoded(job, [work]) for work in works), readers, MOST_AHEAD)

@@ -3,18 +3,20 @@ from __future__ import annotations
 import operator
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Any, overload
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, overload
 
 from tomak._support.pickling import public
 
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
 
 @public("tomak")
-class Ragged(Sequence[NDArray[np.uint32]]):
+class Ragged(Sequence["NDArray[np.uint32]"]):
     """Rows of ids in one flat array: row `i` is `ids[starts[i]:starts[i + 1]]`. Rows are views, not copies.
 
+    >>> import numpy as np
     >>> rows = Ragged(np.array([7, 8, 9], np.uint32), np.array([0, 2, 3]))
     >>> len(rows), rows.tolist()
     (2, [[7, 8], [9]])

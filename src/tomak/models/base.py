@@ -1,11 +1,9 @@
 from __future__ import annotations
 
 import os
+from array import array
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
-
-import numpy as np
-from numpy.typing import NDArray
 
 from tomak import _kernel
 from tomak._blocks.block import Block, Spec
@@ -232,7 +230,7 @@ class ReadMerges:
 class ScoredTokens:
     """A vocabulary with the score of each id."""
 
-    def __init__(self, vocabulary: _kernel.Vocabulary, scores: NDArray[np.float64]) -> None:
+    def __init__(self, vocabulary: _kernel.Vocabulary, scores: array[float]) -> None:
         self.vocabulary, self.scores = vocabulary, scores
 
 

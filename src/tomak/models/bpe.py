@@ -2,12 +2,10 @@ from __future__ import annotations
 
 import heapq
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, groupby
+from operator import ne
 from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from tomak import _kernel
 from tomak._blocks.block import Spec
@@ -16,7 +14,7 @@ from tomak._steps import Cuts
 from tomak._support import checks, fast_json
 from tomak._support.files import PathLike, read_lines, reading
 from tomak._text import unicode
-from tomak._text.charset import EVERYTHING, CharSet, Codes
+from tomak._text.charset import EVERYTHING, CharPairs, CharSet, Codes, as_codes
 from tomak._text.token import CharToken
 from tomak.errors import InvalidValueError
 from tomak.models._seeded import SeededModel
@@ -45,7 +43,7 @@ class BPE(SeededModel, name="BPE"):
     byte_fallback = Setting(checks.flag)
     ignore_merges = Setting(checks.flag)
     rank_by_result = Setting(checks.flag)
-    merge_ids: Codes  # a row of left, right and resulting id for each merge
+    merge_ids: Codes  # the left, the right and the resulting id of each merge, end to end
 
     def __init__(
         self,
@@ -113,21 +111,31 @@ class BPE(SeededModel, name="BPE"):
         """Everything that can take part in a merge."""
         return self.kernel_vocabulary
 
-    def _rank_keys(self) -> NDArray[Any] | None:
-        """If neighbouring merges can share a rank: a value for each that is equal where they do."""
-        return self.merge_ids[:, 2] if self.rank_by_result else None
+    @property
+    def merge_results(self) -> Codes:
+        return self.merge_ids[2::3]
 
-    def merge_ranks(self) -> Codes:
-        if (keys := self._rank_keys()) is None or not len(keys):
-            return np.arange(len(self.merge_ids), dtype=np.uint32)
-        return np.concatenate([[False], keys[1:] != keys[:-1]]).cumsum(dtype=np.uint32)
+    def merge_rows(self) -> Iterator[tuple[int, int, int]]:
+        return zip(self.merge_ids[::3], self.merge_ids[1::3], self.merge_results, strict=True)
+
+    def _rank_keys(self) -> Sequence[float] | None:
+        """If neighbouring merges can share a rank: a value for each that is equal where they do."""
+        return self.merge_results if self.rank_by_result else None
+
+    def _shared_ranks(self) -> Codes:
+        """Empty if each merge has a rank of its own."""
+        keys = self._rank_keys()
+        return as_codes(list(accumulate(map(ne, keys, keys[1:]), initial=0)) if keys else ())
+
+    def merge_ranks(self) -> Sequence[int]:
+        return self._shared_ranks() or range(len(self.merge_ids) // 3)
 
     def merge_pairs(self) -> list[tuple[str, str]]:
         if not self.kernel_vocabulary.ids_are_unique:
             return self._pairs_among_shared_ids()
         tokens = {id: token for token, id in self.get_vocab().items()}
-        pairs = self.merge_ids[:, :2].tolist()
-        return [(tokens[left], tokens[right]) for left, right in pairs if left in tokens and right in tokens]
+        rows = self.merge_rows()
+        return [(tokens[left], tokens[right]) for left, right, _ in rows if left in tokens and right in tokens]
 
     def _pairs_among_shared_ids(self) -> list[tuple[str, str]]:
         """Of the tokens that share an id, a merge must name those that make its result, or it will not load again."""
@@ -138,7 +146,7 @@ class BPE(SeededModel, name="BPE"):
             fitting = ((a, b) for a in tokens[left] for b in tokens[right] if vocab.get(a + b[skipped:]) == result)
             return next(fitting, (tokens[left][-1], tokens[right][-1]))
 
-        return [spelled(*merge) for merge in self.merge_ids.tolist()]
+        return [spelled(*merge) for merge in self.merge_rows()]
 
     def to_tables(self) -> Spec:
         return super().to_tables() | {"merges": self.merge_pairs()}
@@ -180,7 +188,7 @@ class BPE(SeededModel, name="BPE"):
 
     def merge_symbols(self, symbols: dict[int, CharToken], banned: Banned, *, dropout: bool = True) -> Iterator[int]:
         """Merge `symbols`, keyed by their first position, in place. Yields each merge's row once it is made."""
-        rows = self.remembered("rows", lambda: {(a, b): row for row, (a, b, _) in enumerate(self.merge_ids.tolist())})
+        rows = self.remembered("rows", lambda: {(a, b): row for row, (a, b, _) in enumerate(self.merge_rows())})
         ranks = self.remembered("ranks", self.merge_ranks)
         following, preceding = {at: at + 1 for at in symbols}, {at: at - 1 for at in symbols}
 
@@ -191,7 +199,7 @@ class BPE(SeededModel, name="BPE"):
                 if at in symbols and following[at] in symbols
             ]
             found = [(rows[left, right], at) for at, left, right in pairs if (left, right) in rows]
-            return [(ranks.item(row), at, row) for row, at in found if self.merge_ids.item(row, 2) not in banned]
+            return [(ranks[row], at, row) for row, at in found if self.merge_ids[3 * row + 2] not in banned]
 
         queue, skipped = sorted(candidates(*symbols)), []
         while queue:
@@ -201,7 +209,7 @@ class BPE(SeededModel, name="BPE"):
             if dropout and self.dropout and self.random_source().random() < self.dropout:
                 skipped.append(candidate)
                 continue
-            left, right, id = symbols[at], symbols.pop(following[at]), self.merge_ids.item(row, 2)
+            left, right, id = symbols[at], symbols.pop(following[at]), self.merge_ids[3 * row + 2]
             symbols[at] = CharToken(id, self.kernel_vocabulary.token(id) or "", left.start, max(left.end, right.end))
             following[at] = following[following[at]]
             preceding[following[at]] = at
@@ -254,7 +262,7 @@ class BPE(SeededModel, name="BPE"):
             dropout=self.dropout or 0,
             alphabet=alphabet,
             banned=[*banned],
-            ranks=np.zeros(0, np.uint32) if self._rank_keys() is None else self.merge_ranks(),
+            ranks=self._shared_ranks(),
         )
 
     def _known_characters(self) -> CharSet:
@@ -271,17 +279,16 @@ class BPE(SeededModel, name="BPE"):
         ):
             return Cuts()
         byte_ids = [id for id in map(vocabulary.id, BYTE_TOKENS) if id is not None]
-        merging = np.zeros(vocabulary.id_limit, bool)
-        merging[self.merge_ids[:, :2]] = True
-        known = EVERYTHING
-        if not (self.byte_fallback and len(byte_ids) == 256 and not merging[byte_ids].any()):
-            known = self._known_characters()
-        befores, afters = vocabulary.junctions(self.merge_ids).T
+        are_bytes = _kernel.holds(_kernel.set_of(as_codes(byte_ids)), self.merge_ids)
+        bytes_are_inert = self.byte_fallback and len(byte_ids) == 256 and 1 not in are_bytes[::3] + are_bytes[1::3]
+        known = EVERYTHING if bytes_are_inert else self._known_characters()
+        junctions = vocabulary.junctions(self.merge_ids)
+        joined = CharPairs(junctions[::2], junctions[1::2])
         letters = unicode.char_set("p:alphabetic")
         groups = [(known, CharSet.of(" ▁Ġ")), (letters, ~letters), (~letters, letters), (known, known)]
-        rules = [(known, known - CharSet.of(afters))]
+        rules = [(known, known - CharSet.of(joined.seconds))]
         for left, right in groups:
-            rules.append(((left & known) - CharSet.of(befores[right.holds(afters)]), right & known))
+            rules.append(((left & known) - joined.before(right), right & known))
         return Cuts(rules)
 
 

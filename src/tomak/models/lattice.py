@@ -6,8 +6,6 @@ import math
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
 from tomak._text.token import CharToken
 
 if TYPE_CHECKING:
@@ -51,7 +49,8 @@ def draw_from_all(size: int, edges: Edges, alpha: float, source: random.Random) 
     for start in range(size):
         for token, score in edges(start):
             weight = totals[start] + alpha * score
-            totals[token.end] = np.logaddexp(totals[token.end], weight)
+            low, high = sorted((totals[token.end], weight))
+            totals[token.end] = high + math.log1p(math.exp(low - high))
             if source.random() < math.exp(weight - totals[token.end]):
                 drawn[token.end] = Path(drawn[start].score + score, token, drawn[start])
     return drawn[size]

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tomak import _kernel
 from tomak._blocks.block import Spec
@@ -15,7 +15,7 @@ from tomak._blocks.setting import Setting
 from tomak._steps import Cuts
 from tomak._steps.cuts import inner_pairs
 from tomak._support import checks
-from tomak._text.charset import EVERYTHING, CharSet, Codes, codes_of
+from tomak._text.charset import EVERYTHING, CharSet, Codes, as_codes, codes_of
 from tomak._text.token import CharToken
 from tomak.errors import InvalidValueError
 from tomak.models.base import BYTE_TOKENS, Banned, TableModel, make_vocabulary
@@ -36,14 +36,14 @@ def _mapping(spec: Spec, name: str, check: checks.Check[Any]) -> dict[str, Any]:
     return {key: check(value, name) for key, value in given.items()}
 
 
-def _as_float32(scores: Any) -> NDArray[np.float64]:
+def _as_float32(scores: Any) -> array[float]:
     try:
         values = np.array(scores, np.float64)
     except (TypeError, ValueError, OverflowError):
         values = np.array(np.nan)
     if values.ndim != 1 or np.isnan(values).any():
         raise InvalidValueError("every score must be a number")
-    return values.clip(-1e30, 1e30).astype(np.float32).astype(np.float64)
+    return array("d", values.clip(-1e30, 1e30).astype(np.float32).astype(np.float64).tobytes())
 
 
 class SentencePieceModel(TableModel):
@@ -132,7 +132,7 @@ class SentencePieceUnigram(Unigram, SentencePieceModel, name="SentencePieceUnigr
     def load_tables(self, spec: Spec) -> None:
         super().load_tables((spec := self._with_kinds(spec)) | {"exact_scores": True})
         self._load_kinds(spec)
-        self.unk_id, scores = self._unknown[0], self.stated_scores.copy()
+        self.unk_id, scores = self._unknown[0], self.stated_scores[:]
         for piece in self.pieces_of("user_defined"):  # high enough to win nearly always
             scores[self._unknown_id(piece)] = 0.1 * (len(piece.encode()) - 1)
         self.score_table = _as_float32(scores)
@@ -141,7 +141,7 @@ class SentencePieceUnigram(Unigram, SentencePieceModel, name="SentencePieceUnigr
         return super().to_tables() | self._kind_tables()
 
     def piece_scores(self) -> list[float]:
-        return list(self.stated_scores.tolist())
+        return self.stated_scores.tolist()
 
     @property
     def _unknown_score(self) -> float:
@@ -181,15 +181,14 @@ class SentencePieceUnigram(Unigram, SentencePieceModel, name="SentencePieceUnigr
         for id in self._hidden(frozenset()):
             pieces[id] = ""
         known = CharSet.of("".join(piece for piece in pieces if len(piece) == 1))
-        befores, afters = inner_pairs(pieces)
         space = known & CharSet.of(SPACE)
-        return Cuts([(EVERYTHING - CharSet.of(befores[afters == ord(SPACE)]), space)])
+        return Cuts([(EVERYTHING - inner_pairs(pieces).before(CharSet.of(SPACE)), space)])
 
 
 class ScoredModel(SentencePieceModel):
     """Keeps the scores beside a plain vocabulary. A piece without one ranks below all others."""
 
-    score_table: NDArray[np.float64]  # by id
+    score_table: array[float]  # by id
 
     def _load_scored(self, spec: Spec) -> None:
         spec = self._with_kinds(spec)
@@ -201,14 +200,14 @@ class ScoredModel(SentencePieceModel):
         lowest = min(_as_float32(list(given.values())), default=0.0)
         step = max(1.0, abs(lowest) / 2**22)  # large enough to show in 32 bits
         ids = vocabulary.ids()
-        self.score_table = np.zeros(vocabulary.id_limit)
+        self.score_table = array("d", [0.0]) * vocabulary.id_limit
         scores = [
             given.get(piece, lowest - step * (id + 1)) for piece, id in zip(vocabulary.tokens(), ids, strict=True)
         ]
-        self.score_table[ids] = _as_float32(scores)
+        np.asarray(self.score_table)[ids] = _as_float32(scores)
 
     def piece_scores(self) -> list[float]:
-        return list(self.score_table[sorted(self.kernel_vocabulary.ids())].tolist())
+        return [self.score_table[id] for id in sorted(self.kernel_vocabulary.ids())]
 
     def _kind_tables(self) -> Spec:
         return super()._kind_tables() | {"scores": dict(zip(self.get_vocab(), self.piece_scores(), strict=True))}
@@ -235,9 +234,8 @@ class SentencePieceBPE(BPE, ScoredModel, name="SentencePieceBPE"):
         self._cached_symbols = _kernel.Vocabulary(pieces, ids) if strays else self.kernel_vocabulary
         frozen = set(self.pieces_of("user_defined", "unknown"))
         singles = [id for piece, id in zip(pieces, ids, strict=True) if len(piece) == 1 and piece not in frozen]
-        ranked = np.array(sorted(results.values()), np.uint32)
-        ranked = ranked[np.argsort(-self.score_table[ranked], kind="stable")]
-        self.merge_ids = self._symbols.all_splits(ranked, np.array([*singles, *results.values()], np.uint32))
+        ranked = sorted(sorted(results.values()), key=self.score_table.__getitem__, reverse=True)
+        self.merge_ids = self._symbols.all_splits(as_codes(ranked), as_codes([*singles, *results.values()]))
 
     @property
     def _symbols(self) -> _kernel.Vocabulary:
@@ -246,8 +244,8 @@ class SentencePieceBPE(BPE, ScoredModel, name="SentencePieceBPE"):
     def to_tables(self) -> Spec:
         return super().to_tables() | self._kind_tables()
 
-    def _rank_keys(self) -> NDArray[Any] | None:
-        return self.score_table[self.merge_ids[:, 2]]
+    def _rank_keys(self) -> Sequence[float] | None:
+        return list(map(self.score_table.__getitem__, self.merge_results))
 
     def first_symbols(self, word: str) -> list[CharToken]:
         """User-defined pieces, leftmost and then longest, and single characters between them."""
@@ -306,7 +304,7 @@ class SentencePieceBPE(BPE, ScoredModel, name="SentencePieceBPE"):
         return super()._known_characters() - CharSet.of(_single_characters(self.pieces_of(*_NEVER_IN_TEXT)))
 
     def safe_cuts(self, banned: Banned) -> Cuts:
-        return super().safe_cuts(banned).without_pairs(*inner_pairs(self.pieces_of("user_defined")))
+        return super().safe_cuts(banned).without_pairs(inner_pairs(self.pieces_of("user_defined")))
 
 
 def _single_characters(pieces: list[str]) -> Codes:

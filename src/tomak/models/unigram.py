@@ -2,13 +2,11 @@ from __future__ import annotations
 
 import math
 import numbers
+from array import array
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import groupby
 from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from tomak import _kernel
 from tomak._blocks.block import Spec
@@ -25,6 +23,7 @@ LONGEST_PIECE = 32_767  # each place in a text may cost as many steps
 _NO_UNKNOWN = "The text has a character that the Unigram vocabulary lacks, and the model has no unk_id. Give it one."
 _SAMPLING = ("alpha", "nbest_size", "seed")
 _MOST_PATHS = 2**20
+_LARGEST_SCORE = 1e100
 check_path_count = checks.whole(1, _MOST_PATHS)
 
 
@@ -40,7 +39,7 @@ def _scored_tokens(vocab: Any) -> ScoredTokens:
     entries = checks.items(vocab, "vocab")
     try:
         tokens = [token for token, _ in entries]
-        scores = np.fromiter((score for _, score in entries), np.float64, len(entries))
+        scores = array("d", [float(score) for _, score in entries])
     except (TypeError, ValueError, OverflowError):
         raise InvalidValueError("vocab must be a list of (token, score) pairs") from None
     vocabulary = _kernel.Vocabulary(tokens)
@@ -67,8 +66,8 @@ class Unigram(SeededModel, name="Unigram"):
     nbest_size = Setting(checks.optional(checks.whole(0, _MOST_PATHS)))
     _bytes_span_run = True  # whether each fallback byte has the offsets of all the unknown text around it
     unk_id: int | None
-    stated_scores: NDArray[np.float64]
-    score_table: NDArray[np.float64]
+    stated_scores: array[float]
+    score_table: array[float]
 
     def __init__(
         self,
@@ -89,8 +88,8 @@ class Unigram(SeededModel, name="Unigram"):
     def load_tables(self, spec: Spec) -> None:
         table = given if isinstance(given := spec.get("vocab"), ScoredTokens) else _scored_tokens(given)
         vocabulary, scores = table.vocabulary, table.scores
-        if (wild := np.flatnonzero(~(abs(scores) < 1e100))).size:
-            entry = vocabulary.token(wild.item(0)), scores.item(wild.item(0))
+        if (wild := _kernel.first_beyond(scores, _LARGEST_SCORE)) is not None:
+            entry = vocabulary.token(wild), scores[wild]
             raise InvalidValueError(f"vocab has the entry {entry!r:.80}; a score must be a finite number")
         unk_id = checks.optional(checks.count)(spec.get("unk_id"), "unk_id")
         if unk_id is not None and unk_id >= len(scores):
@@ -124,14 +123,16 @@ class Unigram(SeededModel, name="Unigram"):
 
     @property
     def _unknown_score(self) -> float:
-        return self.remembered("unknown score", lambda: float(self.score_table.min(initial=1e100)) - UNKNOWN_PENALTY)
+        return self.remembered(
+            "unknown score", lambda: _kernel.lowest(self.score_table, _LARGEST_SCORE) - UNKNOWN_PENALTY
+        )
 
     def candidates(self, word: str, start: int, banned: Banned) -> Iterator[tuple[int, int | None, float]]:
         """The end, id and score of each token that could begin at `start`."""
         longest = self.remembered("longest", lambda: max(map(len, self.kernel_vocabulary.tokens()), default=0))
         for end in range(start + 1, min(len(word), start + longest) + 1):
             if (id := self.allowed_id(word[start:end], banned)) is not None:
-                yield end, id, self.score_table.item(id)
+                yield end, id, self.score_table[id]
         if self.allowed_id(word[start], banned) is None:
             yield start + 1, self.unk_id, self._unknown_score
 

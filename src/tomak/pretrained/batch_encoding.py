@@ -8,8 +8,6 @@ from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from tomak._support import checks
 from tomak._support.pickling import PICKLE_VERSION, check_pickle_version, public
 from tomak.encoding import Encoding
@@ -40,6 +38,8 @@ def torch() -> ModuleType:
 
 def to_tensor(name: str, values: Any, kind: str) -> Any:
     """Rows of unequal length make an array of arrays for NumPy, and an error for PyTorch."""
+    import numpy as np
+
     if kind == "pt" and torch().is_tensor(values):
         return values
     try:

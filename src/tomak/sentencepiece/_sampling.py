@@ -39,7 +39,7 @@ class _DroppingBPE(SentencePieceBPE):
         return None
 
     def _merges_by_pair(self) -> dict[tuple[int, int], tuple[int, int, int]]:
-        merges = zip(self.merge_ids.tolist(), self.merge_ranks().tolist(), strict=True)
+        merges = zip(self.merge_rows(), self.merge_ranks(), strict=True)
         return {(left, right): (rank, row, id) for row, ((left, right, id), rank) in enumerate(merges)}
 
     def merge_symbols(self, symbols: dict[int, CharToken], banned: Banned, *, dropout: bool = True) -> Iterator[int]:

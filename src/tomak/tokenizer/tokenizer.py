@@ -8,9 +8,6 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-import numpy as np
-from numpy.typing import NDArray
-
 from tomak import _kernel
 from tomak._blocks.setting import Setting, Watch, Watched
 from tomak._engine.added_tokens import AddedToken, AddedVocabulary, Entry
@@ -38,6 +35,9 @@ from tomak.pre_tokenizers import PreTokenizer
 from tomak.processors.base import PostProcessor, checked_texts
 
 if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
     from tomak._explain import Explanation
     from tomak.tokenizer.chunking import TextChunk
     from tomak.trainers import Trainer
@@ -446,7 +446,7 @@ class Tokenizer(Watched):
         """
         options = self._options(add_special_tokens)._replace(truncation=None, padding=None, columns=Columns.LENGTHS)
         starts = self.program.encode(utf8_inputs(texts), None, options).starts()
-        return int(starts[1]) if isinstance(texts, str | bytes) else np.diff(starts)
+        return int(starts[1]) if isinstance(texts, str | bytes) else starts[1:] - starts[:-1]
 
     def encode_nbest(self, sequence: str, n: int, add_special_tokens: bool = True) -> list[tuple[Encoding, float]]:
         """The `n` best encodings under a Unigram model, best first, each with its sum of scores."""

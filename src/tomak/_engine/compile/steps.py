@@ -2,15 +2,14 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from tomak import _kernel
 from tomak._engine.added_tokens import Entry
 from tomak._steps.base import ASCII, Step, code_table
 from tomak._steps.cuts import Cuts, inner_pairs
 from tomak._steps.scripts import Script
 from tomak._text import unicode
-from tomak._text.charset import CharSet, Flags, codes_of
+from tomak._text.charset import NOTHING, CharSet
+from tomak._text.masks import Mask, mask_of
 from tomak._text.normalized import NormalizedString
 from tomak._text.token import CharToken
 from tomak.encoding.pretokenized import Piece, PreTokenizedString
@@ -75,7 +74,7 @@ class FindTokens(Step):
         return _kernel.AddedTokens(spellings, [entry.id for _, entry in tokens], flags, kinds)
 
     def cuts(self, later: Cuts) -> Cuts:
-        later = later.without_pairs(*inner_pairs([spelling for spelling, _ in self.tokens]))
+        later = later.without_pairs(inner_pairs([spelling for spelling, _ in self.tokens]))
         fussy = [(spelling, entry) for spelling, entry in self.tokens if entry.minds_neighbours]
 
         def edges(flag: str, end: int) -> CharSet:
@@ -99,15 +98,17 @@ class FindTokens(Step):
         ids = {entry.id for _, entry in self.tokens}
         return self.banned & ids, self.guarded & ids
 
-    def passing_pairs(self) -> Flags:
+    def passing_pairs(self) -> list[Mask]:
         """Those that no token holds, begins or ends in."""
-        spellings, beyond = [spelling for spelling, _ in self.tokens], len(ASCII)
-        touched = np.zeros((beyond + 1, beyond + 1), bool)
-        touched[tuple(np.minimum(inner_pairs(spellings), beyond))] = True
-        touched[:, np.minimum(codes_of("".join(spelling[0] for spelling in spellings)), beyond)] = True
-        touched[np.minimum(codes_of("".join(spelling[-1] for spelling in spellings)), beyond)] = True
-        spaces = self.spaces.holds(ASCII) & any(entry.lstrip or entry.rstrip for _, entry in self.tokens)
-        return np.asarray(~(touched[:beyond, :beyond] | spaces | spaces[:, None]))
+        spellings = [spelling for spelling, _ in self.tokens]
+        spaces = self.spaces if any(entry.lstrip or entry.rstrip for _, entry in self.tokens) else NOTHING
+        firsts, lasts = (spaces | CharSet.of("".join([spelling[end] for spelling in spellings])) for end in (0, -1))
+        anywhere, inner = ~mask_of(firsts.holds(ASCII)), inner_pairs(spellings)
+        passing = [0 if is_last else anywhere for is_last in lasts.holds(ASCII)]
+        for before, after in set(zip(inner.firsts, inner.seconds, strict=True)):
+            if max(before, after) < len(ASCII):
+                passing[before] &= ~(1 << after)
+        return passing
 
 
 def one_search_serves(

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any
 
 from tomak import _kernel
 from tomak._engine.encode.frame import Frame
@@ -15,6 +12,10 @@ from tomak._engine.results import EncodedBatch, arrange, flat_offsets
 from tomak.encoding import Encoding
 from tomak.encoding.ragged import Ragged
 from tomak.processors.base import PostProcessor
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 _COLUMNS = {column.name.lower(): column for column in _kernel.Column}
 _IDS, _IDS_ALONE = _kernel.Column.IDS, _kernel.Detail.IDS

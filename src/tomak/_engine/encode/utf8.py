@@ -5,8 +5,6 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-import numpy as np
-
 from tomak import _kernel
 from tomak._support import checks
 from tomak.errors import InvalidTypeError
@@ -29,6 +27,8 @@ def utf8_inputs(texts: Any) -> Utf8Inputs:
     narrow, wide = (arrow.string(), arrow.binary()), (arrow.large_string(), arrow.large_binary())
     if texts.null_count or texts.type not in (*narrow, *wide):
         return StrsOrBytes(texts.to_pylist())
+    import numpy as np
+
     in_place = _kernel.Utf8Texts()
     for chunk in filter(len, getattr(texts, "chunks", [texts])):
         _, starts, data = chunk.buffers()

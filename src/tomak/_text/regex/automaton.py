@@ -5,11 +5,12 @@ character on either side; a match is therefore reported on reading the character
 Longer look-aheads are settled beforehand, and their outcome at each place is read with its character.
 """
 
+from bisect import bisect_right
+from collections.abc import Iterable
 from typing import NamedTuple
 
-import numpy as np
-
-from tomak._text.charset import CharSet, Codes, Flags, range_starts
+from tomak._text.charset import END, CharSet, as_codes, range_starts
+from tomak._text.masks import Mask, below, members
 from tomak._text.regex.instructions import Instructions, NotRegularError
 from tomak._text.regex.look_aheads import LookAheads, Outcome, build_look_aheads
 from tomak._text.regex.tree import Node
@@ -18,24 +19,32 @@ MOST_WORK = 2_000_000  # instructions visited while the states are found
 DEAD = 0
 
 
-class Alphabet(NamedTuple):
-    """The classes of characters that a regex can tell apart."""
+class Alphabet:
+    """The classes of characters that a regex can tell apart, given as the class of each range."""
 
-    range_starts: Codes
-    range_classes: Codes
+    def __init__(self, range_starts: Iterable[int], range_classes: Iterable[int]) -> None:
+        self.range_starts, self.range_classes = as_codes(range_starts), as_codes(range_classes)
+        self.size = max(self.range_classes) + 1
+        self.all_classes = below(self.size)
+        flips: list[list[int]] = [[] for _ in range(self.size)]
+        for number, start, end in zip(
+            self.range_classes, self.range_starts, [*self.range_starts[1:], END], strict=True
+        ):
+            flips[number] += start, end
+        self.sets = list(map(CharSet, flips))
 
-    def classes_of(self, codes: Codes) -> Codes:
-        return self.range_classes[self.range_starts.searchsorted(codes, "right") - 1]
+    def classes_of(self, codes: Iterable[int]) -> list[int]:
+        return [self.range_classes[bisect_right(self.range_starts, code) - 1] for code in codes]
 
-    def chars(self, classes: Flags) -> CharSet:
-        return CharSet.from_ranges(self.range_starts, classes[self.range_classes])
+    def chars(self, classes: Mask) -> CharSet:
+        return CharSet.union(self.sets[number] for number in members(classes & self.all_classes))
 
 
 class Automaton(NamedTuple):
     alphabet: Alphabet
-    targets: Codes  # by state, outcome and class; the last class is the end of the text
-    matches: Flags  # likewise: whether a match ends before that character
-    starts: Codes  # by whether `\G` holds, and the class of the character before; the last is the start of the text
+    targets: list[list[list[int]]]  # by state, outcome and class; the last class is the end of the text
+    matches: list[list[Mask]]  # by state and outcome: the classes before which a match ends
+    starts: list[list[int]]  # by whether `\G` holds, and the class before; the last is the start of the text
     look_aheads: LookAheads
 
 
@@ -54,16 +63,13 @@ class _Builder:
         self.program = program = Instructions(root)
         if len(program.sets) > 2000:
             raise NotRegularError("it has too many different characters for an automaton")
-        starts = range_starts(list(program.sets))
-        inside = np.zeros((len(starts), len(program.sets) + 1), bool)
-        for chars, number in program.sets.items():
-            inside[:, number] = chars.holds(starts)
-        classes: dict[bytes, int] = {}
-        signatures = inside.view(f"V{inside.shape[1]}").ravel().tolist()
-        range_classes = [classes.setdefault(signature, len(classes)) for signature in signatures]
-        self.alphabet = Alphabet(starts, np.array(range_classes, np.uint32))
+        starts = range_starts(program.sets)
+        inside = b"".join(chars.holds(starts) for chars in program.sets)
         # A class is its membership of each set. The edge of the text is in none.
-        self.classes = [*classes, bytes(inside.shape[1])]
+        classes: dict[bytes, int] = {}
+        signatures = (inside[at :: len(starts)] for at in range(len(starts)))
+        self.alphabet = Alphabet(starts, [classes.setdefault(signature, len(classes)) for signature in signatures])
+        self.classes = [*classes, bytes(len(program.sets))]
         own = program.outside_look_aheads()
         self.behind = frozenset(each.other for each in own if each.kind == "behind")
         ahead = {each.other for each in own if each.kind == "ahead"}
@@ -107,19 +113,20 @@ class _Builder:
                 pending.append(then)
         return reads, matched, len(seen) + 1
 
-    def moves(self, state: _State, outcome: Outcome) -> list[int]:
-        """By class: twice the next state, plus 1 if a match ends before that character."""
+    def moves(self, state: _State, outcome: Outcome) -> tuple[list[int], Mask]:
+        """The next state by class, and the classes before which a match ends."""
         known: dict[bytes, _Reads] = {}
-        row, total = [], 0
-        for char, looked_at in zip(self.classes, self.looked_at, strict=True):
+        targets, matches, total = [], 0, 0
+        for number, (char, looked_at) in enumerate(zip(self.classes, self.looked_at, strict=True)):
             if looked_at not in known:
                 known[looked_at] = self.reads(state, outcome, char)
             reads, matched, work = known[looked_at]
             total += work
             moved = {then: True for chars, then in reads if char[chars]}
-            row.append(2 * self.state(tuple(moved), char) + matched if moved else matched)
+            targets.append(self.state(tuple(moved), char) if moved else DEAD)
+            matches |= matched << number
         self.spend(total)
-        return row
+        return targets, matches
 
 
 def build_automaton(root: Node) -> Automaton:
@@ -129,6 +136,6 @@ def build_automaton(root: Node) -> Automaton:
         for at_search_start in (False, builder.minds_search_start)
     ]
     # The list of states grows while it is read.
-    moves = np.array([[builder.moves(state, each) for each in builder.outcomes] for state in builder.states], np.uint32)
-    targets = (moves >> 1).astype(np.uint32)
-    return Automaton(builder.alphabet, targets, moves & 1 > 0, np.array(starts, np.uint32), builder.look_aheads)
+    moves = [[builder.moves(state, outcome) for outcome in builder.outcomes] for state in builder.states]
+    targets, matches = [[row for row, _ in each] for each in moves], [[ends for _, ends in each] for each in moves]
+    return Automaton(builder.alphabet, targets, matches, starts, builder.look_aheads)

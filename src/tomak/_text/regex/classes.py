@@ -2,19 +2,14 @@
 
 from collections import defaultdict
 from functools import cache, lru_cache
-
-import numpy as np
+from itertools import compress
 
 from tomak._text import unicode
-from tomak._text.charset import END, CharSet, codes_of
+from tomak._text.charset import END, CharSet, as_codes, codes_of, text_of
 from tomak._text.regex.tree import Node, choice, concat
 
 ASCII = CharSet.between("\0", "\x7f")
 HEX_DIGITS = CharSet.of("0123456789abcdefABCDEF")
-
-
-def _all_characters() -> str:
-    return np.arange(END, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
 
 
 @lru_cache(1024)
@@ -27,7 +22,7 @@ def named_class(name: str) -> CharSet | None:
     import regex
 
     try:
-        runs = regex.compile(rf"\p{{{name}}}+").finditer(_all_characters())
+        runs = regex.compile(rf"\p{{{name}}}+").finditer(text_of(as_codes(range(END))))
     except regex.error:
         return None
     return CharSet([flip for run in runs for flip in run.span()])
@@ -50,7 +45,7 @@ def _variants(char: str) -> str:
 def in_any_case(chars: CharSet) -> CharSet:
     folds = unicode.char_map("case_folds")
     cased = codes_of("".join(folds.changes) + "".join(_folding_to()))
-    return chars | CharSet.of("".join(_variants(chr(code)) for code in cased[chars.holds(cased)]))
+    return chars | CharSet.of("".join(_variants(chr(code)) for code in compress(cased, chars.holds(cased))))
 
 
 def longer_folds(chars: CharSet) -> list[Node]:

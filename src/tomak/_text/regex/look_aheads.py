@@ -8,9 +8,6 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from tomak._text.charset import Codes
 from tomak._text.regex.instructions import Instructions
 
 TEXT_END = 0  # the first state
@@ -20,8 +17,8 @@ Outcome = frozenset[int]  # the look-aheads that hold at a place
 class LookAheads(NamedTuple):
     """By the state at a place, and the class of the character before it; the last is for the start of the text."""
 
-    targets: Codes  # the state before that character
-    outcomes: Codes  # the number of the outcome at the place
+    targets: list[list[int]]  # the state before that character
+    outcomes: list[list[int]]  # the number of the outcome at the place
 
 
 # For each look-ahead, the reads that lead from this place to its match; and the sets that hold the next character.
@@ -33,21 +30,23 @@ def build_look_aheads(
 ) -> tuple[LookAheads, list[Outcome]]:
     """A class is its membership of each set. `spend` is told how many instructions were visited."""
     if not program.look_aheads:
-        nothing = np.zeros((1, len(classes)), np.uint32)
+        nothing = [[0] * len(classes)]
         return LookAheads(nothing, nothing), [frozenset()]
     reader = _BackwardReader(program, spend)
     states: list[_State] = [((frozenset(),) * len(program.look_aheads), frozenset())]
     numbers = {states[TEXT_END]: TEXT_END}
     outcomes: dict[Outcome, int] = {}
-    moves = []
+    tables = LookAheads([], [])
     for state in states:  # the list grows while it is read
+        tables.targets.append([])
+        tables.outcomes.append([])
         for char in classes:
             target, outcome = reader.move(state, char)
             if numbers.setdefault(target, len(states)) == len(states):
                 states.append(target)
-            moves.append((numbers[target], outcomes.setdefault(outcome, len(outcomes))))
-    tables = np.array(moves, np.uint32).T.copy().reshape(2, len(states), len(classes))
-    return LookAheads(tables[0], tables[1]), list(outcomes)
+            tables.targets[-1].append(numbers[target])
+            tables.outcomes[-1].append(outcomes.setdefault(outcome, len(outcomes)))
+    return tables, list(outcomes)
 
 
 class _BackwardReader:

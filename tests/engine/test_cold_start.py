@@ -1,0 +1,23 @@
+"""A new process should reach its first ids without the imports that cost more than a tokenizer's tables."""
+
+import subprocess
+import sys
+
+import pytest
+from support.published import hub_file
+
+PROGRAM = """
+import sys, tomak
+tokenizer = tomak.Tokenizer.from_file(sys.argv[1])
+encoding = tokenizer.encode("A red fox, 한국어!")
+assert tokenizer.plan.native and encoding.offsets and "fox" in tokenizer.decode(encoding.ids)
+print(*sys.modules)
+"""
+
+
+@pytest.mark.parametrize("name", ["gpt2", "modernbert", "bert", "t5"])
+def test_the_first_ids_need_no_large_library(name):
+    done = subprocess.run([sys.executable, "-c", PROGRAM, hub_file(name)], capture_output=True, text=True, check=True)
+    modules = set(done.stdout.split())
+    assert "tomak._kernel" in modules
+    assert not modules & {"numpy", "msgspec", "regex", "jinja2", "huggingface_hub"}
