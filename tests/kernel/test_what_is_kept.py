@@ -47,7 +47,7 @@ def test_calls_that_ban_special_tokens_share_the_cache():
 @pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="It lists threads as Linux does.")
 def test_threads_are_parked_between_calls():
     program = """
-import os, tomak
+import os, numpy, tomak  # NumPy starts threads of its own
 tokenizer = tomak.Tokenizer(tomak.models.WordLevel({"?": 0}, "?"))
 before, seen = set(os.listdir("/proc/self/task")), []
 for _ in range(20):

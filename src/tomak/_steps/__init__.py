@@ -3,6 +3,6 @@
 Each step builds its native form and says where text may be cut without changing what it does.
 """
 
-import lazy_loader
+from tomak._support import lazy
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, __all__ = lazy.names_of_stub(__name__, __file__)

@@ -1,5 +1,5 @@
 """Decoders turn tokens back into text."""
 
-import lazy_loader
+from tomak._support import lazy
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, __all__ = lazy.names_of_stub(__name__, __file__)

@@ -1,5 +1,5 @@
 """Models turn each word into tokens from a vocabulary."""
 
-import lazy_loader
+from tomak._support import lazy
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, __all__ = lazy.names_of_stub(__name__, __file__)

@@ -3,8 +3,7 @@
 The public names are listed in __init__.pyi. A family is imported when one of its classes is first used.
 """
 
-import lazy_loader
-
+from tomak._support import lazy
 from tomak._support.pickling import public
 from tomak.pretrained._auto import AutoTokenizer
 from tomak.pretrained._base import PreTrainedTokenizerBase
@@ -13,7 +12,7 @@ from tomak.pretrained._fast import PreTrainedTokenizerFast
 from tomak.pretrained._python import PreTrainedTokenizer
 from tomak.pretrained.batch_encoding import BatchEncoding
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, __all__ = lazy.names_of_stub(__name__, __file__)
 for _value in (
     AutoTokenizer,
     BatchEncoding,
