@@ -26,6 +26,7 @@ void bind_enums(nb::module_& module) {
     bind<MapAction>(module, "MapAction",
                     {{"DELETE", kDelete}, {"SURROUND", kSurround}, {"FIRST_STRING", kFirstString}});
     bind<GraphemeKind>(module, "GraphemeKind", {{"CHANGING", kChanging}, {"JOINING", kJoining}});
+    bind<KeyPart>(module, "KeyPart", {{"WHOLE", kWhole}, {"HEAD", kHead}, {"TAIL", kTail}});
     bind<PrefixRule>(module, "PrefixRule",
                      {{"SEGMENT_START", PrefixRule::kSegmentStart},
                       {"EVERY_PIECE", PrefixRule::kEveryPiece},

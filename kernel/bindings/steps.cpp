@@ -106,9 +106,9 @@ void bind_steps(nb::module_& module) {
                            Pool(view(lengths), view(chars)), view(compositions));
     });
     module.def("grapheme_map_step", &map_graphemes);
-    module.def("longest_map_step", [](std::shared_ptr<const Charsmap> map, const Vocabulary& kept, CodeTable starters,
+    module.def("longest_map_step", [](std::shared_ptr<const Charsmap> map, const Vocabulary& kept, CodeTable parts,
                                       u32 space, bool collapse, Dummy dummy, bool dummy_last) {
-        return map_longest(std::move(map), kept, std::move(starters), {space, collapse, dummy, dummy_last});
+        return map_longest(std::move(map), kept, std::move(parts), {space, collapse, dummy, dummy_last});
     });
     module.def("python_step", [](nb::callable function) -> StepPtr { return std::make_shared<PythonStep>(function); });
     module.def("normalize", [](std::vector<StepPtr> steps, std::vector<std::string> texts) {

@@ -75,7 +75,9 @@ struct SpaceRules {
     bool dummy_last;  // after its text instead of before
 };
 // Replaces the longest key at each place, except where one of `kept` stands.
-StepPtr map_longest(std::shared_ptr<const Charsmap> map, const Vocabulary& kept, CodeTable starters, SpaceRules rules);
+StepPtr map_longest(std::shared_ptr<const Charsmap> map, const Vocabulary& kept, CodeTable parts, SpaceRules rules);
+// A key of its own or the start of a kept string; the first character of a longer key; a later one.
+enum KeyPart : u32 { kWhole = 1, kHead = 2, kTail = 4 };
 }  // namespace steps
 
 }  // namespace tomak

@@ -8,12 +8,18 @@ namespace {
 struct MapLongest final : Step {
     std::shared_ptr<const Charsmap> map;
     Trie kept;
-    CodeTable starters;  // the characters that begin a key or a kept string
+    CodeTable parts;  // each character's KeyParts
     SpaceRules rules;
-    MapLongest(std::shared_ptr<const Charsmap> map, const Vocabulary& kept, CodeTable starters, SpaceRules rules)
-        : map(std::move(map)), kept(kept), starters(std::move(starters)), rules(rules) {}
+    MapLongest(std::shared_ptr<const Charsmap> map, const Vocabulary& kept, CodeTable parts, SpaceRules rules)
+        : map(std::move(map)), kept(kept), parts(std::move(parts)), rules(rules) {}
 
     bool depends_on_place() const override { return true; }
+
+    // Most letters begin a key, with an accent after them. So the next character is looked at before the trie is.
+    bool may_begin_key(const char32_t* at, const char32_t* end) const {
+        u32 own = parts[*at], next = at + 1 < end ? parts[at[1]] : 0;
+        return bool(own & kWhole) | (bool(own & kHead) & bool(next & kTail));
+    }
 
     size_t longest_kept(Chars text) const {
         size_t longest = 0, at = 0;
@@ -26,7 +32,7 @@ struct MapLongest final : Step {
     size_t copy_plain(StepBuffer& buffer, size_t at, size_t end, bool& after_space, bool& blank) const {
         char32_t* to = buffer.new_chars.room(end - at);
         const char32_t* chars = buffer.chars.data();
-        for (; at < end && !starters[chars[at]]; ++at) {
+        for (; at < end && !may_begin_key(chars + at, chars + end); ++at) {
             bool is_space = chars[at] == ' ';
             *to = is_space ? rules.space : chars[at];
             to += !(is_space & after_space);
@@ -53,7 +59,7 @@ struct MapLongest final : Step {
         for (size_t at = piece.begin; at < piece.end;) {
             if (!buffer.tracked && (at = copy_plain(buffer, at, piece.end, after_space, blank)) == piece.end) break;
             Chars rest = buffer.text({u32(at), piece.end});
-            bool leading = after_space, special = starters[rest[0]];
+            bool leading = after_space, special = may_begin_key(rest.data(), rest.data() + rest.size());
             size_t size = special ? longest_kept(rest) : 0;
             auto [matched, replacement] = special && !size ? map->longest(rest) : Charsmap::Match{};
             if (matched) {
@@ -88,9 +94,9 @@ struct MapLongest final : Step {
 
 }  // namespace
 
-StepPtr map_longest(std::shared_ptr<const Charsmap> map, const Vocabulary& kept, CodeTable starters, SpaceRules rules) {
+StepPtr map_longest(std::shared_ptr<const Charsmap> map, const Vocabulary& kept, CodeTable parts, SpaceRules rules) {
     require(utf8::is_scalar(rules.space), "a space must be a character");
-    return std::make_shared<MapLongest>(std::move(map), kept, std::move(starters), rules);
+    return std::make_shared<MapLongest>(std::move(map), kept, std::move(parts), rules);
 }
 
 }  // namespace tomak::steps

@@ -36,10 +36,11 @@ class ReplaceLongest(Step):
         return codes_of("".join(text[end] for text in self.kept))
 
     def native(self) -> _kernel.Step:
-        starters = CharSet.of(self.singles.sources + self.heads + self._kept_edges(0))
+        part, whole = _kernel.KeyPart, CharSet.of(self.singles.sources + self._kept_edges(0))
+        parts = [(whole, part.WHOLE), (CharSet.of(self.heads), part.HEAD), (CharSet.of(self.tails), part.TAIL)]
         rules = (ord(self.space), self.collapse, _kernel.Dummy[self.dummy.upper()], self.dummy_last)
         kept = _kernel.Vocabulary(list(self.kept))
-        return _kernel.longest_map_step(self.charsmap, kept, code_table([(starters, 1)]), *rules)
+        return _kernel.longest_map_step(self.charsmap, kept, code_table(parts), *rules)
 
     def keeps(self, later: Script) -> Script:
         if self.dummy_last and self.dummy != "never":
