@@ -20,7 +20,7 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS kernel/*.cpp)
-nanobind_add_module(_kernel NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(_kernel FREE_THREADED NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(_kernel PRIVATE kernel)
 target_link_libraries(_kernel PRIVATE Threads::Threads)
 target_precompile_headers(_kernel PRIVATE <algorithm> <array> <atomic> <chrono> <cmath> <functional> <memory> <mutex>

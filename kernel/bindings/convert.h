@@ -47,6 +47,17 @@ inline nb::object checked(PyObject* object) {
     return nb::steal(object);
 }
 
+// Null if the key is absent. It is an exact str or int, so the search cannot fail.
+inline nb::object dict_item(nb::handle dict, PyObject* key) {
+#if defined(Py_GIL_DISABLED)
+    PyObject* value;
+    PyDict_GetItemRef(dict.ptr(), key, &value);
+    return nb::steal(value);
+#else
+    return nb::borrow(PyDict_GetItemWithError(dict.ptr(), key));
+#endif
+}
+
 template <class... Arguments>
 nb::object call(nb::handle function, const Arguments&... arguments) {
     return in_python([&] { return function(arguments...); });
@@ -71,8 +82,9 @@ inline Text to_text(nb::handle string) {
 std::u32string to_chars(nb::handle string);
 inline nb::object to_str(Chars chars) { return checked(PyUnicode_FromKindAndData(4, chars.data(), chars.size())); }
 
-// Ids and most offsets are small, so their objects are made once.
-inline PyObject* known_ints[1 << 18];
+// Ids and most offsets are small, so their objects are made once. Without a GIL they are not, since threads would
+// contend for their reference counts.
+inline PyObject* known_ints[kHasGil ? 1 << 18 : 1];
 
 constexpr size_t kIntsAhead = 64;  // a short list has too few other reads to hide the wait for them
 
@@ -81,7 +93,7 @@ inline PyObject* const& known_int(u32 value) { return known_ints[value % std::si
 
 // A new reference.
 inline PyObject* new_int(u32 value) {
-    if (value >= std::size(known_ints)) return checked(PyLong_FromUnsignedLong(value)).release().ptr();
+    if (!kHasGil || value >= std::size(known_ints)) return checked(PyLong_FromUnsignedLong(value)).release().ptr();
     if (!known_ints[value]) [[unlikely]]
         known_ints[value] = checked(PyLong_FromUnsignedLong(value)).release().ptr();
     return Py_NewRef(known_ints[value]);

@@ -41,6 +41,7 @@ struct Holder {
     static constexpr Py_ssize_t offset(int index) { return offsetof(Self, held) + index * sizeof(PyObject*); }
 };
 
+// Call it as the module loads. A thread that waits for a function's static would hold up a free-threaded collection.
 inline PyObject* interned(const char* name) { return checked(PyUnicode_InternFromString(name)).release().ptr(); }
 
 }  // namespace tomak::bindings

@@ -31,6 +31,7 @@ void read_ids(nb::handle given, Buffer<u32>& ids) {
             raise("InvalidTypeError", nb::str("Token ids must come as a sequence of ints, not {!r:.60}").format(given));
         items = nb::list(items);
     }
+    nb::ft_object_guard guard(items);
     // The size is read each time round, because an `__index__` method may change the list.
     for (Py_ssize_t at = 0; at < PySequence_Fast_GET_SIZE(items.ptr()); ++at) {
         PyObject* item = PySequence_Fast_GET_ITEM(items.ptr(), at);

@@ -9,7 +9,10 @@ namespace {
 using namespace nb::literals;
 
 void learn_words(PooledEncoder& self, size_t threads) {
-    self.set_budgets();
+    {
+        std::lock_guard lock(self.mutex);
+        self.set_budgets();
+    }
     WithoutGil released;
     learn_common_words(self.encoder, threads);
 }
@@ -115,9 +118,9 @@ void bind_encoder(nb::module_& module) {
         .def(
             "with_raw_tokens",
             [](const PooledEncoder& self, std::shared_ptr<const AddedTokens> raw_tokens) {
-                return PooledEncoder{self.encoder.with_raw_tokens(std::move(raw_tokens)), self.cache_budget};
+                return new PooledEncoder{self.encoder.with_raw_tokens(std::move(raw_tokens)), self.cache_budget};
             },
-            "raw_tokens"_a.none())
+            "raw_tokens"_a.none(), nb::rv_policy::take_ownership)
         .def("count_misses",
              [](PooledEncoder& self) { return (*Loan(self)).all_misses; })  // of the worker that was used last
         .def("count_inner_cuts", &count_inner_cuts)

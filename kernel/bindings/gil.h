@@ -1,9 +1,11 @@
-// Giving up and taking the GIL, in ways that are safe on a daemon thread while Python exits.
+// Giving up and taking the GIL, in ways that are safe on a daemon thread while Python exits. On free-threaded
+// Python the same calls detach and attach the thread, and `BriefMutex` guards what the GIL otherwise does.
 #pragma once
 
 #include <Python.h>
 
 #include <chrono>
+#include <mutex>
 #include <thread>
 
 #if defined(__GLIBCXX__)
@@ -11,6 +13,21 @@
 #endif
 
 namespace tomak::bindings {
+
+#if defined(Py_GIL_DISABLED)
+constexpr bool kHasGil = false;
+
+// For an attached thread that runs no Python meanwhile. A fork waits for such threads, so it never finds this locked.
+// A PyMutex would not do: it can be handed to a waiter that is detached, and that the child lacks.
+using BriefMutex = std::mutex;
+#else
+constexpr bool kHasGil = true;
+
+struct BriefMutex {
+    void lock() {}
+    void unlock() {}
+};
+#endif
 
 [[noreturn]] inline void sleep_until_exit() {
     for (;;) std::this_thread::sleep_for(std::chrono::hours(1));

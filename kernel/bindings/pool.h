@@ -1,5 +1,6 @@
 #pragma once
 
+#include "bindings/gil.h"
 #include "encode/encoder.h"
 #include "encode/worker.h"
 
@@ -10,13 +11,15 @@ constexpr size_t kMostBudgets = 8;
 // Below this many characters, handing the GIL over costs more than the work.
 constexpr size_t kWorthReleasing = 1024;
 
-// An encoder with its idle workers. The GIL guards the pool, so a fork never finds it locked.
+// An encoder with its idle workers.
 struct PooledEncoder {
     Encoder encoder;
     size_t cache_budget;  // in bytes, for each thread that has worked at once, up to kMostBudgets of them
     std::vector<std::shared_ptr<Worker>> idle = {};
     size_t loans = 0, most_loans = 1;
+    BriefMutex mutex = {};  // for the three above
 
+    // The caller holds the mutex.
     void set_budgets() const {
         size_t budget = cache_budget * std::min(most_loans, kMostBudgets);
         encoder.caches().ids.raise_budget(budget);
@@ -27,6 +30,7 @@ struct PooledEncoder {
 class Loan {
   public:
     explicit Loan(PooledEncoder& pool) : pool_(pool) {
+        std::lock_guard lock(pool.mutex);
         if (pool.idle.empty()) pool.idle.push_back(std::make_shared<Worker>());
         worker_ = std::move(pool.idle.back());
         pool.idle.pop_back();
@@ -36,8 +40,9 @@ class Loan {
     Loan(Loan&&) = default;
     ~Loan() {
         if (!worker_) return;
-        --pool_.loans;
         worker_->shed_large_buffers();
+        std::lock_guard lock(pool_.mutex);
+        --pool_.loans;
         try {
             pool_.idle.push_back(std::move(worker_));
         } catch (const std::bad_alloc&) {  // losing a worker is harmless

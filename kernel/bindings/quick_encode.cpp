@@ -1,7 +1,5 @@
 // From one short text to its Encoding and on to its ids. In Python, the two calls and that object would cost as
 // much as the tokens.
-#include <deque>
-
 #include "bindings/cpython_types.h"
 #include "bindings/pool.h"
 #include "bindings/shortcut.h"
@@ -12,16 +10,25 @@ namespace {
 
 constexpr size_t kLongest = 1 << 15;  // longer texts are worth sharing among threads
 
+PyObject *special_keyword, *input_ids, *data_name, *rows_name;
+
 // The base of Encoding. A key of bytes holds the ids; any other is for the Python class to make sense of.
 struct LazyEncoding {
     enum { kOrigin, kKey, kText };
     PyObject base;
     PyObject* held[3];
 
-    static PyObject* ids(PyObject* object, void*) try {
+    // Null if the key does not hold them. The reference is a new one, since making a list may run any code.
+    static nb::object packed_ids(PyObject* object) {
+        nb::ft_object_guard guard(object);
         auto [origin, key, text] = reinterpret_cast<LazyEncoding*>(object)->held;
-        if (origin == Py_None || !key || !PyBytes_CheckExact(key)) return PyObject_CallMethodNoArgs(object, listed_ids);
-        nb::object packed = nb::borrow(key);  // making a list may run any code
+        return origin != Py_None && key && PyBytes_CheckExact(key) ? nb::borrow(key) : nb::object();
+    }
+
+    static PyObject* ids(PyObject* object, void*) try {
+        nb::object packed = packed_ids(object);
+        PyObject* key = packed.ptr();
+        if (!key) return PyObject_CallMethodNoArgs(object, listed_ids);
         return to_list(reinterpret_cast<u32*>(PyBytes_AS_STRING(key)), PyBytes_GET_SIZE(key) / sizeof(u32))
             .release()
             .ptr();
@@ -101,11 +108,10 @@ std::optional<Text> short_text(PyObject* given) {
 // Answers `Tokenizer.encode(text)`, also with `add_special_tokens=`. There is a way for False and one for True.
 QuickCall quick_encode(nb::type_object kind, nb::tuple bare, nb::tuple framed) {
     LazyEncoding::check(kind);
-    static PyObject* keyword = interned("add_special_tokens");
     return {nb::make_tuple(kind, bare, framed),
             [kind = nb::handle(kind),
              ways = std::array{ShortText(bare), ShortText(framed)}](Arguments arguments) -> nb::object {
-                std::optional<bool> add_special_tokens = arguments.flag(keyword, true);
+                std::optional<bool> add_special_tokens = arguments.flag(special_keyword, true);
                 std::optional<Text> text = add_special_tokens ? short_text(arguments.values[0]) : std::nullopt;
                 if (!text) return {};
                 const ShortText& way = ways[*add_special_tokens];
@@ -151,17 +157,41 @@ struct Answer {
     }
 };
 
+// An answer never moves or changes once it is counted, so readers need no lock.
+class Answers {
+  public:
+    bool is_full() const { return count_ == known_.size(); }
+
+    const Answer* find(Arguments arguments) const {
+        for (const Answer& answer : std::span(known_.data(), count_.load(std::memory_order_acquire)))
+            if (answer.fits(arguments)) return &answer;
+        return nullptr;
+    }
+
+    // Other threads may have added the same answer meanwhile, or taken the last place.
+    const Answer* add(Arguments arguments, Answer answer) {
+        std::lock_guard lock(mutex_);
+        if (const Answer* same = find(arguments); same || is_full()) return same;
+        known_[count_] = std::move(answer);
+        return &known_[count_++];
+    }
+
+  private:
+    std::atomic<size_t> count_ = 0;
+    std::array<Answer, 16> known_;
+    BriefMutex mutex_;
+};
+
 // Answers `tokenizer(text, **keywords)`, or `tokenizer.encode` if `result` is None and not the class of results.
 // `prepare(**keywords)` is asked once for each set of keywords. It gives None, or a way, the columns and `longest`.
 // `watched` is a list that the answers depend on, and that users may change in place.
 QuickCall quick_call(nb::type_object kind, nb::handle result, nb::callable prepare, nb::list watched) {
-    constexpr size_t kMostAnswers = 16;
     LazyEncoding::check(kind);
     nb::list kept;
     nb::object as_it_was = checked(PySequence_List(watched.ptr()));
     for (nb::handle object : std::initializer_list<nb::handle>{kind, result, prepare, watched, as_it_was})
         kept.append(object);
-    auto answers = std::make_shared<std::deque<Answer>>();  // it grows without moving what other threads are using
+    auto answers = std::make_shared<Answers>();
 
     auto learn = [answers, kept = kept.ptr(), prepare = prepare.ptr()](Arguments arguments) -> const Answer* {
         Answer answer;
@@ -172,7 +202,7 @@ QuickCall quick_call(nb::type_object kind, nb::handle result, nb::callable prepa
                 return nullptr;
             answer.keywords.push_back(value);
         }
-        if (answers->size() >= kMostAnswers) return nullptr;
+        if (answers->is_full()) return nullptr;
         nb::object plan = checked(
             in_python([&] { return PyObject_Vectorcall(prepare, arguments.values + 1, 0, arguments.keywords); }));
         for (nb::handle object : answer.keywords) nb::borrow<nb::list>(kept).append(object);
@@ -188,18 +218,16 @@ QuickCall quick_call(nb::type_object kind, nb::handle result, nb::callable prepa
                 answer.columns.push_back({name, before, within, after});
             }
         }
-        return &answers->emplace_back(std::move(answer));
+        return answers->add(arguments, std::move(answer));
     };
 
-    static PyObject *input_ids = interned("input_ids"), *data_name = interned("data"),
-                    *rows_name = interned("_encodings");
     return {kept,
             [=, kind = nb::handle(kind), watched = watched.ptr(),
              as_it_was = as_it_was.ptr()](Arguments arguments) -> nb::object {
                 std::optional<Text> text = arguments.count == 1 ? short_text(arguments.values[0]) : std::nullopt;
                 if (!text || PyObject_RichCompareBool(watched, as_it_was, Py_EQ) != 1) return {};
-                auto known = std::ranges::find_if(*answers, [&](const Answer& each) { return each.fits(arguments); });
-                const Answer* answer = known != answers->end() ? &*known : learn(arguments);
+                const Answer* answer = answers->find(arguments);
+                if (!answer) answer = learn(arguments);
                 if (!answer || !answer->way) return {};
                 Loan loan(*answer->way->encoder);
                 std::span<const u32> ids = answer->way->find_ids(*text, *loan);
@@ -230,6 +258,8 @@ nb::list lazy_encodings(nb::type_object kind, nb::handle origin, u32 rows) {
 }  // namespace
 
 void bind_quick_encode(nb::module_& module) {
+    special_keyword = interned("add_special_tokens"), input_ids = interned("input_ids");
+    data_name = interned("data"), rows_name = interned("_encodings");
     LazyEncoding::listed_ids = interned("_listed_ids");
     module.attr("LazyEncoding") = LazyEncoding::type = LazyEncoding::make_type().release();
     module.def("quick_encode", &quick_encode);

@@ -7,11 +7,14 @@
 namespace tomak::bindings {
 namespace {
 
-// A str for each id, made when it is first asked for. Strings take part in no cycles.
+PyObject* skip_keyword;
+
+// A str for each id, made when it is first asked for, or each time if there is no GIL. Strings take part in no cycles.
 class Strings {
   public:
     template <class Make>
-    nb::handle get(u32 id, Make make) {
+    nb::object get(u32 id, Make make) {
+        if (!kHasGil) return make();
         if (id >= strings_.size()) strings_.resize(std::bit_ceil(size_t{id} + 1));
         if (!strings_[id].is_valid()) {
             nb::object made = make();
@@ -34,16 +37,16 @@ struct Lookup {
     nb::object token(PyObject* number) const {
         u32 id;
         if (!read_small_int(number, id)) return {};
-        if (PyObject* entry = PyDict_GetItem(added_by_id.ptr(), number))
-            return added_are_as_written ? nb::borrow(PyTuple_GetItem(entry, 1)) : nb::object();
+        if (nb::object entry = dict_item(added_by_id, number); entry.is_valid())
+            return added_are_as_written ? nb::borrow(PyTuple_GetItem(entry.ptr(), 1)) : nb::object();
         if (id >= vocabulary.id_limit()) return nb::none();
-        return nb::borrow(strings.get(id, [&] { return nb::cast(vocabulary.token(id)); }));
+        return strings.get(id, [&] { return nb::cast(vocabulary.token(id)); });
     }
 
     nb::object id(PyObject* string) const {
         if (!PyUnicode_CheckExact(string)) return {};
-        if (PyObject* entry = PyDict_GetItem(added_by_content.ptr(), string))
-            return nb::borrow(PyTuple_GetItem(entry, 0));
+        if (nb::object entry = dict_item(added_by_content, string); entry.is_valid())
+            return nb::borrow(PyTuple_GetItem(entry.ptr(), 0));
         Py_ssize_t size;
         const char* bytes = PyUnicode_AsUTF8AndSize(string, &size);
         if (!bytes) throw nb::python_error();
@@ -63,8 +66,8 @@ QuickCall quick_lookup(const Vocabulary& vocabulary, Strings& strings, nb::dict 
                 PyObject* given = arguments.values[0];
                 if (!lists || !PyList_CheckExact(given)) return (lookup.*find)(given);
                 nb::list results;
-                for (Py_ssize_t at = 0; at < PyList_GET_SIZE(given); ++at) {
-                    nb::object found = (lookup.*find)(PyList_GET_ITEM(given, at));
+                for (nb::handle item : nb::borrow<nb::list>(given)) {
+                    nb::object found = (lookup.*find)(item.ptr());
                     if (!found.is_valid()) return {};
                     results.append(found);
                 }
@@ -95,7 +98,7 @@ struct QuickDecoder {
     std::vector<Strip> strips;
     Strings middles = {};  // each token's text in the middle of a text, or None if it is no whole characters
 
-    nb::handle middle(u32 id) {
+    nb::object middle(u32 id) {
         return middles.get(id, [&]() -> nb::object {
             std::string_view bytes = decoder.middle(id);
             if (!utf8::is_valid(utf8::bytes(bytes), bytes.size())) return nb::none();
@@ -106,20 +109,21 @@ struct QuickDecoder {
 
 // Answers `decode(ids)` and `decode(ids, skip_special_tokens=flag)` for a short list, and with `lone_ids` for an int.
 QuickCall quick_decode(QuickDecoder& quick, bool skips_by_default, bool lone_ids) {
-    static PyObject* keyword = interned("skip_special_tokens");
     return {nb::find(quick), [=, &quick](Arguments arguments) -> nb::object {
-                std::optional<bool> skip_special = arguments.flag(keyword, skips_by_default);
+                std::optional<bool> skip_special = arguments.flag(skip_keyword, skips_by_default);
                 if (!skip_special) return {};
-                PyObject* const* items = arguments.values;
-                size_t count = 1;
-                if (PyList_CheckExact(*items))
-                    count = PyList_GET_SIZE(*items), items = PySequence_Fast_ITEMS(*items);
-                else if (!lone_ids)
-                    return {};
+                PyObject* given = arguments.values[0];
                 u32 ids[512];
-                if (count > std::size(ids)) return {};
-                for (size_t at = 0; at < count; ++at)
-                    if (!read_small_int(items[at], ids[at])) return {};
+                size_t count = 1;
+                if (PyList_CheckExact(given)) {
+                    nb::ft_object_guard guard(given);
+                    if ((count = PyList_GET_SIZE(given)) > std::size(ids)) return {};
+                    PyObject** items = PySequence_Fast_ITEMS(given);
+                    for (size_t at = 0; at < count; ++at)
+                        if (!read_small_int(items[at], ids[at])) return {};
+                } else if (!lone_ids || !read_small_int(given, ids[0])) {
+                    return {};
+                }
                 return decoded(quick.decoder, {ids, count}, *skip_special, quick.strips, quick.errors.c_str());
             }};
 }
@@ -132,7 +136,7 @@ QuickCall quick_join(QuickDecoder& quick, const Vocabulary& vocabulary, nb::dict
                     return {};
                 Buffer<u32> ids;
                 for (nb::handle token : nb::borrow<nb::list>(arguments.values[0])) {
-                    if (!PyUnicode_CheckExact(token.ptr()) || PyDict_GetItem(added.ptr(), token.ptr())) return {};
+                    if (!PyUnicode_CheckExact(token.ptr()) || dict_item(added, token.ptr()).is_valid()) return {};
                     ids.push(vocabulary.find(nb::cast<std::string_view>(token)));
                     if (ids.back() == kNone) return {};
                 }
@@ -149,7 +153,8 @@ QuickCall quick_step(QuickDecoder& quick, nb::handle tokenizer, nb::bytearray wa
                     !read_small_int(arguments.values[1], id))
                     return {};
                 if (quick.decoder.skips(id, skip_special)) return nb::none();
-                nb::object text = PyByteArray_GET_SIZE(held) ? nb::none() : nb::borrow(quick.middle(id));
+                nb::ft_object_guard guard(held);
+                nb::object text = PyByteArray_GET_SIZE(held) ? nb::none() : quick.middle(id);
                 if (text.is_none()) {
                     std::string bytes(PyByteArray_AS_STRING(held), PyByteArray_GET_SIZE(held));
                     bytes += quick.decoder.middle(id);
@@ -166,6 +171,7 @@ QuickCall quick_step(QuickDecoder& quick, nb::handle tokenizer, nb::bytearray wa
 }  // namespace
 
 void bind_quick_text(nb::module_& module) {
+    skip_keyword = interned("skip_special_tokens");
     nb::class_<Strings>(module, "Strings").def(nb::init());
     module.def("quick_tokens", &quick_lookup<&Lookup::token>);
     module.def("quick_ids", &quick_lookup<&Lookup::id>);

@@ -20,11 +20,11 @@ struct Slice {
     }
 };
 
-// Every text's offsets start from 0, so the same ones come again and again. Their tuples are kept and shared.
+// Every text's offsets start from 0, so the same ones come again and again. Their tuples are shared, as ints are.
 PyObject* new_span(u32 begin, u32 end) {
     static PyObject* known[16][1 << 13];  // by length and begin
     PyObject* unkept = nullptr;
-    bool keeps = end - begin < std::size(known) && begin < std::size(known[0]);
+    bool keeps = kHasGil && end - begin < std::size(known) && begin < std::size(known[0]);
     PyObject*& span = keeps ? known[end - begin][begin] : unkept;
     if (!span) {
         nb::object pair = checked(PyTuple_New(2));

@@ -24,7 +24,7 @@ struct Shortcut {
         if (!count) return {};
         nb::object table = checked(PyObject_GetAttr(arguments[0], held[kTable]));
         if (!PyDict_CheckExact(table.ptr())) return {};
-        nb::object quick = nb::borrow(PyDict_GetItemWithError(table.ptr(), held[kName]));
+        nb::object quick = dict_item(table, held[kName]);
         if (!quick.is_valid() || !quick.type().is(quick_call_type) || !nb::inst_ready(quick)) return {};
         return nb::inst_ptr<QuickCall>(quick)->answer({arguments + 1, count - 1, keywords});
     } catch (const std::exception&) {
