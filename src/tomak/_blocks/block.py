@@ -129,7 +129,7 @@ class Block(Watched):
         """For a built-in block its JSON, as in `tokenizers`; `transformers` reads that."""
         if self.spec_type:
             return fast_json.dumps(self.to_spec())
-        return {name: value for name, value in vars(self).items() if not name.startswith("_cached")}
+        return {name: value for name, value in vars(self).copy().items() if not name.startswith("_cached")}
 
     def __setstate__(self, state: Any) -> None:
         """Takes a changed copy of that JSON too, which is how users of `tokenizers` reach some settings."""

@@ -73,7 +73,7 @@ class Encoding(_kernel.LazyEncoding):
         self._set(Content())
 
     def _set(self, content: Content) -> None:
-        self._stored, self._known, self._shortcuts = content, {}, {}
+        self._stored, self._shortcuts, self._known = content, {}, {}
         self._origin = None
 
     @property
@@ -101,7 +101,7 @@ class Encoding(_kernel.LazyEncoding):
 
     def _remembered(self) -> dict[str, Any]:
         if not hasattr(self, "_known"):  # a lazy encoding starts without
-            self._known, self._shortcuts = {}, {}
+            self._shortcuts, self._known = {}, {}  # in this order, for a thread that finds `_known`
         return self._known
 
     def _kept(self, name: str, make: Callable[[Encoding], list[T]]) -> list[T]:

@@ -608,7 +608,8 @@ class PreTrainedTokenizerBase(BorrowedMethods, _acceptance.Accepted):
             )  # fmt: skip
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {name: value for name, value in vars(self).items() if not name.startswith(("_cached", "_shortcuts"))}
+        held = vars(self).copy()  # other threads may be adding caches
+        state = {name: value for name, value in held.items() if not name.startswith(("_cached", "_shortcuts"))}
         return state | {"_version": PICKLE_VERSION}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -46,8 +46,8 @@ class ByteStreamState:
     def quick_step(self, decoding: Decoding, tokenizer: object) -> _kernel.QuickCall | None:
         if not self.started or self.strips or decoding.quick is None or decoding.rules.errors != self.errors:
             return None
-        self.waiting = bytearray(self.waiting)  # the kernel changes it in place
-        return decoding.quick.step(tokenizer, self.waiting, self.skip_special)
+        waiting = self.waiting = bytearray(self.waiting)  # the kernel changes it in place
+        return decoding.quick.step(tokenizer, waiting, self.skip_special)
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"waiting": bytes(self.waiting)}
