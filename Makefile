@@ -8,7 +8,7 @@ KERNEL := $(shell find kernel -name '*.h' -o -name '*.cpp')
 FOR_TESTS := .venv/tomak.stamp .venv/test.stamp .venv/extras.stamp
 
 .PHONY: demo setup test test-all test-sanitized test-threads test-load test-neon test-arm64 test-install
-.PHONY: test-lowest fuzz lint format clean
+.PHONY: test-free-threaded test-lowest fuzz lint format clean
 
 demo: .venv/tomak.stamp
 	$(BIN)/python tools/demo.py
@@ -26,6 +26,9 @@ test-sanitized: $(FOR_TESTS)
 
 test-threads: $(FOR_TESTS)
 	tools/sanitize.sh thread tests/kernel/test_threads_in_the_kernel.py tests/engine/test_sharing_a_tokenizer.py
+
+test-free-threaded:
+	PYTHON=$(PYTHON) tools/free_threaded.sh
 
 test-load: $(FOR_TESTS)
 	TOMAK_LOAD_SECONDS=60 $(BIN)/pytest -q -s tests/limits/test_load.py
