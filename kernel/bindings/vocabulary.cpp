@@ -63,6 +63,7 @@ size_t read_merge(PyObject* merge, Buffer<u8>& bytes) {
         bytes.end_at(std::remove(bytes.begin(), bytes.end(), ' '));
         return bytes.size() + 1 == size ? middle : kNone;
     }
+    nb::ft_object_guard guard(merge);
     bool is_pair = (PyList_Check(merge) || PyTuple_Check(merge)) && PySequence_Fast_GET_SIZE(merge) == 2;
     if (!is_pair || !append_utf8(PySequence_Fast_GET_ITEM(merge, 0), bytes)) return kNone;
     size_t middle = bytes.size();
