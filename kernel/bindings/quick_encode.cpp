@@ -142,6 +142,21 @@ struct Answer {
     std::optional<ShortText> way;      // nothing if the call is left to Python
     std::vector<Column> columns;
     size_t longest = SIZE_MAX;  // Python has a warning for a longer result
+    nb::handle spellings;       // if it is not None, a tuple with what to give for each id
+
+    // Null if an id has no spelling.
+    nb::object list(std::span<const u32> ids) const {
+        if (spellings.is_none()) return to_list(ids.data(), ids.size());
+        nb::object tokens = checked(PyList_New(ids.size()));
+        for (size_t at = 0; at < ids.size(); ++at) {
+            PyObject* token = ids[at] < size_t(PyTuple_GET_SIZE(spellings.ptr()))
+                                  ? PyTuple_GET_ITEM(spellings.ptr(), ids[at])
+                                  : Py_None;
+            if (token == Py_None) return {};
+            PyList_SET_ITEM(tokens.ptr(), at, Py_NewRef(token));
+        }
+        return tokens;
+    }
 
     bool fits(Arguments arguments) const {
         size_t count = arguments.keyword_count();
@@ -183,7 +198,7 @@ class Answers {
 };
 
 // Answers `tokenizer(text, **keywords)`, or `tokenizer.encode` if `result` is None and not the class of results.
-// `prepare(**keywords)` is asked once for each set of keywords. It gives None, or a way, the columns and `longest`.
+// `prepare(**keywords)` is asked once for each set of keywords. It gives None, or an Answer's other fields.
 // `watched` is a list that the answers depend on, and that users may change in place.
 QuickCall quick_call(nb::type_object kind, nb::handle result, nb::callable prepare, nb::list watched) {
     LazyEncoding::check(kind);
@@ -198,7 +213,8 @@ QuickCall quick_call(nb::type_object kind, nb::handle result, nb::callable prepa
         size_t count = arguments.keyword_count();
         for (size_t at = 0; at < count; ++at) answer.keywords.push_back(PyTuple_GET_ITEM(arguments.keywords, at));
         for (PyObject* value : std::span(arguments.values + 1, count)) {
-            if (value != Py_None && !PyBool_Check(value) && !PyLong_CheckExact(value) && !PyUnicode_CheckExact(value))
+            if (value != Py_None && !PyBool_Check(value) && !PyLong_CheckExact(value) && !PyUnicode_CheckExact(value) &&
+                !PyType_CheckExact(value))
                 return nullptr;
             answer.keywords.push_back(value);
         }
@@ -209,9 +225,10 @@ QuickCall quick_call(nb::type_object kind, nb::handle result, nb::callable prepa
         nb::borrow<nb::list>(kept).append(plan);
         if (!plan.is_none()) {
             using Column = std::tuple<nb::handle, std::vector<u32>, u32, std::vector<u32>>;
-            auto [way, columns, longest] =
-                nb::cast<std::tuple<nb::handle, std::vector<Column>, std::optional<size_t>>>(plan);
-            answer.way.emplace(way), answer.longest = longest.value_or(SIZE_MAX);
+            auto [way, columns, longest, spellings] =
+                nb::cast<std::tuple<nb::handle, std::vector<Column>, std::optional<size_t>, nb::handle>>(plan);
+            require(spellings.is_none() || PyTuple_Check(spellings.ptr()), "spellings must be a tuple");
+            answer.way.emplace(way), answer.longest = longest.value_or(SIZE_MAX), answer.spellings = spellings;
             for (auto& [name, before, within, after] : columns) {
                 require(before.size() == answer.way->before.size() && after.size() == answer.way->after.size(),
                         "a column does not fit the template");
@@ -232,7 +249,7 @@ QuickCall quick_call(nb::type_object kind, nb::handle result, nb::callable prepa
                 Loan loan(*answer->way->encoder);
                 std::span<const u32> ids = answer->way->find_ids(*text, *loan);
                 if (ids.size() > answer->longest) return {};
-                if (result.is_none()) return to_list(ids.data(), ids.size());
+                if (result.is_none()) return answer->list(ids);
 
                 nb::list rows;
                 rows.append(answer->way->encoding(kind, ids, arguments.values[0]));

@@ -1,4 +1,6 @@
 // Tiny calls from ids to text and back: one token, one step of a stream, or a short list.
+#include <bitset>
+
 #include "bindings/cpython_types.h"
 #include "bindings/ids.h"
 #include "bindings/shortcut.h"
@@ -27,17 +29,40 @@ class Strings {
     std::vector<nb::object> strings_;
 };
 
+// Rules out most ids and texts as added tokens, in less time than a search of their dicts takes.
+class AddedFilter {
+  public:
+    explicit AddedFilter(nb::dict by_content) {
+        if (by_content.size() > kMostRead) {
+            ids_.set(), first_bytes_.set();
+            return;
+        }
+        for (auto [content, entry] : by_content) {
+            ids_[nb::cast<u32>(entry[0]) % ids_.size()] = true;
+            first_bytes_[u8(*nb::cast<const char*>(content))] = true;
+        }
+    }
+    bool may_hold(u32 id) const { return ids_[id % ids_.size()]; }
+    bool may_hold(const char* text) const { return first_bytes_[u8(*text)]; }
+
+  private:
+    static constexpr size_t kMostRead = 1024;  // or a loop that adds a token and looks it up would take quadratic time
+    std::bitset<8 * kMostRead> ids_;
+    std::bitset<256> first_bytes_;
+};
+
 // The model's tokens. The two dicts hold the added tokens, whose values begin with an id and a content.
 struct Lookup {
     const Vocabulary& vocabulary;
     Strings& strings;
     nb::handle added_by_id, added_by_content;
     bool added_are_as_written;  // if not, a normalizer spells some otherwise
+    AddedFilter added;
 
     nb::object token(PyObject* number) const {
         u32 id;
         if (!read_small_int(number, id)) return {};
-        if (nb::object entry = dict_item(added_by_id, number); entry.is_valid())
+        if (nb::object entry = added.may_hold(id) ? dict_item(added_by_id, number) : nb::object(); entry.is_valid())
             return added_are_as_written ? nb::borrow(PyTuple_GetItem(entry.ptr(), 1)) : nb::object();
         if (id >= vocabulary.id_limit()) return nb::none();
         return strings.get(id, [&] { return nb::cast(vocabulary.token(id)); });
@@ -45,11 +70,12 @@ struct Lookup {
 
     nb::object id(PyObject* string) const {
         if (!PyUnicode_CheckExact(string)) return {};
-        if (nb::object entry = dict_item(added_by_content, string); entry.is_valid())
-            return nb::borrow(PyTuple_GetItem(entry.ptr(), 0));
         Py_ssize_t size;
         const char* bytes = PyUnicode_AsUTF8AndSize(string, &size);
         if (!bytes) throw nb::python_error();
+        if (nb::object entry = added.may_hold(bytes) ? dict_item(added_by_content, string) : nb::object();
+            entry.is_valid())
+            return nb::borrow(PyTuple_GetItem(entry.ptr(), 0));
         u32 found = vocabulary.find({bytes, size_t(size)});
         return found == kNone ? nb::object() : nb::steal(new_int(found));
     }
@@ -59,7 +85,7 @@ struct Lookup {
 template <nb::object (Lookup::*find)(PyObject*) const>
 QuickCall quick_lookup(const Vocabulary& vocabulary, Strings& strings, nb::dict by_id, nb::dict by_content,
                        bool added_are_as_written, bool lists) {
-    Lookup lookup{vocabulary, strings, by_id, by_content, added_are_as_written};
+    Lookup lookup{vocabulary, strings, by_id, by_content, added_are_as_written, AddedFilter(by_content)};
     return {nb::make_tuple(nb::find(vocabulary), nb::find(strings), by_id, by_content),
             [=](Arguments arguments) -> nb::object {
                 if (arguments.count != 1 || arguments.keyword_count()) return {};

@@ -206,3 +206,33 @@ def test_a_line_goes_straight_to_the_kernel():
         processor.encode("a line of text")
     assert calls
     assert [call for call in calls if not call.startswith("tomak.sentencepiece.")] == []
+
+
+@pytest.mark.parametrize(
+    ("method", "keywords"),
+    [
+        ("encode", {}),
+        ("Encode", {"out_type": str, "add_eos": True}),
+        ("encode_as_ids", {"add_bos": True}),
+        ("EncodeAsPieces", {"emit_unk_piece": True}),
+    ],
+)
+def test_the_kernel_answers_for_a_line_until_another_model_is_loaded(method, keywords):
+    processor, text = ours.SentencePieceProcessor(), "the sea"
+    for name in ("unigram", "llama"):
+        reference = pair(name)[1]
+        processor.load_from_serialized_proto(reference.serialized_model_proto())
+        call, expected = getattr(processor, method), getattr(reference, method)
+        assert [call(each, **keywords) for each in TEXTS] == [expected(each, **keywords) for each in TEXTS]
+        with python_calls() as calls:
+            assert call(text, **keywords) == expected(text, **keywords)
+        assert not calls
+
+
+def test_the_other_names_of_encode_follow_a_subclass():
+    class Shouting(ours.SentencePieceProcessor):
+        def encode(self, input, **options):
+            return super().encode(input.upper(), **options)
+
+    processor = Shouting(hub_file("t5", "spiece.model"))
+    assert [processor.encode_as_ids("fox") for _ in range(3)] == [pair("t5")[1].encode("FOX")] * 3

@@ -66,4 +66,4 @@ def _prepare(tokenizer: PreTrainedTokenizerFast, **keywords: Any) -> object:
     if (way := ShortText.of(tokenizer.backend_tokenizer.program, options.engine)) is None:
         return None
     columns = [(name, *way.around_text(column)) for name, column in options.columns.items() if column != "ids"]
-    return way, columns, options.warn_above
+    return way, columns, options.warn_above, None

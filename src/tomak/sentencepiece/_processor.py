@@ -11,14 +11,16 @@ from tomak._engine.options import EncodeOptions
 from tomak._support import checks
 from tomak._support.files import PathLike, read_bytes
 from tomak._support.pickling import PICKLE_VERSION, check_pickle_version, public
+from tomak._support.shortcut import Shortcuts, shortcut
 from tomak.encoding import Encoding
 from tomak.errors import InvalidValueError, TomakError
 from tomak.sentencepiece._model import LoadedModel, SentencePieceError, as_text
 from tomak.sentencepiece._results import WITH_POSITIONS, Aligned, ResultForm, chosen_type, messages
 from tomak.sentencepiece._sampling import Samplers, check_best
+from tomak.sentencepiece._shortcuts import quick_encode
 
 P = TypeVar("P", bound="SentencePieceProcessor")
-_LOADED = ("_model", "_samplers", "_forms")
+_LOADED = ("_shortcuts", "_model", "_samplers", "_forms")
 
 
 def _is_sequence(value: Any) -> bool:
@@ -114,6 +116,7 @@ class SentencePieceProcessor:
         # A cache, because reading a call's arguments would take as long as encoding a line.
         self._forms = lru_cache(64)(partial(ResultForm.asked, model, self._default_form))
         self._samplers, self._model = Samplers(model), model
+        self._shortcuts: Shortcuts = {}
         return True
 
     def _loaded(self) -> LoadedModel:
@@ -141,6 +144,13 @@ class SentencePieceProcessor:
             raise NotImplementedError("tomak.sentencepiece takes no thread_pool. Set TOMAK_NUM_THREADS instead.")
         return checks.whole(-(2**31))(self._num_threads if num_threads is None else num_threads, "num_threads")
 
+    def _prepare_shortcut(self, method: str, **fixed: Any) -> None:
+        if self._model and method not in (shortcuts := self._shortcuts):
+            is_usual = type(self).encode is SentencePieceProcessor.encode and "encode" not in vars(self)
+            is_plain = is_usual and not self._enable_sampling
+            shortcuts[method] = quick_encode(self._model, self._default_form, fixed) if is_plain else None
+
+    @shortcut
     def encode(
         self,
         input: Any,
@@ -164,6 +174,7 @@ class SentencePieceProcessor:
         `alpha`, and a BPE model skips each merge with the probability `alpha`.
         """
         tokenizer = (self._model or self._loaded()).tokenizer
+        self._prepare_shortcut("encode")
         form = self._forms(return_type, out_type, return_bytes, add_bos, add_eos, reverse, emit_unk_piece)
         if self._enable_sampling if enable_sampling is None else enable_sampling:
             if (best := self._nbest_size if nbest_size is None else nbest_size) in (None, 0, 1):
@@ -185,10 +196,14 @@ class SentencePieceProcessor:
             rows = rows if form.is_plain else list(map(form.of, rows, texts))
         return rows if isinstance(input, list) else rows[0]
 
+    @shortcut
     def encode_as_ids(self, input: Any, **options: Any) -> Any:
+        self._prepare_shortcut("encode_as_ids", return_type=int)
         return self.encode(input, return_type=int, **options)
 
+    @shortcut
     def encode_as_pieces(self, input: Any, **options: Any) -> Any:
+        self._prepare_shortcut("encode_as_pieces", return_type=str)
         return self.encode(input, return_type=str, **options)
 
     def _aligned(self, text: str, encoding: Encoding) -> Aligned:

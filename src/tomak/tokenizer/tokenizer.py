@@ -68,6 +68,8 @@ class Tokenizer(Watched):
     [1, 2, 0]
     """
 
+    __slots__ = ("_shortcuts",)  # the kernel reads it at each tiny call, and a slot is quicker than the dict
+
     model = Setting(Model.adopt)
     normalizer = Setting(checks.optional(Normalizer.adopt))
     pre_tokenizer = Setting(checks.optional(PreTokenizer.adopt))
