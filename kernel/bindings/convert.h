@@ -116,6 +116,7 @@ void bind_models(nb::module_& module);
 void bind_encoder(nb::module_& module);
 void bind_shortcut(nb::module_& module);
 void bind_quick_encode(nb::module_& module);
+void bind_quick_call(nb::module_& module);
 void bind_quick_text(nb::module_& module);
 void bind_quick_places(nb::module_& module);
 void bind_records(nb::module_& module);

@@ -59,6 +59,7 @@ NB_MODULE(_kernel, module) {
     bind_encoder(module);
     bind_shortcut(module);
     bind_quick_encode(module);
+    bind_quick_call(module);
     bind_decoder(module);
     bind_quick_text(module);
     bind_quick_places(module);

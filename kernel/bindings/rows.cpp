@@ -1,5 +1,5 @@
-#include "bindings/convert.h"
-#include "output/frame.h"
+#include "bindings/rows.h"
+
 #include "output/trimmer.h"
 
 namespace tomak::bindings {
@@ -86,17 +86,6 @@ nb::object framed_row(const Framed& framed, size_t row, Framed::Column column, B
     return to_list(space.data(), space.size());
 }
 
-// None if the rows differ in length.
-nb::object matrix_of(const Framed& framed, Framed::Column column) {
-    size_t width = framed.size() ? framed.length(0) : 0;
-    for (size_t row = 1; row < framed.size(); ++row)
-        if (framed.length(row) != width) return nb::none();
-    Buffer<i64> cells;
-    cells.resize(framed.size() * width);
-    for (size_t row = 0; row < framed.size(); ++row) framed.write(row, column, cells.data() + row * width);
-    return nb::cast(to_array(std::move(cells), {framed.size(), width}));
-}
-
 auto starts_of(const Framed& framed) {
     Buffer<i64> starts;
     if (const Rows* rows = framed.finished_rows()) {
@@ -143,6 +132,23 @@ nb::tuple flat_offsets_of(const Framed& framed, nb::tuple strings, const Trimmer
 }
 
 }  // namespace
+
+nb::object lists_of(const Framed& framed, Framed::Column column) {
+    Buffer<u32> space;
+    nb::list lists;
+    for (size_t row = 0; row < framed.size(); ++row) lists.append(framed_row(framed, row, column, space));
+    return lists;
+}
+
+nb::object matrix_of(const Framed& framed, Framed::Column column) {
+    size_t width = framed.size() ? framed.length(0) : 0;
+    for (size_t row = 1; row < framed.size(); ++row)
+        if (framed.length(row) != width) return nb::none();
+    Buffer<i64> cells;
+    cells.resize(framed.size() * width);
+    for (size_t row = 0; row < framed.size(); ++row) framed.write(row, column, cells.data() + row * width);
+    return nb::cast(to_array(std::move(cells), {framed.size(), width}));
+}
 
 void bind_rows(nb::module_& module) {
     nb::class_<Trimmer>(module, "Trimmer").def(nb::init<const Vocabulary&, CodeTable, std::vector<u32>>());
@@ -198,13 +204,7 @@ void bind_rows(nb::module_& module) {
                  Buffer<u32> space;
                  return framed_row(self, row, column, space);
              })
-        .def("lists",
-             [](const Framed& self, Framed::Column column) {
-                 Buffer<u32> space;
-                 nb::list lists;
-                 for (size_t row = 0; row < self.size(); ++row) lists.append(framed_row(self, row, column, space));
-                 return lists;
-             })
+        .def("lists", &lists_of)
         .def("starts", &starts_of)
         .def("flat_ids", &flat_ids_of)
         .def("flat_offsets", &flat_offsets_of, "texts"_a, "trimmer"_a.none(), "spares_first_space"_a)

@@ -200,3 +200,40 @@ def test_a_subclass_keeps_its_say():
 
     tokenizer = Doubling(tokenizer_file=hub_file("gpt2"))
     assert [tokenizer.encode(" a") for _ in range(3)] == [[257, 257]] * 3
+
+
+@pytest.mark.parametrize("name", ["bert", "t5", "smollm2"])
+@pytest.mark.parametrize("keywords", KEYWORDS)
+@pytest.mark.parametrize(
+    "padding",
+    [
+        {},
+        {"padding": True, "padding_side": "left"},
+        {"padding": "longest", "pad_to_multiple_of": 3, "return_tensors": "np"},
+    ],
+)
+def test_a_small_batch_is_what_the_python_method_gives(name, keywords, padding):
+    tokenizer, options = tomak.AutoTokenizer.from_pretrained(HUB[name]), keywords | padding
+    for texts in ([TEXT, "", "a </s> [SEP] <|im_end|>"], *([TEXT] if "return_tensors" in options else [])):
+        found = in_the_kernel(tokenizer, texts, **options)
+        expected = type(tokenizer).__call__(tokenizer, texts, **options)
+        assert repr(found.data) == repr(expected.data)
+        for column in ("ids", "offsets", "word_ids"):
+            rows = [
+                [getattr(row, column) for row in each.encodings] for each in (found, pickle.loads(pickle.dumps(found)))
+            ]
+            assert rows == [[getattr(row, column) for row in expected.encodings]] * 2
+
+
+def test_a_small_batch_keeps_its_texts_and_leaves_errors_to_python():
+    tokenizer, texts = tomak.AutoTokenizer.from_pretrained(HUB["bert"]), ["red fox", "a"]
+    found = in_the_kernel(tokenizer, texts, padding=True)
+    texts[0], tokenizer.pad_token = "changed", "[MASK]"
+    assert found.tokens(0)[1] == "red" and found.tokens(1)[-1] == "[PAD]"
+    assert in_the_kernel(tokenizer, ["red fox", "a"], padding=True)["input_ids"][1][-1] == tokenizer.mask_token_id
+    assert tokenizer([["a", "b"]], padding=True)["token_type_ids"] == [[0, 0, 0, 1, 1]]
+    for _ in range(2):
+        with pytest.raises(tomak.errors.InvalidTypeError, match="surrogate"):
+            tokenizer(["a", "\ud800"], padding=True)
+        with pytest.raises(tomak.errors.InvalidValueError, match="over the limit"):
+            tokenizer(["a"] * 1000, padding="max_length", max_length=2**22)

@@ -1,7 +1,8 @@
-"""Prepares the kernel's answers to tiny calls: one short text, or one token."""
+"""Prepares the kernel's answers to tiny calls: one short text, a few of them, or one token."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from tomak import _kernel
@@ -63,6 +64,32 @@ class ShortText(NamedTuple):
         """A mask's or the type ids' values for the template's first ids, for the text's, and for the last ids."""
         values, at = self.origin.frame.slot_values(column), len(self.before)
         return values[:at], values[at], values[at + 1 :]
+
+
+class SmallBatch(NamedTuple):
+    """How the kernel encodes a few short texts under some options. It reads these fields by their order."""
+
+    encoder: _kernel.Encoder
+    frame: _kernel.Frame
+    enough: int | None
+    columns: list[tuple[str, _kernel.Column]]  # each with its name in the result
+    as_arrays: bool
+    convert: Callable[[Any], object] | None  # for each array
+    encodings: Callable[[Sequence[str]], list[Encoding]]
+
+    @staticmethod
+    def of(
+        program: Program, options: EncodeOptions, columns: dict[str, str], as_arrays: bool, convert: Any
+    ) -> SmallBatch | None:
+        encoder, frame = program.encoder(options), program.frame(options, False)
+        if options.guard or not encoder.repeatable or frame is None:
+            return None
+
+        def encodings(texts: Sequence[str]) -> list[Encoding]:
+            return program.encode(texts, None, options).encodings()
+
+        wanted = [(name, _kernel.Column[column.upper()]) for name, column in columns.items()]
+        return SmallBatch(encoder.native, frame.native, frame.enough, wanted, as_arrays, convert, encodings)
 
 
 def quick_encode(program: Program, options: EncodeOptions) -> _kernel.QuickCall | None:

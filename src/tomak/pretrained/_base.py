@@ -297,7 +297,7 @@ class PreTrainedTokenizerBase(BorrowedMethods, _acceptance.Accepted):
             truncation_side,
         )  # fmt: skip
         if text_target is None and not others:
-            if type(text) is str:
+            if type(text) is str or type(text) is list:
                 self._prepare_shortcut("__call__")
             return self._encode(text, text_pair, self._options(request))
 

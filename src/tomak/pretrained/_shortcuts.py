@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, cast
 
 from tomak import _kernel
 from tomak._blocks.setting import Watch
-from tomak._engine.shortcuts import ShortText
+from tomak._engine.shortcuts import ShortText, SmallBatch
 from tomak.encoding import Encoding
 from tomak.pretrained._options import Request
-from tomak.pretrained.batch_encoding import BatchEncoding
+from tomak.pretrained.batch_encoding import BatchEncoding, torch
 
 if TYPE_CHECKING:
     from tomak.pretrained._fast import PreTrainedTokenizerFast
@@ -57,13 +57,14 @@ def quick_call(tokenizer: PreTrainedTokenizerFast, method: str) -> _kernel.Quick
 
 
 def _prepare(tokenizer: PreTrainedTokenizerFast, **keywords: Any) -> object:
-    """How to answer for one text with these keywords, if plain lists are wanted."""
-    if keywords.get("padding") or not keywords.keys() <= set(Request._fields):
+    """How to answer for one text with these keywords, and for a few."""
+    if not keywords.keys() <= set(Request._fields):
         return None
-    options = tokenizer._options(Request(**keywords))
-    if options.tensors or options.overflow or options.offsets or options.length or options.engine.pre_split:
+    options, program = tokenizer._options(Request(**keywords)), tokenizer.backend_tokenizer.program
+    if options.overflow or options.offsets or options.length or options.engine.pre_split:
         return None
-    if (way := ShortText.of(tokenizer.backend_tokenizer.program, options.engine)) is None:
-        return None
-    columns = [(name, *way.around_text(column)) for name, column in options.columns.items() if column != "ids"]
-    return way, columns, options.warn_above, None
+    way = None if options.tensors else ShortText.of(program, options.engine)
+    columns = [(name, *way.around_text(column)) for name, column in options.columns.items() if way and column != "ids"]
+    convert = torch().from_numpy if options.tensors == "pt" else None
+    batch = SmallBatch.of(program, options.engine, options.columns, bool(options.tensors), convert)
+    return way, columns, options.warn_above, None, batch
