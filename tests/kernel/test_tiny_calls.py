@@ -236,4 +236,4 @@ def test_a_small_batch_keeps_its_texts_and_leaves_errors_to_python():
         with pytest.raises(tomak.errors.InvalidTypeError, match="surrogate"):
             tokenizer(["a", "\ud800"], padding=True)
         with pytest.raises(tomak.errors.InvalidValueError, match="over the limit"):
-            tokenizer(["a"] * 1000, padding="max_length", max_length=2**22)
+            tokenizer(["a"] * 1000, padding="max_length", max_length=2**24)
