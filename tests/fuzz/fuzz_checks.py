@@ -1,9 +1,12 @@
 """What must hold for any tokenizer that loads, on any text and any ids. Each call may refuse with a tomak error."""
 
 import copy
+import json
 import pickle
+import tempfile
 from collections.abc import Callable
-from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from support.eager_run import columns, eagerly
@@ -14,6 +17,21 @@ from tomak._formats import sentencepiece, tiktoken
 from tomak.errors import TimeLimitError, TomakError
 
 REFUSED = None
+JSON_WORDS = (
+    *'{}[],:"\\',
+    "null",
+    "true",
+    "-0",
+    "1e9",
+    '""',
+    "[]",
+    "{}",
+    r"\ud83e",
+    r"\udded",
+    r"\u00e9",
+    "한",
+    " " * 9,
+)
 
 
 class Target(NamedTuple):
@@ -28,8 +46,14 @@ class Target(NamedTuple):
     """For libFuzzer to insert."""
 
     def run(self, data):
-        with suppress(TimeLimitError):
-            self.check(data)
+        try:
+            return self.check(data)
+        except TimeLimitError:
+            return None
+
+
+def parser(check, seeds, longest, guides="", words=JSON_WORDS):
+    return Target(check, seeds, None, longest, tuple(guides.split()), tuple(words))
 
 
 def attempt(call, *arguments, **options):
@@ -44,6 +68,32 @@ def attempt(call, *arguments, **options):
 
 def same(got, expected, what):
     assert got == expected, f"{what!r:.500}\n     got {got!r:.1000}\nexpected {expected!r:.1000}"
+
+
+def json_or_none(data):
+    try:
+        return json.loads(data.decode())
+    except ValueError:
+        return None
+
+
+def as_json(*values):
+    return [json.dumps(value, ensure_ascii=at % 2, separators=(",", ":")).encode() for at, value in enumerate(values)]
+
+
+_folder = cache(tempfile.TemporaryDirectory)
+
+
+@cache
+def _path(name):
+    return Path(_folder().name, name)
+
+
+def as_file(name, data):
+    """For a parser that takes only a path. fuzz.py keeps temporary files in memory."""
+    with open(path := _path(name), "wb", buffering=0) as file:
+        file.write(data)
+    return path
 
 
 def bare(tokenizer):

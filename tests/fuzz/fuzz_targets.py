@@ -30,6 +30,7 @@ from fuzz_checks import (
     same,
     uncached,
 )
+from fuzz_corpora import CORPORA
 from fuzz_loops import LOOPS
 from fuzz_parsers import PARSERS
 from support.random_pipelines import BEHAVIORS, FRAGMENTS, random_decoder, random_text
@@ -242,6 +243,7 @@ _WORDS = [
 ]
 TARGETS = {
     **PARSERS,
+    **CORPORA,
     **LOOPS,
     "tokenizer_json": Target(
         tokenizer_json,

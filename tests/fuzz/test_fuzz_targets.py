@@ -5,8 +5,10 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from fuzz_corpora import CORPORA
 from fuzz_loops import cutting
 from fuzz_mutators import spliced
+from fuzz_parsers import PARSERS
 from fuzz_targets import TARGETS
 
 import tomak
@@ -27,6 +29,13 @@ def test_a_target_passes_its_seeds_and_their_mutations(name):
     for seed in rng.choices(target.seeds(), k=8):
         target.check(seed)
         target.run(mutate(seed, rng, lambda data: data[::-1]))
+
+
+@pytest.mark.parametrize("name", [*PARSERS, *CORPORA])
+def test_a_parser_accepts_most_of_its_seeds(name):
+    target = TARGETS[name]
+    seeds = [seed[: target.longest] for seed in target.seeds()]  # as libFuzzer cuts them
+    assert 2 * sum(map(target.check, seeds)) > len(seeds)
 
 
 def test_the_tokenizers_for_inner_cuts_are_cut():
