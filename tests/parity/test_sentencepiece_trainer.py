@@ -42,6 +42,7 @@ def learned(data):
         {"pad_id": 20, "unk_piece": "[UNK]", "bos_piece": "[CLS]", "pad_piece": "[PAD]", "unk_surface": "?"},
         {"control_symbols": ["<a,b>", "<mask>"], "user_defined_symbols": "<sep>,ab", "byte_fallback": True},
         {"user_defined_symbols": ["</s>", "\n", "▁▁", "a b"], "add_dummy_prefix": False},
+        {"user_defined_symbols": '\n,"a,b"c,"d""e",f"g,\r\n'},
         {"normalization_rule_name": "nfkc_cf", "remove_extra_whitespaces": False, "treat_whitespace_as_suffix": True},
     ],
     ids=str,

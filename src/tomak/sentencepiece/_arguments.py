@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import csv
 import os
+import re
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -11,6 +11,8 @@ from tomak.errors import InvalidValueError
 from tomak.sentencepiece._model import SentencePieceError
 
 _TRUTHS = dict.fromkeys(["", "1", "t", "true", "y", "yes"], True) | dict.fromkeys(["0", "f", "false", "n", "no"], False)
+# Not the csv module: here a line break is text, and what follows a closing quote is dropped.
+_ITEM = re.compile(r'"((?:[^"]|"")*)[^,]*|([^,]+)')
 
 # SentencePiece's other arguments, each with the one value under which it asks for nothing.
 _ONLY_DEFAULT: dict[str, Any] = {
@@ -96,7 +98,7 @@ def _converted(name: str, value: Any, default: Any) -> Any:
             return tuple(map(str, value))
         if isinstance(value, os.PathLike):
             return (os.fspath(value),)
-        return tuple(item for row in csv.reader([str(value)]) for item in row if item)
+        return tuple(bare or quoted.replace('""', '"') for quoted, bare in _ITEM.findall(str(value)) if quoted or bare)
     try:
         return _TRUTHS[str(value).lower()] if isinstance(default, bool) else type(default)(str(value))
     except (KeyError, ValueError):
