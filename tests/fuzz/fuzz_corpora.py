@@ -61,7 +61,7 @@ def table_records(data):
     if options.on_error == "error" and not options.chat and data[1:].isascii() and b"sep=" not in data:
         lines, wanted = [line.decode() for line in data[1:].splitlines(True)], {text.decode() for text in found}
         readers = (csv.reader(lines, delimiter=mark, skipinitialspace=skip) for skip in (0, 1) for mark in ",\t;|")
-        # Lines above the header may leave a quote open, and a file may lack its last line ending.
+        # A quote before the first text may be in a title, which the reader skips and `csv` does not.
         assert b'"' in data[: data.find(found[0][:1])] or any(
             wanted <= {cell for row in reader for cell in row} for reader in readers
         ), data
