@@ -56,7 +56,7 @@ def tables(data):
         if merges is not None:
             pairs = [merge.split(" ") if isinstance(merge, str) else merge for merge in stated["merges"]]
             model["merges"] = merges.tolist()
-            stated["merges"] = [[stated["vocab"][token] for token in (a, b, a + b)] for a, b in pairs]
+            stated["merges"] = [stated["vocab"][token] for a, b in pairs for token in (a, b, a + b)]
     same(repr(document), repr(expected), data)  # as text, so that NaN equals itself and the zeros differ
     return bool(document)
 
@@ -137,7 +137,7 @@ def merge_lines(data):
     ids = {token: id for id, token in enumerate(dict.fromkeys(token for a, b in pairs for token in (a, b, a + b)))}
     vocabulary, expected = _kernel.Vocabulary(list(ids)), [[ids[a], ids[b], ids[a + b]] for a, b in pairs]
     for merges in (pairs, list(map(" ".join, pairs))):
-        same(vocabulary.resolve_merges(merges, 0).tolist(), expected, data)
+        same(vocabulary.resolve_merges(merges, 0).tolist(), [id for merge in expected for id in merge], data)
     return True
 
 

@@ -89,7 +89,7 @@ def _replay(journal: bytes, manifest: Manifest) -> None:
             continue
         if entry["number"] == len(manifest["shards"]):
             manifest["shards"].append(entry["shard"])
-            manifest.update(entry["progress"])
+            manifest.update(**entry["progress"])
 
 
 def read_manifest(path: Path) -> Manifest:

@@ -99,7 +99,8 @@ class _Parser:
     def skip_comments(self) -> bool:
         """False at the end of the pattern."""
         if "x" in self.flags or self.sees("(?#"):
-            self.take_match(r"(?:\s|#.*|\(\?#[^)]*\))*" if "x" in self.flags else r"(?:\(\?#[^)]*\))*")
+            space = r"[ \t\n\r\f]" if self.oniguruma else r"[ \t\n\r]"
+            self.take_match(rf"(?:{space}|#.*|\(\?#[^)]*\))*" if "x" in self.flags else r"(?:\(\?#[^)]*\))*")
         return self.at < len(self.pattern)
 
     def set_flags(self, on: str, off: str) -> None:
