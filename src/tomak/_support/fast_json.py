@@ -19,24 +19,26 @@ def _as_json(value: Any) -> Any:
 
 
 def dumps(value: Any, *, pretty: bool = False, sort_keys: bool = False) -> bytes:
-    from msgspec import json
+    import msgspec
 
-    data = json.encode(value, enc_hook=_as_json, order="sorted" if sort_keys else None)
-    return json.format(data, indent=2) if pretty else data
+    data = msgspec.json.encode(value, enc_hook=_as_json, order="sorted" if sort_keys else None)
+    return msgspec.json.format(data, indent=2) if pretty else data
 
 
 def loads(data: bytes | bytearray | str) -> Any:
     """Raises a ValueError for all that is not strict JSON."""
-    from msgspec import json
+    import msgspec
 
     try:
-        return json.decode(data)
+        return msgspec.json.decode(data)
+    except msgspec.DecodeError as error:  # which older versions do not derive from ValueError
+        raise ValueError(str(error)) from None
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
 
 
 def verbatim(data: bytes) -> object:
     """JSON that `dumps` copies as it is."""
-    from msgspec import Raw
+    import msgspec
 
-    return Raw(data)
+    return msgspec.Raw(data)
