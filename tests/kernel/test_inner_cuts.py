@@ -62,7 +62,7 @@ def test_random_pipelines_equal_the_eager_run(seed):
 
 
 def test_many_of_those_pipelines_were_cut():
-    assert sum(cuts_checked(seed) > 0 for seed in SEEDS[:100]) > 15
+    assert sum(cuts_checked(seed) > 0 for seed in range(100)) > 15
 
 
 @pytest.mark.parametrize("name", ["gpt2", "smollm2", "modernbert", "t5", "xlmr"])
