@@ -10,6 +10,7 @@ from typing import Any
 from tomak._blocks.block import Spec
 from tomak._engine.added_tokens import Entry
 from tomak._text.regex.pattern import check_pattern, compiled
+from tomak._text.regex.tree import key_of
 from tomak.errors import InvalidValueError
 
 _MODELS = {
@@ -113,7 +114,7 @@ def _in_oniguruma(spec: Spec) -> str:
     pattern = compiled(check_pattern(spec, "pattern"))
     source = re.sub(rf"({_ATOM})(?:(\{{[0-9,]+\}})\+)?", respelled, pattern.source, flags=re.DOTALL)
     try:
-        if compiled(check_pattern({"Regex": source}, "pattern")).tree == pattern.tree:
+        if key_of(compiled(check_pattern({"Regex": source}, "pattern")).tree) == key_of(pattern.tree):
             return source
     except InvalidValueError:
         pass

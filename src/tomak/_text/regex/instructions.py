@@ -98,7 +98,7 @@ class Instructions:
         if node.behind:
             raise NotRegularError("it looks behind at more than one character")
         self._effort += sum(1 for _ in tree.walk(item))
-        if (key := _key(item)) not in self._look_numbers:
+        if (key := tree.key_of(item)) not in self._look_numbers:
             match = self._add("match")
             self._looking += 1
             self.look_aheads.append(LookAhead(self._compile(item, match), match))
@@ -140,11 +140,6 @@ def _tries_empty_last(node: Node) -> bool:
         case tree.Capture(item) | tree.Atomic(item):
             return _tries_empty_last(item)
     return True
-
-
-def _key(part: object) -> object:
-    """As tuples, nodes of different kinds can be equal. Their keys cannot."""
-    return (type(part), *map(_key, part)) if isinstance(part, tuple) else part
 
 
 def _joined(first: Node, rest: Node | None) -> Node | None:

@@ -94,7 +94,7 @@ class _Parser:
                 continue
             items += [self.literal(text), self.repeated(self.literal(atom) if isinstance(atom, str) else atom)]
             text = ""
-        return concat(*(item for item in [*items, self.literal(text)] if item != tree.Concat(())))
+        return concat(*(item for item in [*items, self.literal(text)] if type(item) is not tree.Concat or item.items))
 
     def skip_comments(self) -> bool:
         """False at the end of the pattern."""

@@ -71,6 +71,11 @@ def literal(text: str) -> Node:
     return concat(*(CharSet.between(char, char) for char in text))
 
 
+def key_of(part: object) -> object:
+    """For comparing nodes. As tuples, nodes of different kinds can be equal, but their keys cannot."""
+    return (type(part), *map(key_of, part)) if isinstance(part, tuple) else part
+
+
 def may_be_empty(node: Node) -> bool:
     match node:
         case CharSet():
