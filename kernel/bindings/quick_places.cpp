@@ -22,6 +22,10 @@ class Places {
         first_tokens_ = FlatMap(tokens);
         for (auto [id, range] : sequences_)
             require(range.first <= range.second && range.second <= words_.size(), "a sequence lies outside the tokens");
+        for (u32 token = 1; token < offsets_.size(); ++token)
+            if (offsets_[token].first < offsets_[token - 1].first ||
+                offsets_[token].second < offsets_[token - 1].second)
+                steps_back_.push_back(token);
     }
 
     std::optional<u32> token_to_sequence(u32 token, u32) const {
@@ -49,8 +53,16 @@ class Places {
         return Range{offsets_[tokens->first].first, offsets_[tokens->second - 1].second};
     }
     std::optional<u32> char_to_token(u32 position, u32 sequence) const {
-        for (auto [token, stop] = range_of(sequence); token < stop; ++token)
-            if (position < offsets_[token].second && offsets_[token].first <= position) return token;
+        // Offsets rise between one step back and the next, so each such stretch can be halved.
+        auto [start, stop] = range_of(sequence);
+        for (auto step = std::ranges::upper_bound(steps_back_, start); start < stop;) {
+            u32 end = step == steps_back_.end() ? stop : std::min(*step++, stop);
+            const Range *last = offsets_.data() + end,
+                        *found = std::partition_point(offsets_.data() + start, last,
+                                                      [&](Range span) { return span.second <= position; });
+            if (found < last && found->first <= position) return found - offsets_.data();
+            start = end;
+        }
         return std::nullopt;
     }
     std::optional<u32> char_to_word(u32 position, u32 sequence) const {
@@ -68,6 +80,7 @@ class Places {
     std::vector<Range> offsets_;
     std::vector<std::optional<u32>> words_;
     std::vector<std::pair<u32, Range>> sequences_;
+    std::vector<u32> steps_back_;         // the tokens that begin or end before the one before them does
     FlatMap first_tokens_, last_tokens_;  // of each word, in all sequences together
 };
 

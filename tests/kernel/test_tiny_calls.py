@@ -237,3 +237,17 @@ def test_a_small_batch_keeps_its_texts_and_leaves_errors_to_python():
             tokenizer(["a", "\ud800"], padding=True)
         with pytest.raises(tomak.errors.InvalidValueError, match="over the limit"):
             tokenizer(["a"] * 1000, padding="max_length", max_length=2**24)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_first_token_at_a_character_is_found_among_offsets_in_any_order(seed):
+    rng = random.Random(seed)
+    offsets = []
+    for _ in range(3):
+        offsets += sorted((start := rng.randrange(12), start + rng.randrange(4)) for _ in range(rng.randrange(8)))
+    first, last = sorted(rng.randint(0, len(offsets)) for _ in range(2))
+    places = tomak._kernel.Places(offsets, [None] * len(offsets), [(1, (first, last))])
+    for sequence, tokens in enumerate([range(len(offsets)), range(first, last)]):
+        for position in range(16):
+            covering = (token for token in tokens if position in range(*offsets[token]))
+            assert places.char_to_token(position, sequence) == next(covering, None)
