@@ -103,8 +103,8 @@ def test_workers_wait_for_their_results_to_be_taken(cluster, tmp_path):
         taken = []
         for number in islice(results, 100):
             taken.append(number)
-            assert len(list(tmp_path.glob("a-*"))) <= len(taken) + _ray._MOST_WAITING + 1
-        assert len(list(tmp_path.glob("b-*"))) <= _ray._MOST_WAITING + 1
+            assert len(list(tmp_path.glob("a-*"))) <= len(taken) + _ray.MOST_AHEAD + 1
+        assert len(list(tmp_path.glob("b-*"))) <= _ray.MOST_AHEAD + 1
         assert taken + list(results) == [*range(100)] * 2
 
 
