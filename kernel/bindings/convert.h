@@ -111,6 +111,7 @@ std::function<void()> signal_poller();
 
 void bind_enums(nb::module_& module);
 void bind_steps(nb::module_& module);
+void bind_range_sets(nb::module_& module);
 void bind_vocabulary(nb::module_& module);
 void bind_models(nb::module_& module);
 void bind_encoder(nb::module_& module);

@@ -28,11 +28,6 @@ std::vector<Span> to_spans(const Spans& given) {
     return spans;
 }
 
-Text str_or_bytes(nb::handle given, bool takes_bytes) {
-    if (!takes_bytes || !PyBytes_Check(given.ptr())) return to_text(given);
-    return {PyBytes_AS_STRING(given.ptr()), size_t(PyBytes_GET_SIZE(given.ptr())), 0, false};
-}
-
 // A tuple keeps its strings alive, whatever other threads do meanwhile.
 std::vector<Text> read_texts(nb::handle given, bool takes_bytes) {
     if (nb::isinstance<Utf8Texts>(given)) return nb::cast<const Utf8Texts&>(given).texts;

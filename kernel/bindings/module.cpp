@@ -53,6 +53,7 @@ NB_MODULE(_kernel, module) {
     module.def("use_instruction_set", &simd::select);
     bind_enums(module);
     bind_steps(module);
+    bind_range_sets(module);
     bind_vocabulary(module);
     bind_models(module);
     bind_rows(module);

@@ -18,6 +18,4 @@ nb::object to_plain_array(const Values& values) {
     return array;
 }
 
-void bind_range_sets(nb::module_& module);
-
 }  // namespace tomak::bindings

@@ -1,6 +1,6 @@
 // The per-byte loops of reading a corpus. Texts stay UTF-8, and all that is odd is left to Python.
 #include "base/json_scanner.h"
-#include "bindings/convert.h"
+#include "bindings/utf8_texts.h"
 
 namespace tomak::bindings {
 namespace {
@@ -73,10 +73,7 @@ std::optional<nb::list> texts_of_lines(nb::tuple given, std::string field, const
 // The numbers of the texts that hold one of the tokens. A text may be a str, or bytes that are known to be UTF-8.
 std::vector<size_t> texts_holding(const AddedTokens& tokens, nb::tuple given) {
     std::vector<Text> texts;
-    for (nb::handle text : given)
-        texts.push_back(PyBytes_Check(text.ptr())
-                            ? Text{PyBytes_AS_STRING(text.ptr()), size_t(PyBytes_GET_SIZE(text.ptr())), 0, false}
-                            : to_text(text));
+    for (nb::handle text : given) texts.push_back(str_or_bytes(text, true));
     WithoutGil released;
     std::vector<size_t> rows;
     Buffer<u8> space;

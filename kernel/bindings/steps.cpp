@@ -51,12 +51,7 @@ void bind_steps(nb::module_& module) {
     nb::class_<CodeTable>(module, "CodeTable").def("__init__", [](CodeTable* self, Numbers starts, Numbers values) {
         new (self) CodeTable(view(starts), view(values));
     });
-    bind_range_sets(module);
     nb::class_<Automaton>(module, "Automaton")
-        .def("__init__",
-             [](Automaton* self, CodeTable classes, Numbers moves, Numbers starts) {
-                 new (self) Automaton(std::move(classes), view(moves), view(starts), view(starts), {});
-             })
         .def("__init__", [](Automaton* self, CodeTable classes, Numbers moves, Numbers starts, Numbers search_starts,
                             Numbers look_targets, Numbers outcomes) {
             new (self) Automaton(std::move(classes), view(moves), view(starts), view(search_starts),

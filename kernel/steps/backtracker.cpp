@@ -25,7 +25,7 @@ Backtracker::Backtracker(std::span<const u32> code, std::span<const u32> set_siz
         require(size <= flips.size() && std::ranges::is_sorted(flips.first(size)), "a regex has a malformed set");
         Set& set = sets_.emplace_back();
         set.flips.assign(flips.begin(), flips.begin() + size);
-        for (char32_t c = 0; c < set.low.size(); ++c) set.low[c] = set.search(c);
+        for (char32_t c = 0; c < set.low.size(); ++c) set.low[c] = range_set::holds(set.flips, c);
         flips = flips.subspan(size);
     }
     require(code_.back().op == Op::kMatch, "a regex has no end");

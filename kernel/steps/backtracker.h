@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/range_set.h"
 #include "steps/matches.h"
 
 namespace tomak {
@@ -56,8 +57,7 @@ class Backtracker {
         std::bitset<256> low;
         std::vector<u32> flips;
 
-        bool search(char32_t c) const { return (std::ranges::upper_bound(flips, u32{c}) - flips.begin()) & 1; }
-        bool holds(char32_t c) const { return c < 256 ? low[c] : search(c); }
+        bool holds(char32_t c) const { return c < 256 ? low[c] : range_set::holds(flips, c); }
     };
 
     class Search {

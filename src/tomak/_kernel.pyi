@@ -1,7 +1,7 @@
 from array import array
 from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
-from typing import Any, TypeAlias, TypeVar, overload
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -95,9 +95,6 @@ def holds(flips: array[int], numbers: array[int], /) -> bytes: ...
 def table_of_flags(starts: array[int], sets: list[tuple[array[int], int]], /) -> CodeTable: ...
 
 class Automaton:
-    @overload
-    def __init__(self, classes: CodeTable, moves: array[int], starts: array[int], /) -> None: ...
-    @overload
     def __init__(
         self,
         classes: CodeTable,

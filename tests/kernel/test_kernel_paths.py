@@ -105,8 +105,8 @@ def table(value):
     [
         lambda: _kernel.CodeTable(numbers(0, 9, 5), numbers(0, 0, 0)),
         lambda: _kernel.CodeTable(numbers(0, 0x110000), numbers(0, 0)),
-        lambda: _kernel.Automaton(table(1), numbers(0, 0), numbers(0, 0)),
-        lambda: _kernel.Automaton(table(0), numbers(0, 2), numbers(0, 0)),
+        lambda: _kernel.Automaton(table(1), numbers(0, 0), numbers(0, 0), numbers(0, 0), numbers(), numbers()),
+        lambda: _kernel.Automaton(table(0), numbers(0, 2), numbers(0, 0), numbers(0, 0), numbers(), numbers()),
         lambda: _kernel.map_step(table(3), numbers(), numbers()),
         lambda: _kernel.map_step(table(3), numbers(2), numbers(97)),
         lambda: _kernel.map_step(table(3), numbers(1), numbers(0x110000)),

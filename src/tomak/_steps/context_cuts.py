@@ -82,14 +82,14 @@ def _parted_triples(split: Split, classes: list[int]) -> list[tuple[Triples, Tri
 
     Each comes with the cuts that two characters already tell. Matches must be isolated, and found by an automaton.
     """
-    alphabet, targets, matches, starts, look_aheads = split.pattern.automaton
+    alphabet, targets, matches, starts, look_aheads = automaton = split.pattern.automaton
     start = starts[0][0]
     # The reasoning below leaves long look-aheads out. So it is applied where the first two characters lead
     # only to states that ignore them, and where the cut changes no outcome before it.
     ignores = [
         all(row == rows[0] for row in rows) and len(set(ends)) == 1 for rows, ends in zip(targets, matches, strict=True)
     ]
-    if {*starts[0], *starts[1]} != {start} or any(matches[start]) or not ignores[start]:
+    if automaton.first_states != {start} or any(matches[start]) or not ignores[start]:
         return []
     simple = [all(row[x] == rows[0][x] and ignores[row[x]] for rows in targets for row in rows) for x in classes]
     unseen, known = (

@@ -55,11 +55,11 @@ def unseen_from_the_left(look_aheads: LookAheads) -> list[Mask]:
 
 
 def edges_of_automaton(automaton: Automaton) -> MatchEdges:
-    alphabet, targets, matches, starts, look_aheads = automaton
+    alphabet, targets, matches, _, look_aheads = automaton
     classes, end = range(alphabet.size), alphabet.size
     dies = [[mask_of([target == DEAD for target in row[:end]]) for row in rows] for rows in targets]
-    first_rows = [row for start in {*starts[0], *starts[1]} for row in targets[start]]
-    may_be_empty = any(any(matches[start]) for start in {*starts[0], *starts[1]})
+    first_rows = [row for start in automaton.first_states for row in targets[start]]
+    may_be_empty = any(any(matches[start]) for start in automaton.first_states)
     always_matching = [covers(in_all(rows), below(end + 1)) for rows in matches]
     at_text_end = look_aheads.outcomes[TEXT_END]
     return MatchEdges(

@@ -131,9 +131,9 @@ class Split(_Search):
             self.behavior == "isolated" or (self.behavior == "removed" and self.invert)
         ):
             return None
-        alphabet, targets, matches, starts, _ = self.pattern.automaton
+        alphabet, targets, matches, starts, _ = automaton = self.pattern.automaton
         start, numbers = starts[0][0], members(classes)
-        if len(targets[start]) > 1 or {*starts[0], *starts[1]} != {start} or matches[start][0] or not classes:
+        if len(targets[start]) > 1 or automaton.first_states != {start} or matches[start][0] or not classes:
             return None
         living = {rows[0][x] for rows in targets for x in numbers} - {DEAD}
         always_ending = in_all(matches[state][0] for state in living)

@@ -98,7 +98,7 @@ class Job(NamedTuple):
         )
 
     def is_native(self) -> bool:
-        return all(stage.native for stage in self.tokenizer.program.encoder(self._options()).stages)
+        return self.tokenizer.program.encoder(self._options()).is_native
 
     def _late_break(self, text: str) -> int | None:
         """A place, near the end if there is one, where the text can be parted without changing its ids."""

@@ -33,10 +33,10 @@ class Encoder:
         self._model, self._is_random = pipeline.model, pipeline.model.is_random()
         # Once for a model, so that a change to the pipeline stays cheap.
         self._model.remembered("learned", lambda: self.native.learn_common_words(resources.threads_for_loading()))
-        is_native = all(stage.native for stage in self.stages)
-        self._count_threads = resources.thread_count if is_native else lambda: 1
+        self.is_native = all(stage.native for stage in self.stages)
+        self._count_threads = resources.thread_count if self.is_native else lambda: 1
         # Offsets can wait until they are asked for only if a second run gives the same tokens.
-        self.repeatable = is_native and not self._is_random
+        self.repeatable = self.is_native and not self._is_random
         self.token = _TokenTexts(self._model.kernel_vocabulary, compiler.spellings).__getitem__
 
     def run(

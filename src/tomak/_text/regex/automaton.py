@@ -47,6 +47,10 @@ class Automaton(NamedTuple):
     starts: list[list[int]]  # by whether `\G` holds, and the class before; the last is the start of the text
     look_aheads: LookAheads
 
+    @property
+    def first_states(self) -> set[int]:
+        return {*self.starts[0], *self.starts[1]}
+
 
 class _State(NamedTuple):
     threads: tuple[int, ...]
