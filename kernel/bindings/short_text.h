@@ -3,7 +3,7 @@
 
 #include "bindings/cpython_types.h"
 #include "bindings/pool.h"
-#include "encode/id_pass.h"
+#include "encode/pass.h"
 
 namespace tomak::bindings {
 
@@ -76,7 +76,7 @@ struct ShortText {
         std::optional<WithoutGil> released;
         if (text.size >= kWorthReleasing) released.emplace();
         worker.out.clear();
-        IdPass pass(encoder->encoder, worker);
+        Pass pass(encoder->encoder, worker);
         pass.add(before);
         pass.add_start(text, budget);
         pass.settle();

@@ -5,8 +5,7 @@
 #include <shared_mutex>
 
 #include "base/parallel.h"
-#include "encode/alignment_pass.h"
-#include "encode/id_pass.h"
+#include "encode/pass.h"
 
 namespace tomak {
 namespace {
@@ -91,11 +90,11 @@ class Collector {
     size_t next_ = 0;
 };
 
-// Both fill worker.out, and set the ends of the rows as positions in it.
+// Fills worker.out, and sets the ends of the rows as positions in it.
 void encode_task(const Encoder& encoder, std::span<const Text> texts, Cursor start, Cursor stop,
                  const BatchOptions& options, i64* ends, Worker& worker) {
     bool limited = options.enough != SIZE_MAX;
-    IdPass pass(encoder, worker);
+    Pass pass(encoder, worker, options.detail);
     for (auto [row, at] = start; row < stop.row || at < stop.at; ++row, at = 0) {
         worker.tokens.random.state = mix(options.seed, row);
         Text text = texts[row].slice(at, row == stop.row ? stop.at : texts[row].size);
@@ -103,18 +102,9 @@ void encode_task(const Encoder& encoder, std::span<const Text> texts, Cursor sta
         limited ? pass.add_start(text, options.enough) : pass.add(text);
         if (row == stop.row) break;
         pass.add(options.after);
-        pass.mark(ends[row]);
+        pass.end_row(ends[row]);
     }
     pass.settle();
-}
-
-void align_task(const Encoder& encoder, std::span<const Text> texts, Cursor start, Cursor stop,
-                const BatchOptions& options, i64* ends, Worker& worker) {
-    for (size_t row = start.row; row < stop.row; ++row) {
-        worker.tokens.random.state = mix(options.seed, row);
-        align(encoder, texts[row], options.detail, worker);
-        ends[row] = worker.out.size() / kAlignmentWidth;
-    }
 }
 
 }  // namespace
@@ -173,8 +163,7 @@ Rows encode_batch(const Encoder& encoder, std::span<const Text> texts, const Bat
         Worker& worker = *workers[thread];
         worker.out.clear();
         worker.spellings.clear();
-        (aligned ? align_task : encode_task)(encoder, texts, cursors[task], cursors[task + 1], options,
-                                             rows.starts.data() + 1, worker);
+        encode_task(encoder, texts, cursors[task], cursors[task + 1], options, rows.starts.data() + 1, worker);
         sizes[task] = worker.out.size() / rows.width;
         spellings[task].swap(worker.spellings);
         if (options.keep_ids) collector.add(task, worker.out);

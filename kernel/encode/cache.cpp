@@ -162,20 +162,20 @@ void Handle::replace(Shared& shared, size_t size) {
     }
 }
 
-Values Handle::promote(Key key, const u8* chunk, size_t size, bool may_narrow) {
+Values Handle::promote(Key key, const u8* chunk, size_t size) {
     Values values = find_in(older_, key, chunk, size);
     if (!values.data) return values;
     u32 copy[16 * kLongestChunk];
     for (size_t at = 0; at < values.count; ++at)
         copy[at] = values.is_narrow ? load<u16>(values.narrow() + at) : load<u32>(values.wide() + at) & (kIdLimit - 1);
-    insert(key, chunk, size, {copy, values.count}, may_narrow);
+    insert(key, chunk, size, {copy, values.count});
     return values;
 }
 
-void Handle::insert(Key key, const u8* chunk, size_t size, std::span<const u32> values, bool may_narrow) {
+void Handle::insert(Key key, const u8* chunk, size_t size, std::span<const u32> values) {
     if (!accepting_ || size > kLongestChunk || values.size() > 16 * kLongestChunk) return;
     u64 count = values.size(), first, last;
-    bool narrow = may_narrow && count > kInline && fit_16_bits(values);
+    bool narrow = count > kInline && fit_16_bits(values);
     u64 form = narrow ? Entry::kNarrow : 0;
     size_t space = 0;
     if (size <= kLongestKey && count <= (narrow ? kInlineNarrow : kInline)) {

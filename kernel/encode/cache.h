@@ -70,6 +70,7 @@ struct Values {
 
     const u32* wide() const { return static_cast<const u32*>(data); }
     const u16* narrow() const { return static_cast<const u16*>(data); }
+    void visit(auto read) const { is_narrow ? read(std::span(narrow(), count)) : read(std::span(wide(), count)); }
     size_t bytes() const { return size_t{count} << (is_narrow ? 1 : 2); }
 };
 
@@ -128,13 +129,13 @@ class Handle {
         __builtin_prefetch(entry->distance(key) ? entry + 1 : reinterpret_cast<const Entry*>(entry->word(0)));
     }
 
-    Values find(Key key, const u8* chunk, size_t size, bool may_narrow) {
+    Values find(Key key, const u8* chunk, size_t size) {
         Values values = find_in(view_, key, chunk, size);
-        return values.data || !older_.entries ? values : promote(key, chunk, size, may_narrow);
+        return values.data || !older_.entries ? values : promote(key, chunk, size);
     }
 
     // Values are below kIdLimit.
-    void insert(Key key, const u8* chunk, size_t size, std::span<const u32> values, bool may_narrow);
+    void insert(Key key, const u8* chunk, size_t size, std::span<const u32> values);
 
     // Text chosen to collide costs misses, never long searches.
     static constexpr size_t kProbes = 24;
@@ -159,7 +160,7 @@ class Handle {
         return {};
     }
 
-    Values promote(Key key, const u8* chunk, size_t size, bool may_narrow);
+    Values promote(Key key, const u8* chunk, size_t size);
     void take(std::shared_ptr<Table> table);
     void replace(Shared& shared, size_t size);
 

@@ -62,11 +62,11 @@ class Encoder {
     // Whether a chunk's tokens may depend on what was encoded before it.
     bool needs_order() const { return needs_order_; }
 
-    // The model, if the id pass may cut within words.
+    // The model, if the pass may cut within words.
     const Model* model_for_inner_cuts() const { return inner_cuts_.allowed ? parts_.model.get() : nullptr; }
     // What a chunk must know of its two bounds, either of which may be an inner cut.
-    cache::Edges edges(u32 begin, u32 end) const {
-        bool in_word = (begin & Cutter::kInner) && inner_cuts_.minds_start,
+    cache::Edges edges(u32 begin, u32 end, bool counts_words) const {
+        bool in_word = (begin & Cutter::kInner) && (inner_cuts_.minds_start | counts_words),
              unfinished = (end & Cutter::kInner) && inner_cuts_.minds_end;
         return {u8(in_word * u8(Place::kInWord) | unfinished * cache::Edges::kUnfinished)};
     }

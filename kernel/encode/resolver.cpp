@@ -25,7 +25,7 @@ void Resolver::end_segment(size_t begin) {
 
 bool Resolver::find(Chunk& chunk) const {
     if (detail_ == Detail::kSpellings) return false;
-    chunk.values = cache_.find(chunk.key, chunk.text, chunk.size, detail_ == Detail::kIds);
+    chunk.values = cache_.find(chunk.key, chunk.text, chunk.size);
     return chunk.values.data;
 }
 
@@ -52,20 +52,18 @@ void Resolver::resolve_alone(Chunk& chunk) {
         worker_.spellings.emplace_back(worker_.out.size() / kAlignmentWidth + at, std::move(text));
 }
 
-// For a chunk that the model is unsure of alone. Its ids are what the start of its word gains by it.
+// For a chunk that the model is unsure of alone. Its values are what the start of its word gains by it.
 void Resolver::resolve_with_its_word(Chunk& chunk) {
-    const u8* start = chunk.text - chunk.word_distance;
+    Buffer<u32>& values = detail_ == Detail::kIds ? worker_.tokens.ids : worker_.values;
     size_t counts[2];
     for (bool with_chunk : {false, true}) {
-        StepBuffer& buffer = worker_.gathered;
-        encoder_.run_steps(start, chunk.word_distance + with_chunk * chunk.size, chunk.word_place, false, buffer);
-        worker_.tokens.start(false, false);
-        worker_.token_ends.resize(buffer.pieces.size());
-        encoder_.parts().model->encode_all(buffer.chars.data(), buffer.pieces, worker_.token_ends.data(),
-                                           worker_.tokens);
-        counts[with_chunk] = worker_.tokens.ids.size();
+        std::span text(chunk.text - chunk.word_distance, chunk.text + with_chunk * chunk.size);
+        encoder_.run_steps(text.data(), text.size(), chunk.word_place, detail_ != Detail::kIds, worker_.gathered);
+        run_model();
+        if (detail_ != Detail::kIds) values.clear(), write_moves(0, worker_.gathered.pieces.size(), text);
+        counts[with_chunk] = values.size();
     }
-    chunk.values = {worker_.tokens.ids.data() + counts[0], u32(counts[1] - counts[0])};
+    chunk.values = {values.data() + counts[0], u32(counts[1] - counts[0])};
 }
 
 // A new word tends to come again at once.
@@ -105,19 +103,17 @@ void Resolver::encode_misses() {
         miss.pieces_end = all.pieces.size();
     }
 
+    run_model();
     Tokens& tokens = worker_.tokens;
-    Buffer<u32>&out = worker_.out, &ends = worker_.token_ends;
-    tokens.start(detail_ != Detail::kIds, detail_ == Detail::kSpellings);
-    tokens.history = {out.data() + std::min(worker_.history_start, out.size()), out.end()};
-    tokens.history_stride = width();
-    ends.resize(1 + all.pieces.size());
-    ends[0] = 0;
-    encoder_.parts().model->encode_all(all.chars.data(), all.pieces, ends.data() + 1, tokens);
     if (detail_ == Detail::kIds) {
-        for (Worker::Miss& miss : worker_.misses) miss.values_end = ends[miss.pieces_end];
+        for (Worker::Miss& miss : worker_.misses) miss.values_end = worker_.token_ends[miss.pieces_end];
         worker_.values.swap(tokens.ids);
     } else {
-        write_alignments();
+        worker_.values.clear();
+        for (size_t first = 0; Worker::Miss& miss : worker_.misses) {
+            write_moves(std::exchange(first, miss.pieces_end), miss.pieces_end, {miss.chunk->text, miss.chunk->size});
+            miss.values_end = worker_.values.size();
+        }
     }
 
     bool lasting = encoder_.parts().repeatable && detail_ != Detail::kSpellings && !tokens.provisional;
@@ -134,37 +130,42 @@ void Resolver::encode_misses() {
             continue;
         }
         chunk->values = {values.data(), u32(values.size())};
-        if (lasting) cache_.insert(chunk->key, chunk->text, chunk->size, values, detail_ == Detail::kIds);
+        if (lasting) cache_.insert(chunk->key, chunk->text, chunk->size, values);
     }
 }
 
-void Resolver::write_alignments() {
+// On all of worker.gathered. A piece's tokens begin at its place in worker.token_ends.
+void Resolver::run_model() {
     const StepBuffer& all = worker_.gathered;
+    Tokens& tokens = worker_.tokens;
+    Buffer<u32>&out = worker_.out, &ends = worker_.token_ends;
+    tokens.start(detail_ != Detail::kIds, detail_ == Detail::kSpellings);
+    tokens.history = {out.data() + std::min(worker_.history_start, out.size()), out.end()};
+    tokens.history_stride = width();
+    ends.resize(1 + all.pieces.size());
+    ends[0] = 0;
+    encoder_.parts().model->encode_all(all.chars.data(), all.pieces, ends.data() + 1, tokens);
+}
+
+// Appends to worker.values the moves from the start of `text` to its end, through the tokens of its pieces.
+void Resolver::write_moves(size_t first_piece, size_t pieces_end, std::span<const u8> text) {
     const Tokens& tokens = worker_.tokens;
-    Buffer<u32>& values = worker_.values;
-    values.clear();
-    u32* to = values.room(kHeaderSize * worker_.misses.size() + kAlignmentWidth * tokens.ids.size());
-    u32 first = 0, token = 0;
-    for (Worker::Miss& miss : worker_.misses) {
-        const Piece* pieces = all.pieces.data() + first;
-        u32 words = miss.pieces_end - first;
-        to[kChars] = utf8::count(miss.chunk->text, miss.chunk->text + miss.chunk->size);
-        to[kWords] = words;
-        to[kStartsInText] = words && pieces[0].added == kNone;
-        to[kEndsInText] = words && pieces[words - 1].added == kNone;
-        to += kHeaderSize;
-        for (u32 word = 0; word < words; ++word)
-            for (const Span* spans = all.spans.data() + pieces[word].begin;
-                 token < worker_.token_ends[first + word + 1]; ++token) {
-                *to++ = tokens.ids[token];
-                *to++ = spans[tokens.spans[token].begin].begin;
-                *to++ = spans[tokens.spans[token].end - 1].end;
-                *to++ = word;
-            }
-        values.end_at(to);
-        miss.values_end = values.size();
-        first = miss.pieces_end;
+    u32 done = 0;
+    for (size_t at = first_piece; at < pieces_end; ++at) {
+        Piece piece = worker_.gathered.pieces[at];
+        Move::Word word = at == first_piece ? Move::kNewUnlessOpen : Move::kNewAndOpen;
+        if (encoder_.parts().cuts_part_words || piece.added != kNone) word = Move::kNew;
+        if (piece.lacks_start) word = Move::kSame;
+        const Span* spans = worker_.gathered.spans.data() + piece.begin;
+        for (u32 token = worker_.token_ends[at]; token < worker_.token_ends[at + 1]; ++token) {
+            u32 begin = spans[tokens.spans[token].begin].begin, end = spans[tokens.spans[token].end - 1].end;
+            Move{tokens.ids[token], begin - done, end - begin, word}.write(worker_.values);
+            done = end, word = Move::kSame;
+        }
+        if (word != Move::kSame) Move{kNone, 0, 0, word}.write(worker_.values);  // a word with no tokens counts too
     }
+    u32 left = utf8::count(text.data(), text.data() + text.size()) - done;
+    if (left) Move{kNone, left, 0, Move::kSame}.write(worker_.values);
 }
 
 }  // namespace tomak

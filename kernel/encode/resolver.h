@@ -8,9 +8,6 @@
 
 namespace tomak {
 
-// A chunk's alignment begins with these numbers, and goes on with its tokens.
-enum AlignmentHeader { kChars, kWords, kStartsInText, kEndsInText, kHeaderSize };
-
 class Resolver {
   public:
     Resolver(const Encoder& encoder, Worker& worker, Detail detail)
@@ -50,8 +47,10 @@ class Resolver {
     size_t begin_segment(Guard guard);
     void end_segment(size_t begin);
 
-  private:
+    // How many numbers each token has in worker.out.
     size_t width() const { return detail_ == Detail::kIds ? 1 : kAlignmentWidth; }
+
+  private:
     void refresh() { cache_.refresh(detail_ == Detail::kIds ? encoder_.caches().ids : encoder_.caches().alignments); }
     bool find(Chunk& chunk) const;
     void resolve_together();
@@ -60,7 +59,8 @@ class Resolver {
     void note_miss(Chunk& chunk);
     void gather(const Chunk& chunk);
     void encode_misses();
-    void write_alignments();
+    void run_model();
+    void write_moves(size_t first_piece, size_t pieces_end, std::span<const u8> text);
 
     const Encoder& encoder_;
     Worker& worker_;

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "encode/cache.h"
+#include "encode/moves.h"
 #include "models/model.h"
 
 namespace tomak {
 
-// How much is reported about each token. An alignment has four numbers a token: id, begin, end and word.
+// How much is reported about each token.
 enum class Detail { kIds, kAlignment, kSpellings };
-constexpr size_t kAlignmentWidth = 4;
 using Spellings = std::vector<std::pair<size_t, std::u32string>>;
 
 // The raw text between two safe cuts.
@@ -17,7 +17,7 @@ struct Chunk {
     const u8* text;
     u32 size;
     u32 position = 0;        // in the output of the pass that made it
-    cache::Values values{};  // its ids or its alignment, once they are known; an alignment is never narrow
+    cache::Values values{};  // its ids or its moves, once they are known
     // After an inner cut: how many bytes back the last other cut lies, and the place there.
     u16 word_distance = 0;
     Place word_place = Place::kInside;
@@ -36,7 +36,7 @@ struct Worker {
 
     cache::Handle id_cache, alignment_cache;
 
-    // For the passes.
+    // For the pass.
     Buffer<u8> utf8;
     Buffer<u32> hits;
     Buffer<Chunk> chunks;

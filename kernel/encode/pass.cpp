@@ -1,4 +1,4 @@
-#include "encode/id_pass.h"
+#include "encode/pass.h"
 
 namespace tomak {
 namespace {
@@ -38,30 +38,42 @@ void append_exactly(const Id* ids, size_t count, Buffer<u32>& out) {
     out.end_at(to + count);
 }
 
-void append(cache::Values ids, Buffer<u32>& out) {
-    ids.is_narrow ? append_exactly(ids.narrow(), ids.count, out) : append_exactly(ids.wide(), ids.count, out);
-}
-
 }  // namespace
 
-IdPass::IdPass(const Encoder& encoder, Worker& worker)
-    : encoder_(encoder), worker_(worker), resolver_(encoder, worker, Detail::kIds) {
+Pass::Pass(const Encoder& encoder, Worker& worker, Detail detail)
+    : encoder_(encoder), worker_(worker), detail_(detail), resolver_(encoder, worker, detail) {
     worker.utf8.clear();
     worker.hits.clear();
     worker.marks.clear();
 }
 
-void IdPass::add(Text text) {
+void Pass::add(Text text) {
     // The chunks that are set aside point into this buffer, so it must not move.
     Buffer<u8>& utf8 = worker_.utf8;
     if (utf8.size() + text.room_for_utf8() > kTextSpace) settle(), utf8.clear();
     if (utf8.empty()) utf8.room(kTextSpace);
+    const u8* done = nullptr;
     encoder_.for_each_segment(
-        text, utf8, [&](auto... segment) { add_segment(segment...); },
-        [&](const u8*, const u8*, u32 id) { worker_.hits.push(id); });
+        text, utf8,
+        [&](const u8* segment, size_t size, auto... rest) {
+            add_segment(segment, size, rest...), done = segment + size;
+        },
+        [&](const u8* left, const u8* right, u32 id) { add_token(left, right, std::exchange(done, right), id); });
 }
 
-void IdPass::add_start(Text text, size_t enough) {
+// An added token may take spaces that the one before it took too, and so begin before `done`.
+void Pass::add_token(const u8* left, const u8* right, const u8* done, u32 id) {
+    if (detail_ == Detail::kIds) return worker_.hits.push(id);
+    if (detail_ == Detail::kSpellings) {
+        settle();
+        worker_.spellings.emplace_back(worker_.out.size() / kAlignmentWidth,
+                                       utf8::decode({reinterpret_cast<const char*>(left), size_t(right - left)}));
+    }
+    u32 back = done && left < done ? utf8::count(left, done) : 0;
+    Move{id, -back, u32(utf8::count(left, right)), Move::kNew}.write(worker_.hits);
+}
+
+void Pass::add_start(Text text, size_t enough) {
     auto likely_enough = [&](size_t ids) { return 4 * std::min(ids, text.size) + 32; };
     if (text.size <= likely_enough(enough)) return add(text);
     settle();
@@ -73,15 +85,18 @@ void IdPass::add_start(Text text, size_t enough) {
     }
 }
 
-void IdPass::add_segment(const u8* segment, size_t size, Place place, Guard guard) {
+void Pass::add_segment(const u8* segment, size_t size, Place place, Guard guard) {
     size_t begin = 0;
     if (encoder_.needs_order()) settle(), begin = resolver_.begin_segment(guard);
     word_start_ = 0, segment_place_ = place;
+    bool spells = detail_ == Detail::kSpellings;  // which the cache cannot
     encoder_.parts().cutter.for_each_window(
-        segment, size, encoder_.model_for_inner_cuts(), [&](const u32* bounds, size_t count, bool marked) {
-            if (count && place != Place::kInside) {
-                u8 edges = encoder_.edges(0, *++bounds).bits | u8(std::exchange(place, Place::kInside));
-                resolver_.add(segment, *bounds & ~Cutter::kInner, {edges}, worker_.hits.size()), --count;
+        segment, size, spells ? nullptr : encoder_.model_for_inner_cuts(),
+        [&](const u32* bounds, size_t count, bool marked) {
+            for (; count && (spells || place != Place::kInside); ++bounds, --count) {
+                u8 edges = encoder_.edges(0, bounds[1], false).bits | u8(std::exchange(place, Place::kInside));
+                u32 chunk_size = (bounds[1] & ~Cutter::kInner) - bounds[0];
+                resolver_.add(segment + bounds[0], chunk_size, {edges}, worker_.hits.size());
             }
             if (marked)
                 simd::tuned([&] { look_up<true>(segment, bounds, count); });
@@ -93,14 +108,16 @@ void IdPass::add_segment(const u8* segment, size_t size, Place place, Guard guar
 }
 
 template <bool marked>
-void IdPass::look_up(const u8* text, const u32* bounds, size_t count) {
+void Pass::look_up(const u8* text, const u32* bounds, size_t count) {
     struct Probe {
         cache::Key key;
         const cache::Entry* line;
     } probes[Cutter::kWindow + 1];
     const cache::Handle::View view = resolver_.view();
     auto bound = [&](size_t i) { return marked ? bounds[i] & ~Cutter::kInner : bounds[i]; };
-    auto edges = [&](size_t i) { return marked ? encoder_.edges(bounds[i], bounds[i + 1]) : cache::Edges{}; };
+    auto edges = [&, counts_words = detail_ != Detail::kIds](size_t i) {
+        return marked ? encoder_.edges(bounds[i], bounds[i + 1], counts_words) : cache::Edges{};
+    };
     auto ask = [&](size_t i) {
         cache::Key key = probes[i].key = cache::Key::of_short(text + bound(i), bound(i + 1) - bound(i)).with(edges(i));
         __builtin_prefetch(probes[i].line = view.line(key));
@@ -146,22 +163,36 @@ void IdPass::look_up(const u8* text, const u32* bounds, size_t count) {
     worker_.hits.end_at(hits + hit_count);
 }
 
-void IdPass::settle() {
-    Buffer<u32>&hits = worker_.hits, &out = worker_.out;
+void Pass::settle(auto write_hits, auto write_chunk) {
+    Buffer<u32>& hits = worker_.hits;
     const Worker::Mark* mark = worker_.marks.begin();
     size_t hits_done = 0, chunks_done = 0;
-    auto copy_hits_up_to = [&](size_t end) {
-        for (; mark < worker_.marks.end() && mark->chunks == chunks_done; ++mark)
-            *mark->position = out.size() + mark->hits - hits_done;
-        append_padded(hits.data() + hits_done, end - hits_done, out);
+    auto write_up_to = [&](size_t end) {
+        write_hits(std::span<const u32>(hits.data() + hits_done, end - hits_done));
         hits_done = end;
     };
+    auto reach = [&](size_t end) {
+        for (; mark < worker_.marks.end() && mark->chunks == chunks_done; ++mark) {
+            write_up_to(mark->hits);
+            *mark->position = worker_.out.size() / resolver_.width();
+            reader_ = {};
+        }
+        write_up_to(end);
+    };
     hits.room(16);
-    resolver_.resolve([&](const Chunk& chunk) { copy_hits_up_to(chunk.position); },
-                      [&](const Chunk& chunk) { append(chunk.values, out), ++chunks_done; });
-    copy_hits_up_to(hits.size());
+    resolver_.resolve([&](const Chunk& chunk) { reach(chunk.position); },
+                      [&](const Chunk& chunk) { chunk.values.visit(write_chunk), ++chunks_done; });
+    reach(hits.size());
     hits.clear();
     worker_.marks.clear();
+}
+
+void Pass::settle() {
+    Buffer<u32>& out = worker_.out;
+    auto add_up = [&](auto moves) { reader_.read(moves, out); };
+    if (detail_ != Detail::kIds) return settle(add_up, add_up);
+    settle([&](auto ids) { append_padded(ids.data(), ids.size(), out); },
+           [&](auto ids) { append_exactly(ids.data(), ids.size(), out); });
 }
 
 }  // namespace tomak
