@@ -13,6 +13,7 @@
 
 #include <functional>
 
+#include "base/parallel.h"
 #include "bindings/gil.h"
 #include "encode/encoder.h"
 #include "models/bpe/merges.h"
@@ -63,6 +64,11 @@ nb::object call(nb::handle function, const Arguments&... arguments) {
     return in_python([&] { return function(arguments...); });
 }
 
+// Held while a large table is built, which may be on a new thread.
+struct Building : WithoutGil {
+    Building() { prepare_to_throw(); }
+};
+
 // Raises one of the classes of tomak.errors.
 [[noreturn]] void raise(const char* error, nb::handle message);
 
@@ -81,30 +87,6 @@ inline Text to_text(nb::handle string) {
 
 std::u32string to_chars(nb::handle string);
 inline nb::object to_str(Chars chars) { return checked(PyUnicode_FromKindAndData(4, chars.data(), chars.size())); }
-
-// Ids and most offsets are small, so their objects are made once. Without a GIL they are not, since threads would
-// contend for their reference counts.
-inline PyObject* known_ints[kHasGil ? 1 << 18 : 1];
-
-constexpr size_t kIntsAhead = 64;  // a short list has too few other reads to hide the wait for them
-
-// For prefetching alone: it may be null, or another number.
-inline PyObject* const& known_int(u32 value) { return known_ints[value % std::size(known_ints)]; }
-
-// A new reference.
-inline PyObject* new_int(u32 value) {
-    if (!kHasGil || value >= std::size(known_ints)) return checked(PyLong_FromUnsignedLong(value)).release().ptr();
-    if (!known_ints[value]) [[unlikely]]
-        known_ints[value] = checked(PyLong_FromUnsignedLong(value)).release().ptr();
-    return Py_NewRef(known_ints[value]);
-}
-
-inline nb::object to_list(const u32* values, size_t count, size_t stride = 1) {
-    for (size_t i = 0; i < std::min(count, kIntsAhead); ++i) __builtin_prefetch(known_int(values[i * stride]));
-    nb::object list = checked(PyList_New(count));
-    for (size_t i = 0; i < count; ++i) PyList_SET_ITEM(list.ptr(), i, new_int(values[i * stride]));
-    return list;
-}
 
 // Lets Ctrl-C through a few times a second. It is called without the GIL, on the calling thread.
 std::function<void()> signal_poller();

@@ -1,6 +1,5 @@
-#include "output/decoder.h"
-
-#include "bindings/ids.h"
+#include "bindings/numbers.h"
+#include "bindings/quick_decoder.h"
 
 namespace tomak::bindings {
 namespace {
@@ -40,26 +39,18 @@ void read_ids(nb::handle given, Buffer<u32>& ids) {
     }
 }
 
-struct Decoding {
+}  // namespace
+
+Buffer<u8> decode_any(const Decoder& decoder, nb::handle given, bool skip_special) {
     Buffer<u32> ids;
     Buffer<u8> bytes;
-
-    const char* run(const Decoder& decoder, nb::handle given, bool skip_special) {
-        read_ids(given, ids);
-        bytes.clear();
-        bytes.room(1);
-        std::optional<WithoutGil> released;
-        if (ids.size() >= 1 << 14) released.emplace();
-        decoder.decode({ids.data(), ids.size()}, skip_special, bytes);
-        return reinterpret_cast<char*>(bytes.data());
-    }
-    nb::object text(const Decoder& decoder, nb::handle given, bool skip_special, const char* errors) {
-        const char* data = run(decoder, given, skip_special);
-        return checked(PyUnicode_DecodeUTF8(data, bytes.size(), errors));
-    }
-};
-
-}  // namespace
+    read_ids(given, ids);
+    bytes.room(1);
+    std::optional<WithoutGil> released;
+    if (ids.size() >= 1 << 14) released.emplace();
+    decoder.decode(ids, skip_special, bytes);
+    return bytes;
+}
 
 void bind_decoder(nb::module_& module) {
     module.def(
@@ -90,26 +81,10 @@ void bind_decoder(nb::module_& module) {
         .def(
             "bytes",
             [](const Decoder& self, nb::handle ids, bool skip_special) {
-                Decoding decoding;
-                const char* data = decoding.run(self, ids, skip_special);
-                return nb::bytes(data, decoding.bytes.size());
+                Buffer<u8> bytes = decode_any(self, ids, skip_special);
+                return nb::bytes(bytes.data(), bytes.size());
             },
-            nb::arg().none(), nb::arg())
-        .def(
-            "text",
-            [](const Decoder& self, nb::handle ids, bool skip_special, const char* errors) {
-                return Decoding().text(self, ids, skip_special, errors);
-            },
-            nb::arg().none(), nb::arg(), nb::arg())
-        .def("texts", [](const Decoder& self, nb::tuple rows, bool skip_special, const char* errors) {
-            Decoding decoding;
-            nb::list texts;
-            for (nb::handle ids : rows) {
-                texts.append(decoding.text(self, ids, skip_special, errors));
-                if (PyErr_CheckSignals() < 0) throw nb::python_error();
-            }
-            return texts;
-        });
+            nb::arg().none(), nb::arg());
 }
 
 }  // namespace tomak::bindings

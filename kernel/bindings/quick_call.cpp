@@ -17,13 +17,10 @@ struct Answer {
         std::vector<u32> after;
 
         nb::object list(size_t size) const {
-            nb::object values = checked(PyList_New(size));
-            for (size_t at = 0, stop = size - after.size(); at < size; ++at)
-                PyList_SET_ITEM(values.ptr(), at,
-                                new_int(at < before.size() ? before[at]
-                                        : at < stop        ? within
-                                                           : after[at - stop]));
-            return values;
+            size_t stop = size - after.size();
+            return make_list(size, [&](size_t at) {
+                return new_int(at < before.size() ? before[at] : at < stop ? within : after[at - stop]);
+            });
         }
     };
     std::vector<nb::handle> keywords;  // names, then values
@@ -106,11 +103,10 @@ nb::object answer_batch(const Answer& answer, PyObject* given, nb::handle result
 // Answers `tokenizer(text, **keywords)`, or `tokenizer.encode` if `result` is None and not the class of results.
 // `prepare(**keywords)` is asked once for each set of keywords. It gives None, or an Answer's other fields.
 // `watched` is a list that the answers depend on, and that users may change in place.
-QuickCall quick_call(nb::type_object kind, nb::handle result, nb::callable prepare, nb::list watched) {
-    LazyEncoding::check(kind);
+QuickCall quick_call(nb::handle result, nb::callable prepare, nb::list watched) {
     nb::list kept;
     nb::object as_it_was = checked(PySequence_List(watched.ptr()));
-    for (nb::handle object : std::initializer_list<nb::handle>{kind, result, prepare, watched, as_it_was})
+    for (nb::handle object : std::initializer_list<nb::handle>{result, prepare, watched, as_it_was})
         kept.append(object);
     auto answers = std::make_shared<Answers>();
 
@@ -149,7 +145,7 @@ QuickCall quick_call(nb::type_object kind, nb::handle result, nb::callable prepa
     };
 
     return {kept,
-            [=, kind = nb::handle(kind), watched = watched.ptr(),
+            [=, watched = watched.ptr(),
              as_it_was = as_it_was.ptr()](Arguments arguments) -> nb::object {
                 if (arguments.count != 1) return {};
                 PyObject* given = arguments.values[0];
@@ -166,9 +162,8 @@ QuickCall quick_call(nb::type_object kind, nb::handle result, nb::callable prepa
                 if (ids.size() > answer->longest) return {};
                 if (result.is_none()) return answer->list(ids);
 
-                nb::list rows;
-                rows.append(answer->way->encoding(kind, ids, given));
                 nb::dict data;
+                nb::object rows = checked(PyMethod_New(answer->way->encodings.ptr(), given));
                 data[nb::handle(input_ids)] = to_list(ids.data(), ids.size());
                 for (const Answer::Column& column : answer->columns) data[column.name] = column.list(ids.size());
                 return make_result(result, data, rows);
@@ -179,7 +174,7 @@ QuickCall quick_call(nb::type_object kind, nb::handle result, nb::callable prepa
 
 void bind_quick_call(nb::module_& module) {
     input_ids = interned("input_ids"), data_name = interned("data"), rows_name = interned("_encodings");
-    module.def("quick_call", &quick_call, nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
+    module.def("quick_call", &quick_call, nb::arg().none(), nb::arg(), nb::arg());
 }
 
 }  // namespace tomak::bindings

@@ -1,6 +1,6 @@
 // An Encoding's look-ups between characters, tokens and words. Programs make one for each character or token.
 #include "base/flat_map.h"
-#include "bindings/ids.h"
+#include "bindings/numbers.h"
 #include "bindings/shortcut.h"
 
 namespace tomak::bindings {

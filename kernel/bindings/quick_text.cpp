@@ -2,32 +2,14 @@
 #include <bitset>
 
 #include "bindings/cpython_types.h"
-#include "bindings/ids.h"
+#include "bindings/numbers.h"
 #include "bindings/shortcut.h"
-#include "output/decoder.h"
+#include "bindings/quick_decoder.h"
 
 namespace tomak::bindings {
 namespace {
 
 PyObject* skip_keyword;
-
-// A str for each id, made when it is first asked for, or each time if there is no GIL. Strings take part in no cycles.
-class Strings {
-  public:
-    template <class Make>
-    nb::object get(u32 id, Make make) {
-        if (!kHasGil) return make();
-        if (id >= strings_.size()) strings_.resize(std::bit_ceil(size_t{id} + 1));
-        if (!strings_[id].is_valid()) {
-            nb::object made = make();
-            strings_[id] = std::move(made);
-        }
-        return strings_[id];
-    }
-
-  private:
-    std::vector<nb::object> strings_;
-};
 
 // Rules out most ids and texts as added tokens, in less time than a search of their dicts takes.
 class AddedFilter {
@@ -101,38 +83,6 @@ QuickCall quick_lookup(const Vocabulary& vocabulary, Strings& strings, nb::dict 
             }};
 }
 
-struct Strip {  // of the start of the whole text
-    u8 byte;
-    size_t most;
-};
-
-nb::object decoded(const Decoder& decoder, std::span<const u32> ids, bool skip_special, std::span<const Strip> strips,
-                   const char* errors) {
-    Buffer<u8> bytes;
-    bytes.room(1);
-    decoder.decode(ids, skip_special, bytes);
-    const u8* start = bytes.begin();
-    for (auto [byte, most] : strips)
-        for (; most && start < bytes.end() && *start == byte; --most) ++start;
-    return checked(PyUnicode_DecodeUTF8(reinterpret_cast<const char*>(start), bytes.end() - start, errors));
-}
-
-// What the three calls below share. The strips are of ASCII characters.
-struct QuickDecoder {
-    const Decoder& decoder;
-    std::string errors;
-    std::vector<Strip> strips;
-    Strings middles = {};  // each token's text in the middle of a text, or None if it is no whole characters
-
-    nb::object middle(u32 id) {
-        return middles.get(id, [&]() -> nb::object {
-            std::string_view bytes = decoder.middle(id);
-            if (!utf8::is_valid(utf8::bytes(bytes), bytes.size())) return nb::none();
-            return checked(PyUnicode_DecodeUTF8(bytes.data(), bytes.size(), nullptr));
-        });
-    }
-};
-
 // Answers `decode(ids)` and `decode(ids, skip_special_tokens=flag)` for a short list, and with `lone_ids` for an int.
 QuickCall quick_decode(QuickDecoder& quick, bool skips_by_default, bool lone_ids) {
     return {nb::find(quick), [=, &quick](Arguments arguments) -> nb::object {
@@ -150,7 +100,7 @@ QuickCall quick_decode(QuickDecoder& quick, bool skips_by_default, bool lone_ids
                 } else if (!lone_ids || !read_small_int(given, ids[0])) {
                     return {};
                 }
-                return decoded(quick.decoder, {ids, count}, *skip_special, quick.strips, quick.errors.c_str());
+                return quick.decoded({ids, count}, *skip_special);
             }};
 }
 
@@ -166,7 +116,7 @@ QuickCall quick_join(QuickDecoder& quick, const Vocabulary& vocabulary, nb::dict
                     ids.push(vocabulary.find(nb::cast<std::string_view>(token)));
                     if (ids.back() == kNone) return {};
                 }
-                return decoded(quick.decoder, ids, false, quick.strips, quick.errors.c_str());
+                return quick.decoded(ids, false);
             }};
 }
 
@@ -206,11 +156,12 @@ void bind_quick_text(nb::module_& module) {
             "__init__",
             [](QuickDecoder* self, const Decoder& decoder, std::string errors,
                std::vector<std::pair<u8, size_t>> given) {
-                std::vector<Strip> strips;
+                std::vector<QuickDecoder::Strip> strips;
                 for (auto [byte, most] : given) strips.push_back({byte, most});
                 new (self) QuickDecoder{decoder, std::move(errors), std::move(strips)};
             },
             nb::keep_alive<1, 2>())
+        .def("texts", &decode_batch)
         .def("decode", &quick_decode)
         .def("join", &quick_join)
         .def("step", &quick_step);

@@ -20,22 +20,6 @@ struct Slice {
     }
 };
 
-// Every text's offsets start from 0, so the same ones come again and again. Their tuples are shared, as ints are.
-PyObject* new_span(u32 begin, u32 end) {
-    static PyObject* known[16][1 << 13];  // by length and begin
-    PyObject* unkept = nullptr;
-    bool keeps = kHasGil && end - begin < std::size(known) && begin < std::size(known[0]);
-    PyObject*& span = keeps ? known[end - begin][begin] : unkept;
-    if (!span) {
-        nb::object pair = checked(PyTuple_New(2));
-        PyObject_GC_UnTrack(pair.ptr());  // or every collection would visit it
-        PyTuple_SET_ITEM(pair.ptr(), 0, new_int(begin));
-        PyTuple_SET_ITEM(pair.ptr(), 1, new_int(end));
-        span = pair.release().ptr();
-    }
-    return keeps ? Py_NewRef(span) : span;
-}
-
 nb::object ids_of(const Rows& rows, size_t row, size_t start, std::optional<size_t> stop) {
     auto [tokens, count] = Slice(rows, row, start, stop, 1);
     return to_list(tokens, count, rows.width);
@@ -47,11 +31,8 @@ nb::object words_of(const Rows& rows, size_t row, size_t start, std::optional<si
 }
 
 nb::object offsets_of(const Rows& rows, size_t row, size_t start, std::optional<size_t> stop) {
-    auto [token, count] = Slice(rows, row, start, stop, kAlignmentWidth);
-    nb::object list = checked(PyList_New(count));
-    for (size_t i = 0; i < count; ++i, token += kAlignmentWidth)
-        PyList_SET_ITEM(list.ptr(), i, new_span(token[1], token[2]));
-    return list;
+    Slice slice(rows, row, start, stop, kAlignmentWidth);
+    return make_list(slice.count, [&](size_t at) { return new_span(load<Span>(slice.first + at * kAlignmentWidth + 1)); });
 }
 
 // None if the trimmer declines one of the tokens.
@@ -64,7 +45,7 @@ nb::object trimmed_offsets_of(const Rows& rows, size_t row, size_t start, size_t
         bool spares = spares_first_space && (at == 0 || token[1] == 0);
         std::optional<Span> span = trimmer.trim(token[0], {token[1], token[2]}, text, spares);
         if (!span) return nb::none();
-        PyList_SET_ITEM(list.ptr(), at, new_span(span->begin, span->end));
+        PyList_SET_ITEM(list.ptr(), at, new_span(*span));
     }
     return list;
 }

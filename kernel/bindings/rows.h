@@ -1,7 +1,7 @@
 // One column of a whole batch, for Python.
 #pragma once
 
-#include "bindings/convert.h"
+#include "bindings/numbers.h"
 #include "output/frame.h"
 
 namespace tomak::bindings {

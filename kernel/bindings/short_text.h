@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bindings/cpython_types.h"
+#include "bindings/numbers.h"
 #include "bindings/pool.h"
 #include "encode/pass.h"
 
@@ -59,15 +60,16 @@ struct LazyEncoding {
 // A way to encode one short text. Python gives it as a tuple: the encoder, and then the fields in this order.
 struct ShortText {
     nb::handle origin;               // the origin gives an Encoding its other columns
+    nb::handle encodings;            // takes the text, and gives a list of its Encoding
     std::vector<u32> before, after;  // the template's ids
     size_t budget;                   // for the text's own ids, which are cut on the right
     PooledEncoder* encoder;
 
     explicit ShortText(nb::handle given) {
-        auto [pool, source, first, last, most] =
-            nb::cast<std::tuple<nb::handle, nb::handle, std::vector<u32>, std::vector<u32>, std::optional<size_t>>>(
+        auto [pool, source, listing, first, last, most] =
+            nb::cast<std::tuple<nb::handle, nb::handle, nb::handle, std::vector<u32>, std::vector<u32>, std::optional<size_t>>>(
                 given);
-        encoder = nb::cast<PooledEncoder*>(pool), origin = source, before = first, after = last;
+        encoder = nb::cast<PooledEncoder*>(pool), origin = source, encodings = listing, before = first, after = last;
         budget = most.value_or(SIZE_MAX);
     }
 
@@ -82,16 +84,8 @@ struct ShortText {
         pass.settle();
         worker.out.resize(before.size() + std::min(worker.out.size() - before.size(), budget));
         worker.out.append(after.data(), after.size());
+        for (size_t at = 0; at < std::min<size_t>(worker.out.size(), 64); ++at) prefetch_int(worker.out[at]);
         return worker.out;
-    }
-
-    nb::object encoding(nb::handle kind, std::span<const u32> ids, nb::handle text) const {
-        // The int objects are fetched in two steps, each under cover of other work.
-        std::span<const u32> first_ids = ids.first(std::min(ids.size(), kIntsAhead));
-        for (u32 id : first_ids) __builtin_prefetch(&known_int(id));
-        nb::object made = LazyEncoding::make(kind, origin, nb::bytes(ids.data(), ids.size_bytes()), text);
-        for (u32 id : first_ids) __builtin_prefetch(known_int(id));
-        return made;
     }
 };
 

@@ -14,16 +14,35 @@ int traverse_quick_call(PyObject* self, visitproc visit, void* arg) {
 }
 
 struct Shortcut {
-    enum { kMethod, kTable, kName, kDict };  // kTable names the attribute that holds the dict of QuickCalls
+    enum { kMethod, kTable, kName, kDict, kOwner };  // kTable names the attribute that holds the dict of QuickCalls
     PyObject base;
-    PyObject* held[4];
+    PyObject* held[5];
+    Py_ssize_t slot_offset;  // of that attribute in an instance of kOwner, if it is a slot
     PyObject* weak_references;
     vectorcallfunc vectorcall;
 
+    nb::object table_of(PyObject* object) const {
+        if (!slot_offset || Py_TYPE(object) != reinterpret_cast<PyTypeObject*>(held[kOwner]))
+            return checked(PyObject_GenericGetAttr(object, held[kTable]));
+        return nb::borrow(load<PyObject*>(reinterpret_cast<char*>(object) + slot_offset));
+    }
+
+    static PyObject* set_name(PyObject* object, PyObject* arguments) {
+        auto* self = reinterpret_cast<Shortcut*>(object);
+        PyObject *owner, *name;
+        if (!PyArg_ParseTuple(arguments, "O!U", &PyType_Type, &owner, &name)) return nullptr;
+        nb::object member = nb::getattr(owner, self->held[kTable], nb::none());
+        if (kHasGil && !self->held[kOwner] && Py_IS_TYPE(member.ptr(), &PyMemberDescr_Type)) {
+            self->held[kOwner] = Py_NewRef(owner);
+            self->slot_offset = reinterpret_cast<PyMemberDescrObject*>(member.ptr())->d_member->offset;
+        }
+        Py_RETURN_NONE;
+    }
+
     nb::object try_quickly(PyObject* const* arguments, size_t count, PyObject* keywords) const try {
         if (!count) return {};
-        nb::object table = checked(PyObject_GetAttr(arguments[0], held[kTable]));
-        if (!PyDict_CheckExact(table.ptr())) return {};
+        nb::object table = table_of(arguments[0]);
+        if (!table.is_valid() || !PyDict_CheckExact(table.ptr())) return {};
         nb::object quick = dict_item(table, held[kName]);
         if (!quick.is_valid() || !quick.type().is(quick_call_type) || !nb::inst_ready(quick)) return {};
         return nb::inst_ptr<QuickCall>(quick)->answer({arguments + 1, count - 1, keywords});
@@ -70,7 +89,7 @@ struct Shortcut {
             {"__vectorcalloffset__", T_PYSSIZET, offsetof(Shortcut, vectorcall), READONLY, nullptr},
             {}};
         static PyGetSetDef getters[] = {{"__dict__", PyObject_GenericGetDict, nullptr, nullptr, nullptr}, {}};
-        static PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr}, {}};
+        static PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr}, {"__set_name__", set_name, METH_VARARGS, nullptr}, {}};
         return Parts::make_type("tomak._kernel.Shortcut",
                                 Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_METHOD_DESCRIPTOR | Py_TPFLAGS_IMMUTABLETYPE,
                                 {{Py_tp_members, members},

@@ -109,13 +109,16 @@ void Decoder::decode(std::span<const u32> ids, bool skip_special, Buffer<u8>& ou
 
     ids = ids.subspan(1);
     const u8* bytes = utf8::bytes(bytes_);
+    const std::span<const Entry> entries = entries_;  // a copy, which the writes cannot change
+    const State last_kept = skip_special ? kPlain : kSpecial;
     // Nearly all tokens fit one 16-byte copy, and room for that many is made in advance.
     for (size_t at = 0, last = ids.size() - 1; at < last;) {
         size_t stop = std::min(last, at + 4096);
         u8* to = out.room(16 * (stop - at));
         for (; at < stop; ++at) {
-            if (skips(ids[at], skip_special)) continue;
-            Entry entry = entries_[ids[at]];
+            if (ids[at] >= entries.size()) continue;
+            Entry entry = entries[ids[at]];
+            if (entry.state > last_kept) continue;
             if (entry.size <= 16) [[likely]] {
                 std::memcpy(to, bytes + entry.start, 16);
             } else {

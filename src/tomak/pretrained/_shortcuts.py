@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, cast
 from tomak import _kernel
 from tomak._blocks.setting import Watch
 from tomak._engine.shortcuts import ShortText, SmallBatch
-from tomak.encoding import Encoding
 from tomak.pretrained._options import Request
 from tomak.pretrained.batch_encoding import BatchEncoding, torch
 
@@ -43,7 +42,7 @@ def quick_call(tokenizer: PreTrainedTokenizerFast, method: str) -> _kernel.Quick
     match method:
         case "__call__" | "encode" if type(names := tokenizer.model_input_names) is list:
             prepare = partial(_prepare, cast("PreTrainedTokenizerFast", weakref.proxy(tokenizer)))
-            return _kernel.quick_call(Encoding, None if method == "encode" else BatchEncoding, prepare, names)
+            return _kernel.quick_call(None if method == "encode" else BatchEncoding, prepare, names)
         case "decode" if not (tokenizer.clean_up_tokenization_spaces and tokenizer._loses_spaces()):
             quick = backend.program.decoding.quick
             return quick.decode(False, True) if quick else None

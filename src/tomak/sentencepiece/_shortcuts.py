@@ -5,7 +5,6 @@ from typing import Any
 from tomak import _kernel
 from tomak._engine.options import EncodeOptions
 from tomak._engine.shortcuts import ShortText
-from tomak.encoding import Encoding
 from tomak.sentencepiece._model import LoadedModel
 from tomak.sentencepiece._results import ResultForm
 
@@ -29,4 +28,4 @@ def quick_encode(model: LoadedModel, defaults: tuple[Any, ...], fixed: dict[str,
         pieces = tuple(piece if id != model.unknown or form.emit_unk else None for id, piece in enumerate(model.pieces))
         return way._replace(before=before + way.before, after=way.after + after), [], None, pieces, None
 
-    return _kernel.quick_call(Encoding, None, prepare, [])
+    return _kernel.quick_call(None, prepare, [])

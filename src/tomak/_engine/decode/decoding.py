@@ -10,6 +10,7 @@ from tomak._engine.compile.lowering import Compiler
 from tomak._engine.compile.plan import PYTHON_CODE, Stage, stage_of
 from tomak._engine.decode.streams import ByteStreamState, StreamState, WindowStreamState
 from tomak._kernel import EditKind
+from tomak._support import resources
 from tomak.decoders.byte_level import Verbatim
 from tomak.decoders.rules import NOT_FIRST, DecodeRules, strip
 
@@ -54,7 +55,7 @@ class Decoding:
 
     @cached_property
     def quick(self) -> _kernel.QuickDecoder | None:
-        """Makes the kernel's answers to tiny calls, if nothing is left for Python to do."""
+        """Decodes batches and answers tiny calls, if nothing is left for Python to do."""
         if self.reason or any(stop or not content.isascii() for content, _, stop in self.rules.strips):
             return None
         strips = [(ord(content), start) for content, start, _ in self.rules.strips]
@@ -77,23 +78,23 @@ class Decoding:
     def texts(self, rows: tuple[Ids, ...], skip_special: bool) -> list[str]:
         if self.reason:
             return [self.eagerly(ids, skip_special) for ids in rows]
-        texts = self.native.texts(rows, skip_special, self.rules.errors)
-        for rule in self.rules.strips:
-            texts = [strip(text, *rule) for text in texts]
-        return texts
+        if self.quick:
+            return self.quick.texts(rows, skip_special, resources.thread_count)
+        return [self._stripped(ids, skip_special, self.rules.errors) for ids in rows]
 
     def text(self, ids: Ids, skip_special: bool) -> str:
-        if self.reason or self.rules.strips:
-            return self.texts((ids,), skip_special)[0]
-        return self.native.text(ids, skip_special, self.rules.errors)
+        return self.texts((ids,), skip_special)[0]
+
+    def _stripped(self, ids: Ids, skip_special: bool, errors: str) -> str:
+        text = self.native.bytes(ids, skip_special).decode(errors=errors)
+        for rule in self.rules.strips:
+            text = strip(text, *rule)
+        return text
 
     def raw(self, ids: Ids, skip_special: bool) -> bytes:
         if self.reason:
             return self.eagerly(ids, skip_special).encode()
-        text = self.native.bytes(ids, skip_special).decode(errors="surrogateescape")
-        for rule in self.rules.strips:
-            text = strip(text, *rule)
-        return text.encode(errors="surrogateescape")
+        return self._stripped(ids, skip_special, "surrogateescape").encode(errors="surrogateescape")
 
     def token_bytes(self, id: int) -> bytes | None:
         """What a token adds in the middle of a text."""
