@@ -34,7 +34,12 @@ class CodeTable {
         }
     }
 
-    u32 operator[](char32_t c) const { return values_[blocks_[c >> 8] + (c & 255)]; }
+    struct View {
+        const u32 *blocks, *values;
+        u32 operator[](char32_t c) const { return values[blocks[c >> 8] + (c & 255)]; }
+    };
+    View view() const { return {blocks_.data(), values_.data()}; }
+    u32 operator[](char32_t c) const { return view()[c]; }
     const std::vector<u32>& values() const { return values_; }
 
     // Only for a table that began empty, where block 0 is the one shared block.

@@ -64,11 +64,9 @@ class Encoder {
 
     // The model, if the pass may cut within words.
     const Model* model_for_inner_cuts() const { return inner_cuts_.allowed ? parts_.model.get() : nullptr; }
-    // What a chunk must know of its two bounds, either of which may be an inner cut.
-    cache::Edges edges(u32 begin, u32 end, bool counts_words) const {
-        bool in_word = (begin & Cutter::kInner) && (inner_cuts_.minds_start | counts_words),
-             unfinished = (end & Cutter::kInner) && inner_cuts_.minds_end;
-        return {u8(in_word * u8(Place::kInWord) | unfinished * cache::Edges::kUnfinished)};
+    // What a chunk must know of inner cuts at its start and at its end. To count words, it must know of the first.
+    cache::Edges minded_edges(bool counts_words) const {
+        return {u8((inner_cuts_.minds_start | counts_words) * u8(Place::kInWord) | inner_cuts_.minds_end * cache::Edges::kUnfinished)};
     }
 
     struct Caches {

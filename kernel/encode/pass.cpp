@@ -38,10 +38,15 @@ void append_exactly(const Id* ids, size_t count, Buffer<u32>& out) {
     out.end_at(to + count);
 }
 
+// Either bound may be an inner cut.
+cache::Edges edges_between(u32 begin, u32 end, cache::Edges minded) {
+    return {u8(((begin >> 31) * u8(Place::kInWord) | (end >> 31) * cache::Edges::kUnfinished) & minded.bits)};
+}
+
 }  // namespace
 
 Pass::Pass(const Encoder& encoder, Worker& worker, Detail detail)
-    : encoder_(encoder), worker_(worker), detail_(detail), resolver_(encoder, worker, detail) {
+    : encoder_(encoder), worker_(worker), detail_(detail), minded_(encoder.minded_edges(detail != Detail::kIds)), resolver_(encoder, worker, detail) {
     worker.utf8.clear();
     worker.hits.clear();
     worker.marks.clear();
@@ -91,10 +96,10 @@ void Pass::add_segment(const u8* segment, size_t size, Place place, Guard guard)
     word_start_ = 0, segment_place_ = place;
     bool spells = detail_ == Detail::kSpellings;  // which the cache cannot
     encoder_.parts().cutter.for_each_window(
-        segment, size, spells ? nullptr : encoder_.model_for_inner_cuts(),
+        segment, size, spells ? nullptr : encoder_.model_for_inner_cuts(), minded_.bits,
         [&](const u32* bounds, size_t count, bool marked) {
             for (; count && (spells || place != Place::kInside); ++bounds, --count) {
-                u8 edges = encoder_.edges(0, bounds[1], false).bits | u8(std::exchange(place, Place::kInside));
+                u8 edges = edges_between(0, bounds[1], minded_).bits | u8(std::exchange(place, Place::kInside));
                 u32 chunk_size = (bounds[1] & ~Cutter::kInner) - bounds[0];
                 resolver_.add(segment + bounds[0], chunk_size, {edges}, worker_.hits.size());
             }
@@ -115,9 +120,7 @@ void Pass::look_up(const u8* text, const u32* bounds, size_t count) {
     } probes[Cutter::kWindow + 1];
     const cache::Handle::View view = resolver_.view();
     auto bound = [&](size_t i) { return marked ? bounds[i] & ~Cutter::kInner : bounds[i]; };
-    auto edges = [&, counts_words = detail_ != Detail::kIds](size_t i) {
-        return marked ? encoder_.edges(bounds[i], bounds[i + 1], counts_words) : cache::Edges{};
-    };
+    auto edges = [&, minded = minded_](size_t i) { return marked ? edges_between(bounds[i], bounds[i + 1], minded) : cache::Edges{}; };
     auto ask = [&](size_t i) {
         cache::Key key = probes[i].key = cache::Key::of_short(text + bound(i), bound(i + 1) - bound(i)).with(edges(i));
         __builtin_prefetch(probes[i].line = view.line(key));

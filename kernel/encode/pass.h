@@ -32,6 +32,7 @@ class Pass {
     const Encoder& encoder_;
     Worker& worker_;
     Detail detail_;
+    cache::Edges minded_;
     Resolver resolver_;
     MoveReader reader_;
     // The last cut that was not an inner one, as far as the bounds have been read, and the segment's own place.

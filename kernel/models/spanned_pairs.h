@@ -37,20 +37,27 @@ class SpannedPairs {
     // No cut falls beside this character.
     void hold_on_to(u16 c) { masks_[c] = {~u64{0}, ~u64{0}}; }
 
-    bool may_span(u16 first, u16 second) const {
-        u32 bit = bit_of(first, second);
-        return (filter_[bit / 64] >> bit % 64 | masks_[first].middle_bytes_after >> (second >> 6 & 63) |
-                masks_[second].last_bytes_before >> (first & 63)) &
-               1;
-    }
+    struct Masks {
+        u64 last_bytes_before, middle_bytes_after;
+    };
+    struct View {
+        const u64* filter;
+        const Masks* masks;
+
+        explicit operator bool() const { return filter; }
+        bool may_span(u32 first, u32 second) const {
+            u32 bit = bit_of(first, second);
+            return (filter[bit / 64] >> bit % 64 | masks[first].middle_bytes_after >> (second >> 6 & 63) |
+                    masks[second].last_bytes_before >> (first & 63)) &
+                   1;
+        }
+    };
+    View view() const { return {filter_.begin(), masks_.begin()}; }
 
   private:
     static constexpr int kFilterBits = 20;
     static u32 bit_of(u32 first, u32 second) { return (first << 16 | second) * 0x9E3779B1u >> (32 - kFilterBits); }
 
-    struct Masks {
-        u64 last_bytes_before, middle_bytes_after;
-    };
     Slots<u64> filter_{(1 << kFilterBits) / 64};
     Slots<Masks> masks_{1 << 16};
 };
