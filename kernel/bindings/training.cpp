@@ -61,12 +61,14 @@ nb::list characters(const WordCounts& self) {
 nb::list merges_of(const WordCounts& counts, const Model& model, std::vector<std::string> tokens,
                    std::vector<Role> roles, std::string prefix, size_t new_tokens, size_t longest, u64 least_count,
                    bool by_likelihood, size_t budget, size_t longest_text, size_t threads, nb::callable report) {
+    nb::list texts = nb::borrow<nb::list>(nb::cast(tokens)), merges;
     MergeOptions options{std::move(tokens), std::move(roles), std::move(prefix), new_tokens, longest, least_count,
                          by_likelihood,     budget,           longest_text,      threads};
-    nb::list merges;
-    for (const LearnedMerge& merge :
-         watched(report, [&](Progress& progress) { return learn_merges(counts, model, std::move(options), progress); }))
-        merges.append(nb::make_tuple(merge.left, merge.right, merge.token, merge.count));
+    for (const LearnedMerge& merge : watched(
+             report, [&](Progress& progress) { return learn_merges(counts, model, std::move(options), progress); })) {
+        if (merge.id == texts.size()) texts.append(merge.token);
+        merges.append(nb::make_tuple(texts[merge.left], texts[merge.right], texts[merge.id], merge.count));
+    }
     return merges;
 }
 

@@ -28,8 +28,9 @@ class ChunkTable {
 
     void add(std::span<const Key> keys) {
         while (2 * (size_ + keys.size()) > slots_.size()) grow();
+        for (Key key : keys.first(std::min(kAhead, keys.size()))) prefetch(key);
         for (size_t at = 0; at < keys.size(); ++at) {
-            if (at + kAhead < keys.size()) __builtin_prefetch(&slots_[home(keys[at + kAhead])]);
+            if (at + kAhead < keys.size()) prefetch(keys[at + kAhead]);
             Slot& slot = slot_for(keys[at]);
             size_ += !slot.count++;
             slot.key = keys[at];
@@ -55,6 +56,11 @@ class ChunkTable {
     };
 
     size_t home(Key key) const { return (mix(key.low, key.high) >> 32) * slots_.size() >> 32; }
+
+    [[gnu::always_inline]] void prefetch(Key key) const {
+        const Slot* slot = &slots_[home(key)];
+        __builtin_prefetch(slot), __builtin_prefetch(&slot->count);  // a slot may lie in two lines
+    }
 
     Slot& slot_for(Key key) {
         size_t at = home(key);

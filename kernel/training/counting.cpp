@@ -49,6 +49,7 @@ class WordCounter::Tally {
         short_chunks_.drain([&](std::string_view chunk, u64 count) { add_words(chunk, Place::kInside, count); });
         chunks_.for_each([&](std::string_view chunk, u64 count) { add_words(chunk, Place::kInside, count); });
         chunks_.clear();
+        counts_.flush();
     }
 
   private:
@@ -78,7 +79,7 @@ class WordCounter::Tally {
     }
 
     const Encoder& encoder_;
-    WordCounts& counts_;
+    WordCounts::Batch counts_;
     bool with_added_;
     bool thrifty_;  // does without `short_chunks_`, which is faster than `chunks_` but takes twice the memory
     ChunkTable short_chunks_;

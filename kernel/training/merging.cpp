@@ -16,6 +16,7 @@ namespace tomak::training {
 namespace {
 
 constexpr u32 kEdge = Corpus::kEdge, kLength = 1u << 31;
+constexpr size_t kAhead = 24;         // positions between asking for their cells and reading them
 constexpr size_t kBytesPerPair = 96;  // its record, slots and entries in the queue
 
 struct Candidate {
@@ -48,6 +49,8 @@ class Merger {
           texts_(std::move(options_.tokens)) {
         tokens_.resize(texts_.size()), sides_.resize(tokens_.size());
         has_frozen_ = std::ranges::count(options_.roles, Role::kFrozen);
+        has_limits_ =
+            has_frozen_ || std::ranges::count(options_.roles, Role::kPlain) || options_.longest < corpus.cells.size();
     }
 
     std::vector<LearnedMerge> run() {
@@ -62,7 +65,7 @@ class Merger {
                 continue;
             }
             merges.push_back({best->left, best->right, joined(*best), best->count});
-            indexed = merge(*best, id_of(merges.back().token));
+            indexed = merge(*best, merges.back().id = id_of(merges.back().token));
         }
         return merges;
     }
@@ -94,18 +97,28 @@ class Merger {
         u64 count = 0;
         u32 size = 0, next_position = kNone;
     };
+    struct NewPair {
+        u32 side : 1, other : 31;
+        u32 at;
+    };
     struct Token {
         u64 count = 0, assumed = 0;  // the queue holds for as long as the count stays above the assumed one
         std::vector<u32> pairs;      // those that it is part of; kept only for the likelihood
         void assume() { assumed = count - count / 128; }
     };
 
-    u32 after(u32 at) const { return at + (cells_[at + 1] & kLength ? cells_[at + 1] - kLength : 1); }
-    u32 before(u32 at) const { return at - (cells_[at - 1] & kLength ? cells_[at - 1] - kLength : 1); }
+    static u32 length_in(u32 cell) { return std::max(cell, kLength + 1) - kLength; }  // 1 if it is no length
+    u32 after(u32 at) const { return at + length_in(cells_[at + 1]); }
+    u32 before(u32 at) const { return at - length_in(cells_[at - 1]); }
+
+    [[gnu::always_inline]] void prefetch_around(u32 at) const {
+        __builtin_prefetch(cells_ + at - 4), __builtin_prefetch(cells_ + at + 11);
+    }
 
     bool may_merge(u32 left_at, u32 right_at) const {
         u32 left = cells_[left_at], right = cells_[right_at];
         if (left == kEdge || right == kEdge) return false;
+        if (!has_limits_) return true;
         return (options_.roles[left] == Role::kFree || options_.roles[right] == Role::kFree) &&
                after(right_at) - left_at <= options_.longest;
     }
@@ -252,9 +265,9 @@ class Merger {
     // Writes the new token from left to right, and returns where it now stands.
     std::span<const u32> rewrite(const Pair& pair, u32 id) {
         u32 *first = positions_.data() + pair.first, *last = first + pair.size, *kept = first;
-        for (const u32* next = first; next < std::min(last, first + 16); ++next) __builtin_prefetch(cells_ + *next);
+        for (const u32* next = first; next < std::min(last, first + kAhead); ++next) prefetch_around(*next);
         for (const u32* next = first; next < last; ++next) {
-            if (next + 16 < last) __builtin_prefetch(cells_ + next[16]);
+            if (next + kAhead < last) prefetch_around(next[kAhead]);
             u32 at = *next;
             if (cells_[at] != pair.left) continue;
             u32 right = after(at);
@@ -267,16 +280,27 @@ class Merger {
         return {first, kept};
     }
 
-    // Calls visit(side, neighbour, left position, right position) for each pair that the new token is in.
-    template <class Visit>
-    void for_each_neighbour(std::span<const u32> merged, Visit visit) {
+    // Tallies the neighbours of the new token, and returns its count.
+    u64 find_neighbours(std::span<const u32> merged) {
+        Corpus::Counts counts(corpus_);
+        u64 made = 0;
+        touched_.clear(), new_pairs_.clear();
         for (const u32& at : merged) {
-            if (&at + 16 < merged.data() + merged.size()) __builtin_prefetch(cells_ + (&at)[16]);
+            if (&at + kAhead < merged.data() + merged.size()) prefetch_around((&at)[kAhead]);
             progress_.tick();
+            u64 count = counts[at];
+            auto note = [&](u32 side, u32 other, u32 left_at, u32 right_at) {
+                Neighbour& neighbour = sides_[other][side];
+                if (!neighbour.count) touched_.push_back({side, other});
+                neighbour.count += count;
+                if (may_merge(left_at, right_at)) ++neighbour.size, new_pairs_.push({side, other, left_at});
+            };
             u32 left = before(at), right = after(at);
-            if (cells_[left] != kEdge && cells_[left] != cells_[at]) visit(0, cells_[left], left, at);
-            if (cells_[right] != kEdge) visit(1, cells_[right], at, right);
+            if (cells_[left] != kEdge && cells_[left] != cells_[at]) note(0, cells_[left], left, at);
+            if (cells_[right] != kEdge) note(1, cells_[right], at, right);
+            made += count;
         }
+        return made;
     }
 
     // Returns whether the index still holds.
@@ -285,25 +309,14 @@ class Merger {
         std::span<const u32> merged = rewrite(pair, id);
         if (was_in_use || positions_.size() + 2 * merged.size() > positions_.capacity()) return false;
 
-        Corpus::Counts counts(corpus_);
-        u64 made = 0;
-        for (u32 at : merged) made += counts[at];
+        u64 made = find_neighbours(merged);
         tokens_[id].count = made, tokens_[pair.left].count -= made, tokens_[pair.right].count -= made, total_ -= made;
-
         tokens_[id].assume();
-        touched_.clear();
-        for_each_neighbour(merged, [&](int side, u32 other, u32 left_at, u32 right_at) {
-            Neighbour& neighbour = sides_[other][side];
-            if (!neighbour.count) touched_.push_back({side, other});
-            neighbour.count += counts[left_at];
-            neighbour.size += may_merge(left_at, right_at);
-        });
         table_.find(pair.left, pair.right)->count = 0;
         move_counts(pair, id);
-        for_each_neighbour(merged, [&](int side, u32 other, u32 left_at, u32 right_at) {
-            u32& position = sides_[other][side].next_position;
-            if (position != kNone && may_merge(left_at, right_at)) positions_[position++] = left_at;
-        });
+        for (NewPair found : new_pairs_)
+            if (u32& position = sides_[found.other][found.side].next_position; position != kNone)
+                positions_[position++] = found.at;
         for (auto [side, other] : touched_) sides_[other][side] = {};
 
         for (u32 part : {pair.left, pair.right}) note_fall(tokens_[part]);
@@ -359,8 +372,9 @@ class Merger {
     std::vector<Candidate> queue_;
     std::vector<Pair*> examined_;
     std::vector<std::pair<int, u32>> touched_;
+    Buffer<NewPair> new_pairs_;
     IsWorse is_worse_;
-    bool has_frozen_;
+    bool has_frozen_, has_limits_;
     u64 floor_ = 0, highest_floor_ = ~u64{0}, total_ = 0;
 };
 

@@ -24,6 +24,7 @@ struct LearnedMerge {
     u32 left, right;
     std::string token;
     u64 count;
+    u32 id = kNone;  // the token's, once it is made
 };
 
 struct OverBudget : std::exception {};

@@ -31,6 +31,25 @@ void WordCounts::add(std::string_view word, u64 count) {
     shard.table.add(word, hash, count);
 }
 
+void WordCounts::Batch::add(std::string_view word, u64 count) {
+    constexpr size_t kMostText = 1 << 14;
+    if (word.empty() || word.size() >= kMostText) return counts_.add(word, count);
+    u64 hash = WordTable::hash_of(word);
+    waiting_[hash >> (64 - kShardBits)].push_back({hash, count, text_.size(), word.size()});
+    if ((text_ += word).size() >= kMostText) flush();
+}
+
+void WordCounts::Batch::flush() {
+    for (size_t shard = 0; shard < waiting_.size(); waiting_[shard++].clear()) {
+        std::lock_guard lock(counts_.shards_[shard].mutex);
+        WordTable& table = counts_.shards_[shard].table;
+        for (const Waiting& word : waiting_[shard]) table.prefetch_slot(word.hash);
+        for (const Waiting& word : waiting_[shard]) table.prefetch_record(word.hash);
+        for (auto [hash, count, start, size] : waiting_[shard]) table.add({text_.data() + start, size}, hash, count);
+    }
+    text_.clear();
+}
+
 void WordCounts::add_all(const WordCounts& other, double factor, Progress& progress) {
     require(this != &other, "word counts cannot be added to themselves");
     other.for_each(progress, [&](Word word) {

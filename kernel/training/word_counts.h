@@ -38,6 +38,7 @@ class WordCounts {
 
     // Threads may add at the same time.
     void add(std::string_view word, u64 count);
+    class Batch;
     // Adds each count times `factor`. A word's hash rounds it up or down, so rare words get their due on average.
     void add_all(const WordCounts& other, double factor, Progress& progress);
     // Drops the rarest words until the rest fit. Among equally rare words, their hashes decide.
@@ -65,6 +66,23 @@ class WordCounts {
         WordTable table;
     };
     std::array<Shard, 1 << kShardBits> shards_;
+};
+
+// One thread's words on their way into the counts. Those of a shard share its lock, and their waits for memory.
+class WordCounts::Batch {
+  public:
+    explicit Batch(WordCounts& counts) : counts_(counts) {}
+    void add(std::string_view word, u64 count);
+    void flush();
+
+  private:
+    struct Waiting {
+        u64 hash, count;
+        size_t start, size;
+    };
+    WordCounts& counts_;
+    std::string text_;
+    std::array<std::vector<Waiting>, 1 << kShardBits> waiting_;
 };
 
 }  // namespace tomak::training

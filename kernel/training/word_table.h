@@ -29,6 +29,13 @@ class WordTable {
     size_t size() const { return size_; }
     size_t text_size() const { return records_.size() - kHeader * size_; }
 
+    // `add` reads a slot and then a record. These fetch them ahead, in that order.
+    [[gnu::always_inline]] void prefetch_slot(u64 hash) const { __builtin_prefetch(slots_.data() + home(hash >> 26)); }
+    [[gnu::always_inline]] void prefetch_record(u64 hash) const {
+        Slot slot = slots_.empty() ? Slot{} : slots_[home(hash >> 26)];
+        if (slot.record != kNone) __builtin_prefetch(records_.data() + (slot.tag == u32(hash >> 26) ? slot.record : 0));
+    }
+
     // The hash's top bits are left to the caller, for choosing among tables.
     void add(std::string_view word, u64 hash, u64 count) {
         if (4 * size_ >= 3 * slots_.size()) grow();

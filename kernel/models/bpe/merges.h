@@ -22,6 +22,7 @@ class Merges {
     // `ranks` is empty if each merge's rank is its position. Otherwise merges may share a rank.
     Merges(std::span<const Merge> merges, std::span<const u32> ranks, const std::vector<u32>& banned);
 
+    bool empty() const { return results_.empty(); }
     u32 rank(u32 left, u32 right) const { return rank(key(left, right)); }
     u32 result(u32 rank, u32 left, u32 right) const {
         if (Rise rise = rises_[rank / 64]; rise.first != kNone)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from tomak import _kernel
@@ -63,12 +64,7 @@ def learn_merges(
             for_words = for_words * 2 // 3
         finally:
             _kernel.release_free_memory()
-    known, by_id = set(tokens), list(tokens)
-    for _, _, token, _ in learned:
-        if token not in known:
-            known.add(token)
-            by_id.append(token)
-    return [Merge(by_id[left], by_id[right], token, count) for left, right, token, count in learned]
+    return list(map(Merge._make, learned))
 
 
 def spellings(char: str, places: int, prefix: str, suffix: str) -> list[str]:
@@ -132,9 +128,8 @@ class _MergeTrainer(Trainer):
             longest=longest,
             by_likelihood=by_likelihood,
         )
-        for merge in merges:
-            vocab.setdefault(merge.token, len(vocab))
-        return vocab, merges
+        tokens = dict.fromkeys([*vocab, *map(attrgetter("token"), merges)])
+        return dict(zip(tokens, range(len(tokens)), strict=True)), merges
 
 
 class BpeTrainer(_MergeTrainer):
@@ -197,7 +192,7 @@ class BpeTrainer(_MergeTrainer):
         model.end_of_word_suffix = self.end_of_word_suffix
         if self.byte_fallback is not None:
             model.byte_fallback = self.byte_fallback
-        model.load_tables({"vocab": vocab, "merges": list(dict.fromkeys(merge[:2] for merge in merges))})
+        model.load_tables({"vocab": vocab, "merges": list(dict.fromkeys(map(itemgetter(0, 1), merges)))})
 
 
 class WordPieceTrainer(_MergeTrainer):
