@@ -32,7 +32,16 @@ nb::object words_of(const Rows& rows, size_t row, size_t start, std::optional<si
 
 nb::object offsets_of(const Rows& rows, size_t row, size_t start, std::optional<size_t> stop) {
     Slice slice(rows, row, start, stop, kAlignmentWidth);
-    return make_list(slice.count, [&](size_t at) { return new_span(load<Span>(slice.first + at * kAlignmentWidth + 1)); });
+    return make_list(slice.count, [&](size_t at) {
+        const u32* token = slice.first + at * kAlignmentWidth;
+        return new_span({token[1], token[2]});
+    });
+}
+
+// `at` counts the tokens of the text that come before this one.
+std::optional<Span> trimmed(const Trimmer& trimmer, const u32* token, size_t at, const Text& text,
+                            bool spares_first_space) {
+    return trimmer.trim(token[0], {token[1], token[2]}, text, spares_first_space && (at == 0 || token[1] == 0));
 }
 
 // None if the trimmer declines one of the tokens.
@@ -42,8 +51,7 @@ nb::object trimmed_offsets_of(const Rows& rows, size_t row, size_t start, size_t
     Text text = to_text(string);
     nb::object list = checked(PyList_New(count));
     for (size_t at = 0; at < count; ++at, token += kAlignmentWidth) {
-        bool spares = spares_first_space && (at == 0 || token[1] == 0);
-        std::optional<Span> span = trimmer.trim(token[0], {token[1], token[2]}, text, spares);
+        std::optional<Span> span = trimmed(trimmer, token, at, text, spares_first_space);
         if (!span) return nb::none();
         PyList_SET_ITEM(list.ptr(), at, new_span(*span));
     }
@@ -90,26 +98,42 @@ nb::ndarray<nb::numpy, u32> flat_ids_of(const Framed& framed) {
     return to_array(std::move(ids), {size});
 }
 
-// The offsets of all ids, end to end, and the rows in which the trimmer declined a token. It trims if it is given.
-nb::tuple flat_offsets_of(const Framed& framed, nb::tuple strings, const Trimmer* trimmer, bool spares_first_space) {
+// All ids and their offsets, end to end, and the rows in which the trimmer declined a token. It trims if it is given.
+nb::tuple flat_alignment_of(const Framed& framed, nb::tuple strings, const Trimmer* trimmer, bool spares_first_space,
+                            nb::callable count_threads) {
+    constexpr size_t kTask = 1 << 16;  // tokens
     require(!trimmer || strings.size() == framed.size(), "trimming needs each row's text");
-    size_t size = 0;
-    for (size_t row = 0; row < framed.size(); ++row) size += framed.length(row);
-    Buffer<u32> offsets;
-    u32* to = offsets.room(2 * size);
-    std::vector<size_t> declined;
-    for (size_t row = 0; row < framed.size(); to += 2 * framed.length(row++)) {
-        Text text = trimmer ? to_text(strings[row]) : Text{};
-        framed.write_offsets(row, to, [&](size_t at, const u32* token) {
-            Span span{token[1], token[2]};
-            if (!trimmer) return span;
-            std::optional<Span> trimmed =
-                trimmer->trim(token[0], span, text, spares_first_space && (at == 0 || span.begin == 0));
-            if (!trimmed && (declined.empty() || declined.back() != row)) declined.push_back(row);
-            return trimmed.value_or(span);
+    std::vector<Text> texts;
+    for (size_t row = 0; trimmer && row < framed.size(); ++row) texts.push_back(to_text(strings[row]));
+    std::vector<size_t> starts{0}, first_rows{0};  // of each row, and of each task
+    for (size_t row = 0; row < framed.size();) {
+        starts.push_back(starts.back() + framed.length(row++));
+        if (starts.back() - starts[first_rows.back()] >= kTask || row == framed.size()) first_rows.push_back(row);
+    }
+    size_t size = starts.back(), tasks = first_rows.size() - 1;
+    size_t threads = tasks > 1 ? std::min(tasks, nb::cast<size_t>(call(count_threads))) : 1;
+    Buffer<u32> ids, offsets;
+    ids.resize(size), offsets.resize(2 * size);
+    std::vector<u8> is_declined(framed.size());
+    auto write = [&](size_t row) {
+        framed.write(row, Framed::Column::kIds, ids.data() + starts[row]);
+        framed.write_offsets(row, offsets.data() + 2 * starts[row], [&](size_t at, const u32* token) {
+            if (!trimmer) return load<Span>(token + 1);
+            std::optional<Span> span = trimmed(*trimmer, token, at, texts[row], spares_first_space);
+            if (!span) is_declined[row] = true;
+            return span.value_or(Span{});
+        });
+    };
+    {
+        WithoutGil released;
+        run_tasks(tasks, threads, signal_poller(), [&](size_t task, size_t) {
+            for (size_t row = first_rows[task]; row < first_rows[task + 1]; ++row) write(row);
         });
     }
-    return nb::make_tuple(to_array(std::move(offsets), {size, 2}), declined);
+    nb::list declined;
+    for (size_t row = 0; row < framed.size(); ++row)
+        if (is_declined[row]) declined.append(row);
+    return nb::make_tuple(to_array(std::move(ids), {size}), to_array(std::move(offsets), {size, 2}), declined);
 }
 
 }  // namespace
@@ -188,7 +212,8 @@ void bind_rows(nb::module_& module) {
         .def("lists", &lists_of)
         .def("starts", &starts_of)
         .def("flat_ids", &flat_ids_of)
-        .def("flat_offsets", &flat_offsets_of, "texts"_a, "trimmer"_a.none(), "spares_first_space"_a)
+        .def("flat_alignment", &flat_alignment_of, "texts"_a, "trimmer"_a.none(), "spares_first_space"_a,
+             "count_threads"_a)
         .def("matrix", &matrix_of);
 }
 

@@ -33,8 +33,10 @@ class Framed {
         for (Frame::Slot slot : frame.slots)
             require(slot.text == kNone || slot.text < (second ? 2 : 1), "a template names a missing text");
         if (!frame.pad && frame.budget == SIZE_MAX) return;
+        kept_.reserve(size());
         for (size_t row = 0; row < size(); ++row) {
-            if (Lengths kept = whole_lengths(row); !truncate(kept) && !refused_row) refused_row = row;
+            if (!truncate(kept_.emplace_back(Lengths{whole_length(row, 0), whole_length(row, 1)})) && !refused_row)
+                refused_row = row;
             width_ = std::max(width_, unpadded_length(row));
         }
         if (frame.pad_length != SIZE_MAX) width_ = frame.pad_length;
@@ -50,7 +52,7 @@ class Framed {
     size_t padding(size_t row) const { return length(row) - unpadded_length(row); }
     // The range of a text's tokens that truncation leaves.
     std::pair<size_t, size_t> kept(size_t row, size_t text) const {
-        size_t count = kept_lengths(row)[text], start = frame_.cut_left && count ? whole_lengths(row)[text] - count : 0;
+        size_t count = kept_length(row, text), start = frame_.cut_left && count ? whole_length(row, text) - count : 0;
         return {start, start + count};
     }
 
@@ -113,29 +115,26 @@ class Framed {
   private:
     using Lengths = std::array<size_t, 2>;
 
-    Lengths whole_lengths(size_t row) const {
-        auto own = [&](const Rows* rows) { return rows ? rows->length(row) - rows->before - rows->after : 0; };
-        return {own(texts_[0]), own(texts_[1])};
+    size_t whole_length(size_t row, size_t text) const {
+        const Rows* rows = texts_[text];
+        return rows ? rows->length(row) - rows->before - rows->after : 0;
     }
 
-    Lengths kept_lengths(size_t row) const {
-        Lengths kept = whole_lengths(row);
-        truncate(kept);
-        return kept;
+    size_t kept_length(size_t row, size_t text) const {
+        return kept_.empty() ? whole_length(row, text) : kept_[row][text];
     }
 
     size_t unpadded_length(size_t row) const {
-        Lengths kept = kept_lengths(row);
         size_t total = 0;
-        for (Frame::Slot slot : frame_.slots) total += slot.text == kNone ? 1 : kept[slot.text];
+        for (Frame::Slot slot : frame_.slots) total += slot.text == kNone ? 1 : kept_length(row, slot.text);
         return total;
     }
 
     // False if the texts cannot be cut as asked. Python's `Truncation.kept` is the definition.
     bool truncate(Lengths& kept) const {
-        Lengths whole = kept;
         size_t budget = frame_.budget;
-        if (whole[0] + whole[1] <= budget) return true;
+        if (kept[0] + kept[1] <= budget) return true;
+        Lengths whole = kept;
         if (budget == 0) return kept = {0, 0}, true;
         if (frame_.strategy == Frame::Strategy::kLongestFirst) {
             bool longer = whole[1] >= whole[0];
@@ -153,6 +152,7 @@ class Framed {
 
     const Frame& frame_;
     std::array<const Rows*, 2> texts_;
+    std::vector<Lengths> kept_;  // by row, if there is truncation or padding
     size_t width_ = 0;
 };
 

@@ -28,7 +28,7 @@ class Trimmer {
     }
 
     // Nothing if the token is declined.
-    std::optional<Span> trim(u32 id, Span span, Text text, bool spares_one_space) const {
+    std::optional<Span> trim(u32 id, Span span, const Text& text, bool spares_one_space) const {
         Edges edges = id < edges_.size() ? edges_[id] : Edges{};
         if (edges.declined || span.begin > span.end || span.end > text.size) return std::nullopt;
         u32 leading = spares_one_space && edges.leading == 1 ? 0 : edges.leading, trailing = edges.trailing;

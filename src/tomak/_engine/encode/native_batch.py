@@ -9,6 +9,7 @@ from tomak._engine.encode.frame import Frame
 from tomak._engine.encode.texts import CallTexts
 from tomak._engine.options import Columns, EncodeOptions
 from tomak._engine.results import EncodedBatch, arrange, flat_offsets
+from tomak._support import resources
 from tomak.encoding import Encoding
 from tomak.encoding.ragged import Ragged
 from tomak.processors.base import PostProcessor
@@ -56,19 +57,18 @@ class NativeBatch(EncodedBatch):
 
     def ragged(self, offsets: bool = False) -> Ragged:
         starts = self._framed.starts()
-        return Ragged(self._framed.flat_ids(), starts, self._flat_offsets(starts) if offsets else None)
-
-    def _flat_offsets(self, starts: NDArray[np.int64]) -> NDArray[np.uint32]:
+        if not offsets:
+            return Ragged(self._framed.flat_ids(), starts)
         texts, options = self._texts[0], self._options
         trims = [trim for slot in self._frame.template.slots for trim in slot.trims]
         is_plain = self._frame.ends and len(trims) < 2 and not options.padding and not options.pre_split
         if not is_plain or options.columns is not Columns.OFFSETS or not texts.encoder.repeatable:
-            return flat_offsets(self.encodings())
+            return Ragged(self._framed.flat_ids(), starts, flat_offsets(self.encodings()))
         trimmer = texts.encoder.trimmer if trims else None
-        offsets, declined = self._framed.flat_offsets(texts.inputs, trimmer, any(trims))
+        ids, spans, declined = self._framed.flat_alignment(texts.inputs, trimmer, any(trims), resources.thread_count)
         for row in declined:
-            offsets[starts[row] : starts[row + 1]] = flat_offsets([self._arranged(row)])
-        return offsets
+            spans[starts[row] : starts[row + 1]] = flat_offsets([self._arranged(row)])
+        return Ragged(ids, starts, spans)
 
     def ids(self, row: int) -> list[int]:
         return self._framed.row(row, _IDS)
