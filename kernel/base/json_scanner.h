@@ -58,13 +58,14 @@ class Scanner {
         }
     }
 
-    // For long strings. `to` has room for the rest of the JSON. Its bytes are not checked. Returns its new end.
+    // Quicker, but does not check the UTF-8. `to` has room for the rest of the JSON. Returns its new end.
     char* copy_string(char* to) {
-        using Sixteen = char __attribute__((vector_size(16)));
+        using Sixteen = u8 __attribute__((vector_size(16)));
         expect(takes('"'));
         for (;;) {
             while (end_ - at_ >= 16) {
-                Sixteen block = load<Sixteen>(at_), marks = (block == '"') | (block == '\\');
+                Sixteen block = load<Sixteen>(at_);
+                auto marks = (block == '"') | (block == '\\') | (block < ' ');
                 store(to, block);
                 auto [low, high] = load<std::array<u64, 2>>(&marks);
                 if (size_t plain = low ? std::countr_zero(low) / 8 : 8 + std::countr_zero(high) / 8; low | high) {
@@ -75,6 +76,7 @@ class Scanner {
             }
             char c = next();
             if (c == '"') return to;
+            expect(u8(c) >= ' ');
             if (c != '\\') {
                 *to++ = c;
             } else if (skips('n')) {

@@ -14,6 +14,22 @@ using Numbers = std::span<const u32>;
 
 inline bool holds(Numbers flips, u32 number) { return (std::ranges::upper_bound(flips, number) - flips.begin()) & 1; }
 
+// Tests numbers for membership. If there will be many tests, the small numbers get a table, which spares a search.
+class Members {
+  public:
+    Members(Numbers flips, size_t tests) : flips_(flips), table_(tests < 256 ? 0 : 1 << 16) {
+        for (size_t at = 0; at < flips.size() && flips[at] < table_.size(); at += 2) {
+            size_t end = at + 1 < flips.size() ? std::min<size_t>(flips[at + 1], table_.size()) : table_.size();
+            if (flips[at] < end) std::fill(table_.begin() + flips[at], table_.begin() + end, true);
+        }
+    }
+    bool has(u32 number) const { return number < table_.size() ? table_[number] : holds(flips_, number); }
+
+  private:
+    Numbers flips_;
+    std::vector<u8> table_;
+};
+
 // In ascending order. The numbers are small and often many, so marking them is quicker than sorting them.
 inline std::vector<u32> distinct(Numbers numbers) {
     u32 largest = numbers.empty() ? 0 : std::ranges::max(numbers);
@@ -39,8 +55,9 @@ inline std::vector<u32> of(Numbers numbers) {
 inline std::vector<u32> of_partners(Numbers flips, Numbers keys, Numbers values) {
     require(keys.size() == values.size(), "every key needs one value");
     std::vector<u32> chosen;
+    Members members(flips, keys.size());
     for (size_t at = 0; at < keys.size(); ++at)
-        if (holds(flips, keys[at])) chosen.push_back(values[at]);
+        if (members.has(keys[at])) chosen.push_back(values[at]);
     return of(chosen);
 }
 

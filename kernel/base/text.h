@@ -37,6 +37,12 @@ struct Text {
         return std::pair(utf8::read(before), utf8::read(after));
     }
 
+    // For a short text, whose first bytes came with its object.
+    [[gnu::always_inline]] void prefetch() const {
+        const char* start = static_cast<const char*>(data);
+        __builtin_prefetch(start + 64), __builtin_prefetch(start + size * std::max<u8>(width, 1));
+    }
+
     Text slice(size_t begin, size_t end) const {
         return {static_cast<const u8*>(data) + begin * std::max<u8>(width, 1),
                 end - begin,

@@ -14,6 +14,14 @@ void bind(nb::module_& module, const char* name, std::initializer_list<std::pair
     for (auto [member, value] : members) bound.value(member, value);
 }
 
+// For numbers that reach the kernel only in tables. A class of ints takes far less time to make than an enum.
+template <class Enum>
+void bind_numbers(nb::module_& module, const char* name, std::initializer_list<std::pair<const char*, Enum>> members) {
+    nb::dict numbers;
+    for (auto [member, value] : members) numbers[member] = u32(value);
+    module.attr(name) = nb::handle(reinterpret_cast<PyObject*>(&PyType_Type))(name, nb::tuple(), numbers);
+}
+
 }  // namespace
 
 void bind_enums(nb::module_& module) {
@@ -22,11 +30,13 @@ void bind_enums(nb::module_& module) {
     module.attr("ID_LIMIT") = kIdLimit;
     module.attr("BPE_ID_LIMIT") = Merges::kIdLimit;
     module.attr("NO_ID") = kNone;
+    module.attr("SCRIPT_SHIFT") = Cutter::kScriptShift;
+    module.attr("SPOILER_SHIFT") = Cutter::kSpoilerShift;
 
-    bind<MapAction>(module, "MapAction",
-                    {{"DELETE", kDelete}, {"SURROUND", kSurround}, {"FIRST_STRING", kFirstString}});
-    bind<GraphemeKind>(module, "GraphemeKind", {{"CHANGING", kChanging}, {"JOINING", kJoining}});
-    bind<KeyPart>(module, "KeyPart", {{"WHOLE", kWhole}, {"HEAD", kHead}, {"TAIL", kTail}});
+    bind_numbers<MapAction>(module, "MapAction",
+                            {{"DELETE", kDelete}, {"SURROUND", kSurround}, {"FIRST_STRING", kFirstString}});
+    bind_numbers<GraphemeKind>(module, "GraphemeKind", {{"CHANGING", kChanging}, {"JOINING", kJoining}});
+    bind_numbers<KeyPart>(module, "KeyPart", {{"WHOLE", kWhole}, {"HEAD", kHead}, {"TAIL", kTail}});
     bind<PrefixRule>(module, "PrefixRule",
                      {{"SEGMENT_START", PrefixRule::kSegmentStart},
                       {"EVERY_PIECE", PrefixRule::kEveryPiece},
@@ -38,30 +48,31 @@ void bind_enums(nb::module_& module) {
                     {"MERGED_WITH_PREVIOUS", Behavior::kMergedWithPrevious},
                     {"MERGED_WITH_NEXT", Behavior::kMergedWithNext},
                     {"CONTIGUOUS", Behavior::kContiguous}});
-    bind<Backtracker::Op>(module, "RegexOp",
-                          {{"MATCH", Backtracker::Op::kMatch},
-                           {"ATOMIC", Backtracker::Op::kAtomic},
-                           {"LOOK", Backtracker::Op::kLook},
-                           {"LOOK_NOT", Backtracker::Op::kLookNot},
-                           {"READ", Backtracker::Op::kRead},
-                           {"READ_MANY", Backtracker::Op::kReadMany},
-                           {"FORK", Backtracker::Op::kFork},
-                           {"JUMP", Backtracker::Op::kJump},
-                           {"ENTER_LOOP", Backtracker::Op::kEnterLoop},
-                           {"LOOP", Backtracker::Op::kLoop},
-                           {"LAZY_LOOP", Backtracker::Op::kLazyLoop},
-                           {"COUNT_ROUND", Backtracker::Op::kCountRound},
-                           {"OPEN_GROUP", Backtracker::Op::kOpenGroup},
-                           {"CLOSE_GROUP", Backtracker::Op::kCloseGroup},
-                           {"READ_GROUP", Backtracker::Op::kReadGroup},
-                           {"SEARCH_START", Backtracker::Op::kSearchStart}});
-    bind<AddedTokens::Flag>(module, "TokenFlag",
-                            {{"SINGLE_WORD", AddedTokens::kSingleWord},
-                             {"LSTRIP", AddedTokens::kLeftStrip},
-                             {"RSTRIP", AddedTokens::kRightStrip},
-                             {"BANNED", AddedTokens::kBanned},
-                             {"GUARDED", AddedTokens::kGuarded}});
-    bind<AddedTokens::Kind>(module, "NeighbourKind", {{"SPACE", AddedTokens::kSpace}, {"WORD", AddedTokens::kWord}});
+    bind_numbers<Backtracker::Op>(module, "RegexOp",
+                                  {{"MATCH", Backtracker::Op::kMatch},
+                                   {"ATOMIC", Backtracker::Op::kAtomic},
+                                   {"LOOK", Backtracker::Op::kLook},
+                                   {"LOOK_NOT", Backtracker::Op::kLookNot},
+                                   {"READ", Backtracker::Op::kRead},
+                                   {"READ_MANY", Backtracker::Op::kReadMany},
+                                   {"FORK", Backtracker::Op::kFork},
+                                   {"JUMP", Backtracker::Op::kJump},
+                                   {"ENTER_LOOP", Backtracker::Op::kEnterLoop},
+                                   {"LOOP", Backtracker::Op::kLoop},
+                                   {"LAZY_LOOP", Backtracker::Op::kLazyLoop},
+                                   {"COUNT_ROUND", Backtracker::Op::kCountRound},
+                                   {"OPEN_GROUP", Backtracker::Op::kOpenGroup},
+                                   {"CLOSE_GROUP", Backtracker::Op::kCloseGroup},
+                                   {"READ_GROUP", Backtracker::Op::kReadGroup},
+                                   {"SEARCH_START", Backtracker::Op::kSearchStart}});
+    bind_numbers<AddedTokens::Flag>(module, "TokenFlag",
+                                    {{"SINGLE_WORD", AddedTokens::kSingleWord},
+                                     {"LSTRIP", AddedTokens::kLeftStrip},
+                                     {"RSTRIP", AddedTokens::kRightStrip},
+                                     {"BANNED", AddedTokens::kBanned},
+                                     {"GUARDED", AddedTokens::kGuarded}});
+    bind_numbers<AddedTokens::Kind>(module, "NeighbourKind",
+                                    {{"SPACE", AddedTokens::kSpace}, {"WORD", AddedTokens::kWord}});
 
     bind<Detail>(module, "Detail",
                  {{"IDS", Detail::kIds}, {"ALIGNMENT", Detail::kAlignment}, {"SPELLINGS", Detail::kSpellings}});
@@ -84,7 +95,7 @@ void bind_enums(nb::module_& module) {
                       {"BYTE_FALLBACK", Edit::Kind::kByteFallback}});
 
     bind<Role>(module, "MergeRole", {{"FREE", Role::kFree}, {"PLAIN", Role::kPlain}, {"FROZEN", Role::kFrozen}});
-    bind<Character::Place>(module, "WordEdge", {{"FIRST", Character::kFirst}, {"LAST", Character::kLast}});
+    bind_numbers<Character::Place>(module, "WordEdge", {{"FIRST", Character::kFirst}, {"LAST", Character::kLast}});
 }
 
 }  // namespace tomak::bindings

@@ -1,42 +1,18 @@
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/unordered_map.h>
 
-#include <charconv>
 #include <cmath>
 
-#include "base/parallel.h"
 #include "bindings/plain_arrays.h"
 #include "models/bpe/bpe.h"
 #include "models/sentencepiece_rules.h"
 #include "models/unigram/unigram.h"
+#include "vocabulary/table_reader.h"
 
 namespace tomak::bindings {
 namespace {
 
 using namespace nb::literals;
-
-// Reads each number's shortest digits as a whole number, and scales that by a power of ten: two roundings.
-auto round_twice(const Array<double>& numbers) {
-    std::array<double, 309> powers_of_ten;  // all that are finite
-    for (size_t n = 0; n < powers_of_ten.size(); ++n) powers_of_ten[n] = std::pow(10.0, n);
-    Buffer<double> results;
-    for (double number : view(numbers)) {
-        char text[40];
-        char* end = std::to_chars(text, text + sizeof text, number, std::chars_format::scientific).ptr;
-        char* mark = std::find(text, end, 'e');
-        u64 digits = 0;
-        int exponent = 0;
-        if (mark != end) std::from_chars(mark + 1 + (mark[1] == '+'), end, exponent);
-        for (char* at = text; at < mark; ++at)
-            if (*at >= '0' && *at <= '9') digits = digits * 10 + (*at - '0'), --exponent;
-        size_t places = std::abs(++exponent);
-        if (mark != end && places < powers_of_ten.size())
-            number =
-                std::copysign(exponent < 0 ? digits / powers_of_ten[places] : digits * powers_of_ten[places], number);
-        results.push(number);
-    }
-    return to_plain_array(results);
-}
 
 // The place of the first number whose size is not under `limit`, as that of a NaN is not.
 std::optional<size_t> first_beyond(const Array<double>& numbers, double limit) {
@@ -49,11 +25,6 @@ double lowest(const Array<double>& numbers, double least) {
     for (double number : view(numbers)) least = std::min(least, number);
     return least;
 }
-
-// Held while a large model is built, which may be on a new thread.
-struct Building : WithoutGil {
-    Building() { prepare_to_throw(); }
-};
 
 // Runs a user's model. The function returns (id, text, begin, end) for each token of a piece.
 struct PythonModel final : Model {
@@ -75,7 +46,7 @@ struct PythonModel final : Model {
 }  // namespace
 
 void bind_models(nb::module_& module) {
-    module.def("round_twice", &round_twice);
+    module.def("round_twice", [](const Array<double>& numbers) { return to_plain_array(round_twice(view(numbers))); });
     module.def("first_beyond", &first_beyond);
     module.def("lowest", &lowest);
 

@@ -144,9 +144,7 @@ QuickCall quick_call(nb::handle result, nb::callable prepare, nb::list watched) 
         return answers->add(arguments, std::move(answer));
     };
 
-    return {kept,
-            [=, watched = watched.ptr(),
-             as_it_was = as_it_was.ptr()](Arguments arguments) -> nb::object {
+    return {kept, [=, watched = watched.ptr(), as_it_was = as_it_was.ptr()](Arguments arguments) -> nb::object {
                 if (arguments.count != 1) return {};
                 PyObject* given = arguments.values[0];
                 std::optional<Text> text = short_text(given);
@@ -163,10 +161,10 @@ QuickCall quick_call(nb::handle result, nb::callable prepare, nb::list watched) 
                 if (result.is_none()) return answer->list(ids);
 
                 nb::dict data;
-                nb::object rows = checked(PyMethod_New(answer->way->encodings.ptr(), given));
+                nb::object made = make_result(result, data, checked(PyMethod_New(answer->way->encodings.ptr(), given)));
                 data[nb::handle(input_ids)] = to_list(ids.data(), ids.size());
                 for (const Answer::Column& column : answer->columns) data[column.name] = column.list(ids.size());
-                return make_result(result, data, rows);
+                return made;
             }};
 }
 

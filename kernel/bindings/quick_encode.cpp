@@ -20,7 +20,8 @@ QuickCall quick_encode(nb::type_object kind, nb::tuple bare, nb::tuple framed) {
                 const ShortText& way = ways[*add_special_tokens];
                 Loan loan(*way.encoder);
                 std::span<const u32> ids = way.find_ids(*text, *loan);
-                return LazyEncoding::make(kind, way.origin, nb::bytes(ids.data(), ids.size_bytes()), arguments.values[0]);
+                return LazyEncoding::make(kind, way.origin, nb::bytes(ids.data(), ids.size_bytes()),
+                                          arguments.values[0]);
             }};
 }
 

@@ -3,8 +3,8 @@
 
 #include "bindings/cpython_types.h"
 #include "bindings/numbers.h"
-#include "bindings/shortcut.h"
 #include "bindings/quick_decoder.h"
+#include "bindings/shortcut.h"
 
 namespace tomak::bindings {
 namespace {

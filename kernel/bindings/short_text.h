@@ -66,9 +66,9 @@ struct ShortText {
     PooledEncoder* encoder;
 
     explicit ShortText(nb::handle given) {
-        auto [pool, source, listing, first, last, most] =
-            nb::cast<std::tuple<nb::handle, nb::handle, nb::handle, std::vector<u32>, std::vector<u32>, std::optional<size_t>>>(
-                given);
+        auto [pool, source, listing, first, last, most] = nb::cast<
+            std::tuple<nb::handle, nb::handle, nb::handle, std::vector<u32>, std::vector<u32>, std::optional<size_t>>>(
+            given);
         encoder = nb::cast<PooledEncoder*>(pool), origin = source, encodings = listing, before = first, after = last;
         budget = most.value_or(SIZE_MAX);
     }
@@ -92,7 +92,9 @@ struct ShortText {
 inline std::optional<Text> short_text(PyObject* given) {
     constexpr size_t kLongest = 1 << 15;  // longer texts are worth sharing among threads
     if (!PyUnicode_CheckExact(given) || size_t(PyUnicode_GET_LENGTH(given)) >= kLongest) return std::nullopt;
-    return to_text(given);
+    Text text = to_text(given);
+    text.prefetch();
+    return text;
 }
 
 }  // namespace tomak::bindings

@@ -89,7 +89,8 @@ struct Shortcut {
             {"__vectorcalloffset__", T_PYSSIZET, offsetof(Shortcut, vectorcall), READONLY, nullptr},
             {}};
         static PyGetSetDef getters[] = {{"__dict__", PyObject_GenericGetDict, nullptr, nullptr, nullptr}, {}};
-        static PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr}, {"__set_name__", set_name, METH_VARARGS, nullptr}, {}};
+        static PyMethodDef methods[] = {
+            {"__reduce__", reduce, METH_NOARGS, nullptr}, {"__set_name__", set_name, METH_VARARGS, nullptr}, {}};
         return Parts::make_type("tomak._kernel.Shortcut",
                                 Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_METHOD_DESCRIPTOR | Py_TPFLAGS_IMMUTABLETYPE,
                                 {{Py_tp_members, members},

@@ -33,6 +33,7 @@ struct SmallBatch {
         for (nb::handle string : nb::borrow<nb::tuple>(strings)) {
             if (!PyUnicode_CheckExact(string.ptr())) return {};
             chars += texts.emplace_back(to_text(string)).size;
+            texts.back().prefetch();
         }
         if (texts.empty() || threads_worth_starting(texts) > 1) return {};
         Rows rows = find_ids(texts, chars);

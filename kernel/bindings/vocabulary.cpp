@@ -118,10 +118,16 @@ auto all_splits(const Vocabulary& vocabulary, const Array<u32>& results, const A
 }
 
 nb::object tables_of(nb::bytes json) {
-    std::optional<Tables> tables = read_tables({json.c_str(), json.size()});
+    std::optional<Tables> tables = [text = std::string_view(json.c_str(), json.size())] {
+        Building building;
+        return read_tables(text);
+    }();
     if (!tables) return nb::none();
     nb::object merges = tables->merges ? to_plain_array(*tables->merges) : nb::none();
-    nb::object scores = tables->scores ? to_plain_array(*tables->scores) : nb::none();
+    nb::object scores =
+        tables->scores
+            ? nb::object(nb::make_tuple(to_plain_array(*tables->scores), to_plain_array(tables->rounded_scores)))
+            : nb::none();
     return nb::make_tuple(nb::bytes(tables->rest.data(), tables->rest.size()), std::move(tables->vocabulary), merges,
                           scores);
 }

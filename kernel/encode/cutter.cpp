@@ -14,7 +14,7 @@ constexpr size_t kLongestPeek = 256 * kLetter;
 // Classifies the characters beyond ASCII, among the first `size` bytes of the rest of a segment. If it returns true,
 // `inner` says for each of those bytes whether an inner cut comes before it.
 inline bool Cutter::classify_the_rest(std::span<const u8> text, size_t size, const Model* model, simd::Window& window,
-                               u8* inner) const {
+                                      u8* inner) const {
     // Copies, which the writes of bytes cannot change.
     const CodeTable::View table = pairs_.view();
     const u32 scripts = model ? 0xFF << kScriptShift : 0;
@@ -41,7 +41,8 @@ inline bool Cutter::classify_the_rest(std::span<const u8> text, size_t size, con
             bool cuts = bool(before & rules & scripts) & !u8(before & rules >> 8) & !spanned.may_span(letter, c);
             inner[start] = cuts, ending[start - 1] |= cuts, starting[start] = rules >> 8 | cuts;
             letter = c, letter_rules = rules, letter_end = start + kLetter;
-            if (may_spoil && u8(ascii_spoilers_[*next] & rules >> kScriptShift) && letter_end < text.size()) [[unlikely]]
+            if (may_spoil && u8(ascii_spoilers_[*next] & rules >> kScriptShift) && letter_end < text.size())
+                [[unlikely]]
                 take_back(text.data(), start, window, inner);
         }
     if (letter_end == size && !is_sound_to_its_end(text, size, letter_rules >> kScriptShift))
@@ -51,7 +52,9 @@ inline bool Cutter::classify_the_rest(std::span<const u8> text, size_t size, con
 
 // Removes the inner cuts of the run whose last letter begins at `last`.
 [[gnu::noinline]] void Cutter::take_back(const u8* text, size_t last, simd::Window& window, u8* inner) const {
-    auto script_at = [&](const u8* at) { return utf8::is_continuation(*at) ? 0 : u8(pairs_[utf8::read(at)] >> kScriptShift); };
+    auto script_at = [&](const u8* at) {
+        return utf8::is_continuation(*at) ? 0 : u8(pairs_[utf8::read(at)] >> kScriptShift);
+    };
     for (size_t at = last; at >= kLetter && script_at(text + at - kLetter) == script_at(text + last); at -= kLetter)
         if (std::exchange(inner[at], 0)) window.starting[kMargin + at] = 0;
 }
@@ -78,7 +81,8 @@ u32* Cutter::list(std::span<const u8> segment, size_t begin, size_t end, Progres
     if (size % 64) window.leads[size / 64] &= (u64{1} << size % 64) - 1;
 
     u8 inner[kWindow];
-    bool has_inner = simd::tuned([&] { return classify_the_rest(segment.subspan(begin), size, progress.model, window, inner); });
+    bool has_inner =
+        simd::tuned([&] { return classify_the_rest(segment.subspan(begin), size, progress.model, window, inner); });
     progress.before = window.ending[kMargin + size - 1];
     u32* last = loops.list_cuts(window, size, ascii_, begin, out);
     if (!has_inner || !progress.marks) {

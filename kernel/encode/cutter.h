@@ -39,7 +39,8 @@ class Cutter {
     // Calls visit(bounds, count) with the bounds of the next `count` chunks.
     template <class Visit>
     void for_each_window(const u8* segment, size_t size, Visit visit) const {
-        for_each_window(segment, size, nullptr, false, [&](const u32* bounds, size_t count, bool) { visit(bounds, count); });
+        for_each_window(segment, size, nullptr, false,
+                        [&](const u32* bounds, size_t count, bool) { visit(bounds, count); });
     }
 
     // The same, with the inner cuts that `model` allows if it is not null. With `marks`, those are marked as kInner,
@@ -70,13 +71,14 @@ class Cutter {
 
     // Lists the cuts in segment[begin, end), a window of whole characters. Context ends with the window.
     u32* list(std::span<const u8> segment, size_t begin, size_t end, Progress& progress, u32* out) const;
-    bool classify_the_rest(std::span<const u8> text, size_t size, const Model* model, simd::Window& window, u8* inner) const;
+    bool classify_the_rest(std::span<const u8> text, size_t size, const Model* model, simd::Window& window,
+                           u8* inner) const;
     void take_back(const u8* text, size_t last, simd::Window& window, u8* inner) const;
     bool is_sound_to_its_end(std::span<const u8> text, size_t at, u8 script) const;
 
     bool has_scripts_ = false;
     u8 ascii_spoilers_[256] = {};  // by a character's first byte
-    u8 spoiled_ = 0;  // the scripts whose runs some character spoils
+    u8 spoiled_ = 0;               // the scripts whose runs some character spoils
     CodeTable pairs_;
     simd::CutRules ascii_;
 };

@@ -46,7 +46,11 @@ cache::Edges edges_between(u32 begin, u32 end, cache::Edges minded) {
 }  // namespace
 
 Pass::Pass(const Encoder& encoder, Worker& worker, Detail detail)
-    : encoder_(encoder), worker_(worker), detail_(detail), minded_(encoder.minded_edges(detail != Detail::kIds)), resolver_(encoder, worker, detail) {
+    : encoder_(encoder),
+      worker_(worker),
+      detail_(detail),
+      minded_(encoder.minded_edges(detail != Detail::kIds)),
+      resolver_(encoder, worker, detail) {
     worker.utf8.clear();
     worker.hits.clear();
     worker.marks.clear();
@@ -120,7 +124,9 @@ void Pass::look_up(const u8* text, const u32* bounds, size_t count) {
     } probes[Cutter::kWindow + 1];
     const cache::Handle::View view = resolver_.view();
     auto bound = [&](size_t i) { return marked ? bounds[i] & ~Cutter::kInner : bounds[i]; };
-    auto edges = [&, minded = minded_](size_t i) { return marked ? edges_between(bounds[i], bounds[i + 1], minded) : cache::Edges{}; };
+    auto edges = [&, minded = minded_](size_t i) {
+        return marked ? edges_between(bounds[i], bounds[i + 1], minded) : cache::Edges{};
+    };
     auto ask = [&](size_t i) {
         cache::Key key = probes[i].key = cache::Key::of_short(text + bound(i), bound(i + 1) - bound(i)).with(edges(i));
         __builtin_prefetch(probes[i].line = view.line(key));

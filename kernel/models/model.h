@@ -47,6 +47,7 @@ struct Tokens {
 
     Random random;
     Buffer<u8> bytes;
+    Buffer<std::string_view> spelled_words;
     Buffer<u32> numbers;
     Buffer<Span> stretches;
     Buffer<u64> queue;

@@ -46,21 +46,16 @@ u32 Vocabulary::find(std::string_view token, u64 hash) const {
     return record == kNone ? kNone : id_in(record);
 }
 
-void Vocabulary::find_all(const char* text, std::span<u32> ends) const {
+void Vocabulary::find_all(std::span<const std::string_view> tokens, u32* ids) const {
     constexpr size_t kGroup = 32;
-    std::string_view tokens[kGroup];
     u64 hashes[kGroup];
-    for (size_t first = 0, begin = 0; first < ends.size(); first += kGroup) {
-        size_t count = std::min(kGroup, ends.size() - first);
-        for (size_t i = 0; i < count; begin = ends[first + i++]) {
-            tokens[i] = {text + begin, ends[first + i] - begin};
-            __builtin_prefetch(&home(hashes[i] = hash_of(tokens[i])));
-        }
+    for (size_t count; (count = std::min(kGroup, tokens.size())); tokens = tokens.subspan(count)) {
+        for (size_t i = 0; i < count; ++i) __builtin_prefetch(&home(hashes[i] = hash_of(tokens[i])));
         for (size_t i = 0; i < count; ++i) {
             Slot slot = home(hashes[i]);
             __builtin_prefetch(data_.data() + (slot.tag == u32(hashes[i] >> 8) ? slot.record : 0));
         }
-        for (size_t i = 0; i < count; ++i) ends[first + i] = find(tokens[i], hashes[i]);
+        for (size_t i = 0; i < count; ++i) *ids++ = find(tokens[i], hashes[i]);
     }
 }
 

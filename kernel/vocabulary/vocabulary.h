@@ -28,9 +28,8 @@ class Vocabulary {
         return token_in(record_of_id_[id]);
     }
 
-    // Looks up the tokens that stand end to end in `text`, with the cache misses overlapped.
-    // Each of `ends` becomes that token's id, or kNone.
-    void find_all(const char* text, std::span<u32> ends) const;
+    // Writes each token's id, or kNone. The cache misses overlap.
+    void find_all(std::span<const std::string_view> tokens, u32* ids) const;
 
   private:
     struct Slot {

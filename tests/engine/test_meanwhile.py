@@ -6,7 +6,7 @@ import threading
 import pytest
 
 import tomak
-from tomak._engine.compile.meanwhile import meanwhile
+from tomak._support.meanwhile import meanwhile
 
 
 @pytest.fixture(autouse=True)

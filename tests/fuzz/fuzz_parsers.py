@@ -51,7 +51,7 @@ def tables(data):
         if scores is None:
             model["vocab"] = dict(zip(vocabulary.tokens(), vocabulary.ids(), strict=True))
         else:
-            model["vocab"] = list(zip(vocabulary.tokens(), scores.tolist(), strict=True))
+            model["vocab"] = list(zip(vocabulary.tokens(), scores[0].tolist(), strict=True))
             stated["vocab"] = [(token, float(score)) for token, score in stated["vocab"]]
         if merges is not None:
             pairs = [merge.split(" ") if isinstance(merge, str) else merge for merge in stated["merges"]]

@@ -47,7 +47,7 @@ class Bpe : public Model {
         for (size_t done = 0; done < pieces.size(); done += kGroup) {
             std::span<const Piece> group = pieces.subspan(done, std::min(kGroup, pieces.size() - done));
             u32 whole[kGroup];
-            find_whole_words(chars, group, whole, tokens.bytes);
+            find_whole_words(chars, group, whole, tokens);
             for (size_t word = 0; word < group.size(); ++word) {
                 Chars piece = group[word].in(chars);
                 if (whole[word] != kNone) {
@@ -59,8 +59,10 @@ class Bpe : public Model {
                 ends[done + word] = tokens.ids.size();
             }
         }
-        merge(first, {ends, pieces.size()}, tokens);
-        close_gaps(first, {ends, pieces.size()}, tokens);
+        if (!merges_.empty()) {  // training has none, and starts from single characters
+            merge(first, {ends, pieces.size()}, tokens);
+            close_gaps(first, {ends, pieces.size()}, tokens);
+        }
         for (size_t word = 0; tokens.spelled && word < pieces.size(); ++word)
             if (Chars text = pieces[word].in(chars); pieces[word].added != kNone)
                 tokens.spellings.emplace_back(ends[word] - 1, std::u32string(text.begin(), text.end()));
@@ -123,7 +125,8 @@ class Bpe : public Model {
     }
 
     // Gives the id of each piece that is an added token or a whole word, and kNone for the others.
-    void find_whole_words(const char32_t* chars, std::span<const Piece> pieces, u32* ids, Buffer<u8>& text) const {
+    void find_whole_words(const char32_t* chars, std::span<const Piece> pieces, u32* ids, Tokens& tokens) const {
+        Buffer<u8>& text = tokens.bytes;
         u32 words[kGroup], found[kGroup];
         size_t count = 0;
         text.clear();
@@ -136,7 +139,11 @@ class Bpe : public Model {
             words[count] = word;
             found[count++] = text.size();
         }
-        vocabulary_->find_all(reinterpret_cast<const char*>(text.data()), {found, count});
+        auto* spelled = reinterpret_cast<const char*>(text.data());
+        tokens.spelled_words.clear();
+        for (size_t i = 0; i < count; ++i)
+            tokens.spelled_words.push({spelled + (i ? found[i - 1] : 0), spelled + found[i]});
+        vocabulary_->find_all(tokens.spelled_words, found);
         for (size_t i = 0; i < count; ++i)
             if (!std::ranges::binary_search(options_.banned, found[i])) ids[words[i]] = found[i];
     }

@@ -170,7 +170,7 @@ class ByteBpe final : public Bpe {
         std::u32string token;
         for (size_t entry = 0; entry < vocabulary_->size(); ++entry) {
             std::string_view text = vocabulary_->token_at(entry);
-            if (text.empty() || text.size() > 12) continue;
+            if (text.empty() || text.size() > 12 || byte_of_[edges_[vocabulary_->id_at(entry)].begin] < 0x80) continue;
             utf8::decode(text, token);
             bool tail =
                 std::all_of(token.begin(), token.end(), [&](char32_t c) { return utf8::is_continuation(byte_of_[c]); });
@@ -211,15 +211,14 @@ class ByteBpe final : public Bpe {
         u32* ids = merged.ids;
         for (size_t i = 0; i < count; ++i)
             if ((ids[i] = byte_ids_[bytes[i]]) == kNone) return {{}, kNone};
-        while (count > 1) {
-            u32 first = merges_.rank(ids[0], ids[1]), second = count > 2 ? merges_.rank(ids[1], ids[2]) : kLate;
-            u32 rank = std::min(first, second);
-            if (rank == kLate) break;
+        u32 first = pair_of(bytes[0], bytes[1]).rank, second = count > 2 ? pair_of(bytes[1], bytes[2]).rank : kLate;
+        for (u32 rank; (rank = std::min(first, second)) != kLate;) {
             size_t at = first != rank;
             ids[at] = merges_.result(rank, ids[at], ids[at + 1]);
             if (at == 0) ids[1] = ids[2];
             ids[--count] = kNone;
             merged.after = std::max(merged.after, rank + 1);
+            first = count > 1 ? merges_.rank(ids[0], ids[1]) : kLate, second = kLate;
         }
         // Merges that take one of several tokens are thefts, and are checked where they could happen.
         if (count == 1 && first_use[ids[0]] < merged.after) merged.after = kNone;

@@ -16,6 +16,7 @@ Merges::Merges(std::span<const Merge> merges, std::span<const u32> ranks, const 
     for (size_t index = 0; index < merges.size(); ++index) {
         auto [left, right, result] = merges[index];
         u32 rank = rank_at(index);
+        if (index + 16 < merges.size()) prefetched(key(merges[index + 16].left, merges[index + 16].right));
         require(std::max({left, right, result}) < kIdLimit && rank < merges.size(),
                 "a merge has too large an id or rank");
         results_[rank] = results_[rank] == kNone || results_[rank] == result ? result : kTied;

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copyreg
 import sys
 from collections.abc import Iterator
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from tomak._blocks.setting import Setting, Watched
 from tomak._support import checks, fast_json
@@ -13,7 +13,9 @@ from tomak._support.files import parse_json
 from tomak._support.pickling import public
 from tomak.errors import InvalidValueError
 
-B = TypeVar("B", bound="Block")
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
 Spec = dict[str, Any]  # a block as a tokenizer.json holds it
 
 
@@ -55,7 +57,7 @@ class Block(Watched):
         if cls.__module__.startswith("tomak.") and (name or "block_kind" in vars(cls)):
             public(f"tomak.{cls.block_kind}")(cls)
 
-    def leaf_blocks(self: B) -> Iterator[B]:
+    def leaf_blocks(self) -> Iterator[Self]:
         """The blocks that do the work, with plain Sequences opened up."""
         yield self
 
@@ -79,7 +81,7 @@ class Block(Watched):
         }
 
     @classmethod
-    def from_spec(cls: type[B], spec: Spec) -> B:
+    def from_spec(cls, spec: Spec) -> Self:
         """Settings that a file leaves out keep their defaults."""
         required = cls.block_settings[: cls._required_settings]
         for setting in required:
@@ -104,14 +106,14 @@ class Block(Watched):
         return "Sequence" if cls.block_kind.replace("_", "") in spec else max(fitting, default=(0, None))[1]
 
     @classmethod
-    def parse_spec(cls: type[B], spec: Any) -> B:
+    def parse_spec(cls, spec: Any) -> Self:
         """Make the block of this kind that a part of a tokenizer.json describes."""
         if not isinstance(spec, dict):
             raise checks.wrong_type(spec, "a block", "a JSON object")
         return _built_in_class(cls.block_kind, cls.type_in_spec(spec)).from_spec(spec)  # type: ignore[return-value]
 
     @classmethod
-    def adopt(cls: type[B], value: Any, name: str) -> B:
+    def adopt(cls, value: Any, name: str) -> Self:
         """Accept a block of this kind, or copy the like of it from the `tokenizers` library."""
         if isinstance(value, cls):
             return value
@@ -138,7 +140,7 @@ class Block(Watched):
         vars(self).update(state)
         self.settings_changed()
 
-    def duplicate(self: B) -> B:
+    def duplicate(self) -> Self:
         """A built-in block that can be changed apart from this one. Tables never change, so they are shared."""
         if not self.spec_type:
             return self

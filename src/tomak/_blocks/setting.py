@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from tomak._support import checks
 
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
 T = TypeVar("T")
-W = TypeVar("W", bound="Watched")
 
 
 class HasSettings:
@@ -55,7 +57,7 @@ class Watched(HasSettings):
     __slots__ = ("_watches",)  # outside `vars`, which copies and pickles take over
     _watches: set[weakref.ref[Watch]]
 
-    def __new__(cls: type[W], *arguments: Any, **options: Any) -> W:
+    def __new__(cls, *arguments: Any, **options: Any) -> Self:
         made = super().__new__(cls)
         object.__setattr__(made, "_watches", set())  # a user's class may be frozen, and may not call our __init__
         return made

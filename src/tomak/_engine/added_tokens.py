@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from tomak import _kernel
 from tomak._support import checks, fast_json
+from tomak._support.named_tuple import NamedTuple
 from tomak._support.pickling import public
 from tomak.errors import InvalidValueError
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import Any
 
 from tomak._support import checks
+from tomak._support.named_tuple import NamedTuple
 from tomak.encoding.encoding import LONGEST_PADDING, Encoding
 from tomak.encoding.runs import Span
 from tomak.encoding.template import Template

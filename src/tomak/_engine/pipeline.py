@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from tomak import normalizers, pre_tokenizers
 from tomak._blocks.block import Block
 from tomak._engine.added_tokens import Entry
 from tomak._engine.options import Padding, Truncation
+from tomak._support.named_tuple import NamedTuple
 from tomak._support.pickling import PICKLE_VERSION, check_pickle_version
 from tomak.decoders import Decoder
 from tomak.models import Model

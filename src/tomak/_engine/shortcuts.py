@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from tomak import _kernel
 from tomak._engine.added_tokens import AddedVocabulary
@@ -11,6 +11,7 @@ from tomak._engine.encode.frame import Frame
 from tomak._engine.encode.texts import CallTexts
 from tomak._engine.options import Columns, EncodeOptions
 from tomak._engine.program import Program
+from tomak._support.named_tuple import NamedTuple
 from tomak._support.shortcut import Shortcuts
 from tomak.encoding import Encoding
 from tomak.errors import InvalidValueError

@@ -18,9 +18,10 @@ from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from tomak._support.files import read_bytes, refuse_lfs_pointer
+from tomak._support.named_tuple import NamedTuple
 from tomak.errors import FormatError, InvalidValueError
 
 if TYPE_CHECKING:

@@ -7,8 +7,11 @@ pass over what they do not know. They are written only when they differ from the
 from __future__ import annotations
 
 import re
+import sys
 from array import array
 from contextlib import suppress
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +23,7 @@ from tomak._engine.pipeline import Pipeline
 from tomak._formats import Converted, File
 from tomak._support import checks, fast_json
 from tomak._support.files import parse_json, reading
+from tomak._support.meanwhile import meanwhile
 from tomak.decoders import Decoder
 from tomak.errors import FormatError, InvalidValueError
 from tomak.models import Model
@@ -29,6 +33,8 @@ from tomak.pre_tokenizers import PreTokenizer
 from tomak.processors import PostProcessor
 
 CANNOT_HOLD = ()
+_Scores = tuple["array[float]", "array[float]"]
+_ENGINE = "tomak._engine.shortcuts"
 _ENTRY_TYPES = (int, str, *[bool] * len(FLAGS))
 _EXTRAS: dict[str, checks.Check[Any]] = {
     "encode_special_tokens": checks.flag,
@@ -55,7 +61,7 @@ def load(file: File) -> Pipeline:
 
 def parse(data: bytes | str, source: object) -> Any:
     """A file's JSON. An ordinary model's tables, which are nearly all of it, go straight to the kernel."""
-    if tables := _kernel.read_tables(data.encode() if isinstance(data, str) else data):
+    if tables := _read_tables(data.encode() if isinstance(data, str) else data):
         rest, vocabulary, merges, scores = tables
         with suppress(FormatError):  # the whole file's error has the right line
             document = parse_json(rest, source)
@@ -65,15 +71,24 @@ def parse(data: bytes | str, source: object) -> Any:
     return parse_json(data, source)
 
 
+def _read_tables(data: bytes) -> Any:
+    """The first file of a process is read on one core while the other imports what its first use will need."""
+    read = cache(lambda: _kernel.read_tables(data))
+    if _ENGINE not in sys.modules:
+        with meanwhile(read):
+            import_module(_ENGINE)
+    return read()
+
+
 def _table_fields(
-    model: Spec, vocabulary: _kernel.Vocabulary, merges: array[int] | None, scores: array[float] | None
+    model: Spec, vocabulary: _kernel.Vocabulary, merges: array[int] | None, scores: _Scores | None
 ) -> Spec | None:
     """The kernel's tables as fields of `model`, if that is an ordinary one."""
     kind = model.get("type", "BPE" if scores is None else "Unigram")
     if "tomak" in model or kind not in (("BPE", "WordPiece", "WordLevel") if scores is None else ("Unigram",)):
         return None
     if scores is not None:
-        return {"type": kind, "vocab": ScoredTokens(vocabulary, scores)}
+        return {"type": kind, "vocab": ScoredTokens(vocabulary, *scores)}
     if merges is None:
         return {"vocab": vocabulary}
     return None if model.get("continuing_subword_prefix") else {"vocab": vocabulary, "merges": ReadMerges(merges)}

@@ -33,7 +33,7 @@ class _Code:
         self.add(RegexOp.MATCH)
 
     def add(
-        self, op: RegexOp, operand: int | CharSet = 0, backward: bool = False, least: int = 0, most: int | None = 0
+        self, op: int, operand: int | CharSet = 0, backward: bool = False, least: int = 0, most: int | None = 0
     ) -> int:
         if isinstance(operand, CharSet):
             operand = self.sets.setdefault(operand, len(self.sets))
@@ -91,7 +91,7 @@ class _Code:
         self.instructions[self.add(RegexOp.JUMP)][_TARGET] = top
         self.point_here(top)
 
-    def body(self, op: RegexOp, item: tree.Node, backward: bool) -> None:
+    def body(self, op: int, item: tree.Node, backward: bool) -> None:
         head = self.add(op)
         self.compile(item, backward)
         self.add(RegexOp.MATCH)

@@ -1,6 +1,8 @@
 """Steps that replace characters one at a time, or nearly so."""
 
+import json
 from functools import cache, cached_property
+from pathlib import Path
 
 from tomak import _kernel
 from tomak._kernel import GraphemeKind, MapAction
@@ -13,6 +15,7 @@ from tomak._text.byte_alphabet import ALPHABET
 from tomak._text.charset import END, NOTHING, CharMap, CharPairs, CharSet, as_codes, codes_of
 from tomak._text.charsmap import LONGEST_WHOLE_GRAPHEME, Charsmap
 
+GRAPHEME_AUTOMATON = Path(__file__).with_name("graphemes.json")  # tools/grapheme_automaton.py writes it
 _NO_STRINGS = as_codes()
 
 
@@ -88,7 +91,7 @@ class ToBytes(Step):
 
 @cache
 def _grapheme_automaton() -> _kernel.Automaton:
-    return native_automaton(graphemes.graphemes().automaton)
+    return native_automaton(json.loads(GRAPHEME_AUTOMATON.read_bytes()))
 
 
 class ReplaceGraphemes(Step):

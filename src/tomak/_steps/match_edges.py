@@ -14,8 +14,8 @@ these hold for the characters x and y beside the cut, whatever else the text has
 """
 
 from functools import cache
-from typing import NamedTuple
 
+from tomak._support.named_tuple import NamedTuple
 from tomak._text.charset import CharSet, range_starts
 from tomak._text.masks import Mask, below, covers, has, in_all, in_any, mask_of
 from tomak._text.regex import tree
@@ -44,10 +44,8 @@ def _classes_at_states(look_aheads: LookAheads) -> list[Mask]:
 
 def unseen_from_the_left(look_aheads: LookAheads) -> list[Mask]:
     """By the class of x: those of y for which condition 1 holds."""
-    states, at_end = (
-        list(zip(look_aheads.targets, _classes_at_states(look_aheads), strict=True)),
-        look_aheads.targets[TEXT_END][:-1],
-    )
+    states = list(zip(look_aheads.targets, _classes_at_states(look_aheads), strict=True))
+    at_end = look_aheads.targets[TEXT_END][:-1]
     return [
         below(len(at_end)) & ~in_any(possible for targets, possible in states if targets[x] != target)
         for x, target in enumerate(at_end)

@@ -1,5 +1,6 @@
 """Steps that search for a pattern. Their safe cuts follow from what `match_edges` proves about it."""
 
+from collections.abc import Iterable
 from functools import cache
 from itertools import chain
 
@@ -14,13 +15,16 @@ from tomak._text.regex.automaton import DEAD, Automaton
 from tomak._text.regex.pattern import Pattern
 
 
-def native_automaton(automaton: Automaton) -> _kernel.Automaton:
+def automaton_tables(automaton: Automaton) -> list[Iterable[int]]:
     alphabet, targets, matches, starts, look_aheads = automaton
     rows = zip(chain.from_iterable(targets), chain.from_iterable(matches), strict=True)
-    moves = as_codes([target << 1 | ends >> number & 1 for row, ends in rows for number, target in enumerate(row)])
-    backward = (as_codes(chain.from_iterable(table)) for table in look_aheads)
-    classes = _kernel.CodeTable(alphabet.range_starts, alphabet.range_classes)
-    return _kernel.Automaton(classes, moves, *map(as_codes, starts), *backward)
+    moves = [target << 1 | ends >> number & 1 for row, ends in rows for number, target in enumerate(row)]
+    return [alphabet.range_starts, alphabet.range_classes, moves, *starts, *map(chain.from_iterable, look_aheads)]
+
+
+def native_automaton(tables: list[Iterable[int]]) -> _kernel.Automaton:
+    range_starts, range_classes, *others = map(as_codes, tables)
+    return _kernel.Automaton(_kernel.CodeTable(range_starts, range_classes), *others)
 
 
 class _Search(Step):
@@ -31,7 +35,7 @@ class _Search(Step):
 
     def _matcher(self) -> _kernel.Automaton | _kernel.Backtracker:
         if self.pattern.is_regular:
-            return native_automaton(self.pattern.automaton)
+            return native_automaton(automaton_tables(self.pattern.automaton))
         from tomak._steps.backtracking import native_backtracker
 
         return native_backtracker(self.pattern)

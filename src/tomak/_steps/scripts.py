@@ -13,8 +13,7 @@ After a cut, the left run ends with its text and the right one ends as before. S
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
+from tomak._support.named_tuple import NamedTuple
 from tomak._text.charset import NOTHING, CharSet
 
 

@@ -1,7 +1,6 @@
 """Checks on users' values. Each takes the value and its name, and returns the value to keep."""
 
 import importlib
-import numbers
 import operator
 import warnings
 from collections.abc import Callable, Iterable
@@ -72,10 +71,16 @@ def whole(least: int = 0, most: int = 2**32 - 1) -> Check[int]:
 count = whole()
 
 
-def probability(value: Any, name: str) -> float:
+def real(value: Any, name: str) -> Any:
+    import numbers  # few tokenizers need it to load
+
     if not isinstance(value, numbers.Real):
         raise wrong_type(value, name, "a number")
-    if value < 0 or not value <= 1:
+    return value
+
+
+def probability(value: Any, name: str) -> float:
+    if not 0 <= real(value, name) <= 1:
         raise InvalidValueError(f"{name} must be from 0 to 1, not {value!r:.80}")
     return float(value)
 

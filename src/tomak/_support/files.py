@@ -65,7 +65,8 @@ def refuse_lfs_pointer(head: bytes, source: object) -> None:
 
 
 def _text_of(data: bytes, source: object) -> str:
-    encoding = next((name for name, marks in _WIDE_ENCODINGS.items() if data.startswith(marks)), "utf-8-sig")
+    encoding = next((name for name, marks in _WIDE_ENCODINGS.items() if data.startswith(marks)), "utf-8")
+    data = data.removeprefix(codecs.BOM_UTF8)
     try:
         return data.decode(encoding)
     except UnicodeDecodeError as error:
@@ -91,7 +92,8 @@ def parse_json(data: bytes | str, source: object) -> Any:
     gc.disable()
     try:
         value = json.loads(text)
-        if re.search(r"\\u[dD][89a-fA-F]", text):  # fails on half of a surrogate pair, which `json` lets through
+        # This fails on half of a surrogate pair, which `json` lets through.
+        if "\\u" in text and re.search(r"\\u[dD][89a-fA-F]", text):
             json.dumps(value, ensure_ascii=False).encode()
         return value
     except (ValueError, RecursionError) as error:

@@ -10,7 +10,7 @@ def names_of_stub(package: str, file: str) -> Any:
 
     `lazy_loader.attach_stub` does the same with `ast`, which adds a tenth to the time until a program's first ids.
     """
-    with open(file.rpartition(".")[0] + ".pyi", encoding="ascii") as stub:
+    with open(file.rpartition(".")[0] + ".pyi", encoding="utf-8") as stub:
         imports = [statement.replace("(", " ").split() for statement in stub.read().split("from .")[1:]]
     names: dict[str, list[str]] = {}
     for module, _, name, *_ in (words for words in imports if words[0] != "import"):

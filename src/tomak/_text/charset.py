@@ -10,7 +10,7 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property, reduce
-from itertools import accumulate, compress
+from itertools import accumulate
 from typing import TypeAlias
 
 from tomak import _kernel
@@ -25,7 +25,7 @@ def as_codes(numbers: Iterable[int] = ()) -> Codes:
 
 
 def codes_of(text: str) -> Codes:
-    return array("I", text.encode(_UTF_32, "surrogatepass"))
+    return array("I", text.encode("utf-32", "surrogatepass")[4:])  # the one name that needs no codec's import
 
 
 def text_of(codes: Codes) -> str:
@@ -146,7 +146,5 @@ class CharMap:
     @cached_property
     def edges(self) -> tuple[CharPairs, CharPairs]:
         """The sources that are not deleted: each with the first character of what it becomes, and with the last."""
-        sources, outputs = as_codes(compress(self.sources, self.lengths)), self.outputs
-        bounds = [0, *accumulate(filter(None, self.lengths))]
-        firsts, lasts = [outputs[start] for start in bounds[:-1]], [outputs[end - 1] for end in bounds[1:]]
-        return CharPairs(sources, as_codes(firsts)), CharPairs(sources, as_codes(lasts))
+        sources, firsts, lasts = _kernel.edges_of_strings(self.sources, self.lengths, self.outputs)
+        return CharPairs(sources, firsts), CharPairs(sources, lasts)

@@ -2,8 +2,8 @@
 
 from functools import cache
 from itertools import groupby
-from typing import NamedTuple
 
+from tomak._support.named_tuple import NamedTuple
 from tomak._text import unicode
 
 Span = tuple[int, int]

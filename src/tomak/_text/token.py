@@ -3,9 +3,9 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from itertools import accumulate
-from typing import NamedTuple
 
 from tomak._support import checks
+from tomak._support.named_tuple import NamedTuple
 from tomak._support.pickling import public
 
 

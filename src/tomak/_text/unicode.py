@@ -9,15 +9,20 @@ from tomak._text.charset import CharMap, CharSet
 
 
 @cache
-def _lines() -> dict[str, bytes]:
-    """The file has one table a line, so that only those in use are parsed."""
-    with Path(__file__).with_name("unicode.json").open("rb") as file:
-        return {name[1:].decode(): rest for name, _, rest in (line.partition(b'":') for line in file) if rest}
+def _places() -> tuple[bytes, dict[str, slice]]:
+    """The file, and where each table stands in it. It has one a line, so that only those in use are parsed."""
+    data, places = Path(__file__).with_name("unicode.json").read_bytes(), {}
+    start = data.index(b'"')
+    while (colon := data.find(b'":', start)) > 0:
+        end = data.index(b"\n", colon)
+        places[data[start + 1 : colon].decode()], start = slice(colon + 2, end), end + 1
+    return data, places
 
 
 @cache
 def table(name: str) -> Any:
-    return json.loads(_lines()[name].rstrip(b",\r\n"))
+    data, places = _places()
+    return json.loads(data[places[name]].rstrip(b",\r"))
 
 
 @cache
@@ -45,10 +50,10 @@ def named_property(name: str) -> CharSet | None:
     name = name.removeprefix("is").removeprefix("gc=").removeprefix("script=").removeprefix("sc=")
     name = _ALIASES.get(name, name)
     if len(name) == 1:
-        parts = [key for key in _lines() if len(key) == 4 and key.startswith(f"p:{name}") and key != "p:yi"]
+        parts = [key for key in _places()[1] if len(key) == 4 and key.startswith(f"p:{name}") and key != "p:yi"]
         return CharSet.union(map(char_set, parts)) if parts else None
     if name == "alnum":
         return char_set("p:alphabetic") | char_set("p:nd")
     if name == "word":
         return char_set("word") - CharSet.of("\u200c\u200d")
-    return char_set(f"p:{name}") if f"p:{name}" in _lines() else None
+    return char_set(f"p:{name}") if f"p:{name}" in _places()[1] else None

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import Any, NamedTuple, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 from tomak import _kernel
 from tomak._support import checks
+from tomak._support.named_tuple import NamedTuple
 from tomak._support.pickling import PICKLE_VERSION, check_pickle_version, public
 from tomak._support.shortcut import Shortcuts, shortcut
-from tomak.encoding.groups import TokenGroup, groups_of
 from tomak.encoding.runs import ListedTokens, Run, Span, Tokens
 from tomak.errors import InvalidValueError
+
+if TYPE_CHECKING:
+    from tomak.encoding.groups import TokenGroup
 
 T = TypeVar("T")
 LONGEST_PADDING = 1 << 26
@@ -357,6 +360,8 @@ def group_tokens(encoding: Encoding) -> list[TokenGroup]:
     """Groups for display, in order. Their texts add up to the input, and their ids to the encoding's."""
     if not isinstance(encoding, Encoding):
         raise checks.wrong_type(encoding, "encoding", "an Encoding")
+    from tomak.encoding.groups import groups_of
+
     return groups_of(encoding._content.runs)
 
 

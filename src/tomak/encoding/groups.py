@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import NamedTuple
 
+from tomak._support.named_tuple import NamedTuple
 from tomak._support.pickling import public
 from tomak.encoding.runs import Run, Span
 from tomak.encoding.spelling import visible

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from enum import Enum
-from typing import NamedTuple
 
 from tomak._support import checks
+from tomak._support.named_tuple import NamedTuple
 from tomak._support.pickling import public, set_state
 from tomak._text.normalized import NormalizedString
 from tomak._text.token import CharToken, Token, byte_positions, in_bytes, in_chars

@@ -7,8 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, Protocol
 
+from tomak._support.named_tuple import NamedTuple
 from tomak._text import unicode
 
 Span = tuple[int, int]

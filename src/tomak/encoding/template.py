@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
-from typing import NamedTuple
 
+from tomak._support.named_tuple import NamedTuple
 from tomak.encoding.encoding import Content, Encoding, joined
 from tomak.encoding.runs import ListedTokens, Run, Span
 

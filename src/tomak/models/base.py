@@ -228,10 +228,12 @@ class ReadMerges:
 
 
 class ScoredTokens:
-    """A vocabulary with the score of each id."""
+    """A vocabulary with the score of each id. The kernel reads a file's scores `rounded` too, as Unigram needs them."""
 
-    def __init__(self, vocabulary: _kernel.Vocabulary, scores: array[float]) -> None:
-        self.vocabulary, self.scores = vocabulary, scores
+    def __init__(
+        self, vocabulary: _kernel.Vocabulary, scores: array[float], rounded: array[float] | None = None
+    ) -> None:
+        self.vocabulary, self.scores, self.rounded = vocabulary, scores, rounded
 
 
 def make_vocabulary(vocab: Any) -> _kernel.Vocabulary:

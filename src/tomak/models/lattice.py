@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from tomak._support.named_tuple import NamedTuple
 from tomak._text.token import CharToken
 
 if TYPE_CHECKING:

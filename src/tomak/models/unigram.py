@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import math
-import numbers
 from array import array
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -28,9 +27,7 @@ check_path_count = checks.whole(1, _MOST_PATHS)
 
 
 def _alpha(value: Any, name: str) -> float:
-    if not isinstance(value, numbers.Real):
-        raise checks.wrong_type(value, name, "a number")
-    if not 0 <= float(value) <= 1e6:
+    if not 0 <= checks.real(value, name) <= 1e6:
         raise InvalidValueError(f"{name} must be from 0 to 1,000,000, not {value!r}")
     return float(value)
 
@@ -96,7 +93,7 @@ class Unigram(SeededModel, name="Unigram"):
             raise InvalidValueError(f"unk_id is {unk_id}, but vocab has {len(scores)} entries")
         # `tokenizers` rounds twice when it reads a score from a file, and that decides ties between paths.
         self.unk_id, self.stated_scores = unk_id, scores
-        self.score_table = scores if spec.get("exact_scores") else _kernel.round_twice(scores)
+        self.score_table = scores if spec.get("exact_scores") else table.rounded or _kernel.round_twice(scores)
         self._set_vocabulary(vocabulary)
 
     def to_tables(self) -> Spec:

@@ -1,12 +1,14 @@
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tomak._blocks.block import Block
 from tomak._steps import Step
 from tomak._support import checks
 from tomak._support.pickling import public
-from tomak._text.normalized import NormalizedString
+
+if TYPE_CHECKING:
+    from tomak._text.normalized import NormalizedString
 
 
 class Normalizer(Block):
@@ -19,6 +21,8 @@ class Normalizer(Block):
         raise NotImplementedError(f"{type(self).__name__} must define normalize(self, normalized)")
 
     def normalize_str(self, sequence: str) -> str:
+        from tomak._text.normalized import NormalizedString
+
         text = NormalizedString(sequence)
         self.normalize(text)
         return text.normalized

@@ -1,12 +1,14 @@
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tomak._blocks.block import Block
 from tomak._steps import Step
 from tomak._support import checks
 from tomak._support.pickling import public
-from tomak.encoding.pretokenized import PreTokenizedString
+
+if TYPE_CHECKING:
+    from tomak.encoding.pretokenized import PreTokenizedString
 
 
 class PreTokenizer(Block):
@@ -19,6 +21,8 @@ class PreTokenizer(Block):
         raise NotImplementedError(f"{type(self).__name__} must define pre_tokenize(self, pretok)")
 
     def pre_tokenize_str(self, sequence: str) -> list[tuple[str, tuple[int, int]]]:
+        from tomak.encoding.pretokenized import PreTokenizedString
+
         text = PreTokenizedString(sequence)
         self.pre_tokenize(text)
         return [(piece, offsets) for piece, offsets, _ in text.get_splits()]

@@ -1,7 +1,7 @@
 from functools import lru_cache
-from typing import NamedTuple
 
 from tomak import _steps
+from tomak._support.named_tuple import NamedTuple
 from tomak._text.regex.pattern import Pattern
 from tomak.encoding.pretokenized import PreTokenizedString
 from tomak.pre_tokenizers.base import PreTokenizer

@@ -1,10 +1,11 @@
 import re
 from collections.abc import Iterable, Mapping
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any
 
 from tomak._blocks.setting import Setting
 from tomak._support import checks
+from tomak._support.named_tuple import NamedTuple
 from tomak._support.pickling import public
 from tomak.encoding.template import Template
 from tomak.errors import InvalidValueError

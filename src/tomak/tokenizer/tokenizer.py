@@ -6,19 +6,13 @@ import _thread
 import copyreg
 import os
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, overload
 
-from tomak import _kernel
+from tomak import _engine, _kernel
 from tomak._blocks.setting import Setting, Watch, Watched
 from tomak._engine.added_tokens import AddedToken, AddedVocabulary, Entry
-from tomak._engine.compile.plan import Plan
-from tomak._engine.encode.utf8 import decoded, utf8_inputs
-from tomak._engine.inputs import encode_mixed
 from tomak._engine.options import Columns, EncodeOptions, Padding, Truncation
 from tomak._engine.pipeline import ROLES, Pipeline
-from tomak._engine.program import Program
-from tomak._engine.results import finish
-from tomak._engine.shortcuts import quick_encode, quick_lookups
 from tomak._formats import tokenizer_json
 from tomak._support import checks
 from tomak._support.aliases import EncodeInput, InputSequence
@@ -27,7 +21,6 @@ from tomak._support.pickling import public
 from tomak._support.shortcut import Shortcuts, shortcut
 from tomak.decoders import Decoder
 from tomak.encoding import Encoding
-from tomak.encoding.ragged import Ragged
 from tomak.errors import InvalidValueError
 from tomak.models import Model
 from tomak.normalizers import Normalizer
@@ -37,12 +30,15 @@ from tomak.processors.base import PostProcessor, checked_texts
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+    from typing_extensions import Self
 
+    from tomak._engine.compile.plan import Plan
+    from tomak._engine.program import Program
     from tomak._explain import Explanation
+    from tomak.encoding.ragged import Ragged
     from tomak.tokenizer.chunking import TextChunk
     from tomak.trainers import Trainer
 
-T = TypeVar("T", bound="Tokenizer")
 Texts = str | bytes | Iterable[str | bytes]
 
 _adding = [_thread.allocate_lock()]  # the same as threading.Lock, without the time to import that
@@ -130,13 +126,13 @@ class Tokenizer(Watched):
         """For tomak's own packages: the compiled pipeline. It is the same object until something changes."""
         if (program := self._compiled.program) is None:
             compiled = self._watching_blocks()
-            program = compiled.program = Program(self.to_pipeline())
+            program = compiled.program = _engine.Program(self.to_pipeline())
         return program
 
     def quick_lookups(self, *, lists: bool = False) -> Shortcuts:
         """For tomak's own packages. They need no program, so that a loop of add_tokens and look-ups stays cheap."""
         self._watching_blocks()
-        return quick_lookups(self.model, self._added, self.normalizer is not None, lists=lists)
+        return _engine.quick_lookups(self.model, self._added, self.normalizer is not None, lists=lists)
 
     @property
     def plan(self) -> Plan:
@@ -208,7 +204,7 @@ class Tokenizer(Watched):
     def _users_attributes(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name[0] != "_" and name not in Pipeline._fields}
 
-    def __copy__(self: T) -> T:
+    def __copy__(self) -> Self:
         """An independent tokenizer. Only what never changes, and blocks of the user's own classes, are shared."""
         twin, pipeline = Watched.__new__(type(self)), self.to_pipeline().duplicate()
         if pipeline.model is not self.model and pipeline.model.is_random():
@@ -395,7 +391,7 @@ class Tokenizer(Watched):
         [0, 0, 1]
         """
         if "encode" not in (shortcuts := self._shortcuts):
-            shortcuts["encode"] = quick_encode(self.program, self._options(True))
+            shortcuts["encode"] = _engine.quick_encode(self.program, self._options(True))
         options = self._options(add_special_tokens, is_pretokenized)
         return self.program.encode([sequence], None if pair is None else [pair], options).encodings()[0]
 
@@ -410,7 +406,7 @@ class Tokenizer(Watched):
         [[1, 2], [2, 1]]
         """
         options = self._options(add_special_tokens, is_pretokenized)
-        return encode_mixed(self.program, checks.items(input, "input"), options).encodings()
+        return _engine.encode_mixed(self.program, checks.items(input, "input"), options).encodings()
 
     encode_batch_fast = encode_batch
 
@@ -430,9 +426,9 @@ class Tokenizer(Watched):
         truncation = None if max_length is None else Truncation.checked(max_length)
         options = self._options(add_special_tokens)._replace(truncation=truncation, padding=None)
         if not checks.flag(offsets, "offsets"):
-            return self.program.encode(utf8_inputs(texts), None, options).ragged()
+            return self.program.encode(_engine.utf8_inputs(texts), None, options).ragged()
         options = options._replace(columns=Columns.OFFSETS)
-        return self.program.encode(decoded(utf8_inputs(texts)), None, options).ragged(offsets=True)
+        return self.program.encode(_engine.decoded(_engine.utf8_inputs(texts)), None, options).ragged(offsets=True)
 
     @overload
     def count(self, texts: str | bytes, *, add_special_tokens: bool = True) -> int: ...  # type: ignore[overload-overlap]
@@ -447,7 +443,7 @@ class Tokenizer(Watched):
         (2, [1, 0])
         """
         options = self._options(add_special_tokens)._replace(truncation=None, padding=None, columns=Columns.LENGTHS)
-        starts = self.program.encode(utf8_inputs(texts), None, options).starts()
+        starts = self.program.encode(_engine.utf8_inputs(texts), None, options).starts()
         return int(starts[1]) if isinstance(texts, str | bytes) else starts[1:] - starts[:-1]
 
     def encode_nbest(self, sequence: str, n: int, add_special_tokens: bool = True) -> list[tuple[Encoding, float]]:
@@ -461,7 +457,7 @@ class Tokenizer(Watched):
         self, encoding: Encoding, pair: Encoding | None = None, add_special_tokens: bool = True
     ) -> Encoding:
         """Truncate, apply the post-processor, and pad."""
-        return finish(
+        return _engine.finish(
             [checked_texts(encoding, pair)], self.post_processor, self._options(add_special_tokens)
         ).encodings()[0]
 

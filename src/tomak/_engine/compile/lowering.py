@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 from tomak import _kernel, _steps
-from tomak._engine.compile.meanwhile import meanwhile
 from tomak._engine.compile.plan import PYTHON_CODE, Stage, stage_of
 from tomak._engine.compile.steps import FindTokens, InPython, one_search_serves
 from tomak._engine.pipeline import Pipeline
@@ -16,6 +15,8 @@ from tomak._steps.context_cuts import context_cuts
 from tomak._steps.cuts import MOST_RULES
 from tomak._steps.scripts import COMMON_WORDS, SCRIPTS
 from tomak._support import resources
+from tomak._support.meanwhile import meanwhile
+from tomak._support.named_tuple import NamedTuple
 from tomak._text.byte_alphabet import ALPHABET
 from tomak._text.charset import CharSet
 from tomak.models.base import Banned
@@ -31,8 +32,10 @@ class _Chain(NamedTuple):
 
     steps: list[Step]
     native: list[_kernel.Step]
-    cuts: Cuts
-    minds_its_place: bool  # whether a step must know where in the text a chunk stands
+    cacheable: bool = False  # whether a chunk's tokens follow from its own text
+    cuts: Cuts = Cuts()
+    cuts_part_words: bool = True
+    context_rules: tuple[bytes, bytes] = context_cuts([])
 
 
 def _lower(block: Normalizer | PreTokenizer) -> tuple[list[Step], str]:
@@ -66,7 +69,10 @@ def _script_flags(steps: list[Step], cuts: Cuts, letters: _kernel.Vocabulary | N
         for step in reversed(steps):
             script = step.keeps(script) if script.chars else script
         if script.chars:
-            flags += [(script.chars, 1 << 16 + bit), (script.spoilers - script.chars, 1 << 24 + bit)]
+            flags += [
+                (script.chars, 1 << _kernel.SCRIPT_SHIFT + bit),
+                (script.spoilers - script.chars, 1 << _kernel.SPOILER_SHIFT + bit),
+            ]
     return flags
 
 
@@ -112,12 +118,11 @@ class Compiler:
             raw, normalized = tokens, []
         return [FindTokens(group, banned, guarded) if group else None for group in (raw, normalized)]
 
-    def _native_model(self, banned: Banned) -> tuple[_kernel.Model | None, bool]:
+    def _native_model(self, banned: Banned, in_bytes: bool) -> tuple[_kernel.Model | None, bool]:
         """The model in the kernel, and whether it reads bytes itself, which spares the last step."""
-        model, steps = self.pipeline.model, self.splitting[0]
+        model = self.pipeline.model
         if model.is_overridden("kernel_model", "tokenize"):
             return None, False
-        in_bytes = steps and isinstance(steps[-1], _steps.ToBytes)
         if in_bytes and (native := model.remembered(("bytes", banned), lambda: model.kernel_model(banned, ALPHABET))):
             return native, True
         return model.remembered(("characters", banned), lambda: model.kernel_model(banned)), False
@@ -135,56 +140,58 @@ class Compiler:
         """With `words_only`, no cut falls within a word, since a trainer is going to count them."""
         # Tokens that the model lacks make no difference to it, so its tables can serve many sets of banned ones.
         unmade = frozenset(id for id in banned | guarded if self.pipeline.model.kernel_vocabulary.token(id) is not None)
-        with meanwhile(lambda: self._native_model(unmade)):
+        # Only the steps can tell for sure whether the model gets bytes, and it should not wait for them.
+        splitter = self.pipeline.pre_tokenizer
+        in_bytes = splitter is not None and any(block.spec_type == "ByteLevel" for block in splitter.leaf_blocks())
+        with meanwhile(lambda: self._native_model(unmade, in_bytes)):
             raw_tokens, normalized_tokens = self._finders(banned, guarded)
             finder = raw_tokens.native() if raw_tokens else None
             # Raw tokens are cut out first, so encoders that differ in them alone share all else, the cache too.
             key = (unmade, words_only, normalized_tokens and normalized_tokens.refusals)
             shared = self._latest.get(key)
-            chain = None if shared else self._chain(normalized_tokens)
+            chain = None if shared else self._chain(normalized_tokens, unmade, words_only)
         if shared is None:
             shared = self._after_raw_tokens(cast(_Chain, chain), unmade, words_only)
             self._latest = dict([*self._latest.items(), (key, shared)][-_MOST_SHARED:])
         return shared[0].with_raw_tokens(finder), *shared[1:]
 
-    def _chain(self, normalized_tokens: FindTokens | None) -> _Chain:
+    def _chain(self, normalized_tokens: FindTokens | None, unmade: Banned, words_only: bool) -> _Chain:
         later: list[Step] = [*([normalized_tokens] if normalized_tokens else []), *self.splitting[0]]
-        steps = [*self.normalizing[0], *later]
+        steps, model = [*self.normalizing[0], *later], self.pipeline.model
         native = self._native_normalizing + [step.native() for step in later]
+        runs_python = not all(stage.native for stage in self.normalizing[1] + self.splitting[1])
         minds_its_place = normalized_tokens is not None and normalized_tokens.guards_any
-        return _Chain(steps, native, _cuts_between_words(steps), minds_its_place)
+        if runs_python or model.is_random() or minds_its_place:
+            return _Chain(steps, native)
 
-    def _after_raw_tokens(self, chain: _Chain, unmade: Banned, words_only: bool) -> _Lowered:
-        model, (steps, native_steps, cuts, minds_its_place) = self.pipeline.model, chain
-        native_model, reads_bytes = self._native_model(unmade)
-        stages = [
-            *self.normalizing[1],
-            *self.splitting[1],
-            stage_of("model", model, "" if native_model else PYTHON_CODE),
-        ]
-
-        # A chunk can be cached only if its tokens follow from its own text.
-        cacheable = all(stage.native for stage in stages) and not model.is_random() and not minds_its_place
-        cuts_part_words = True
-        if not cacheable:
-            cuts = Cuts()
-        elif not words_only and not cuts.allow("a", " ") and not cuts.allow(" ", "a"):
+        cuts, part_words = _cuts_between_words(steps), True
+        if not words_only and not cuts.allow("a", " ") and not cuts.allow(" ", "a"):
             within = self._cuts_within_words(steps, unmade)
             if within.allow("a", " ") or not cuts.rules:
-                cuts, cuts_part_words = within, False
-        rules = cuts.best(MOST_RULES)
+                cuts, part_words = within, False
+        context = context_cuts(steps if cuts.rules and part_words else [])
+        return _Chain(steps, native, True, Cuts(cuts.best(MOST_RULES)), part_words, context)
+
+    def _after_raw_tokens(self, chain: _Chain, unmade: Banned, words_only: bool) -> _Lowered:
+        model, steps = self.pipeline.model, chain.steps
+        in_bytes = bool(self.splitting[0]) and isinstance(steps[-1], _steps.ToBytes)
+        native_model, reads_bytes = self._native_model(unmade, in_bytes)
+        if native_model is None:
+            chain = _Chain(steps, chain.native)
+        rules = chain.cuts.rules
         flags = [(side, 1 << bit << 8 * right) for bit, rule in enumerate(rules) for right, side in enumerate(rule)]
-        if cacheable and not words_only:
+        if chain.cacheable and not words_only:
             letters = None if reads_bytes else model.kernel_vocabulary
-            flags += _script_flags(steps[:-1] if reads_bytes else steps, Cuts(rules), letters)
+            flags += _script_flags(steps[:-1] if reads_bytes else steps, chain.cuts, letters)
         native = _kernel.Encoder(
             None,
-            native_steps[:-1] if reads_bytes else native_steps,
+            chain.native[:-1] if reads_bytes else chain.native,
             native_model or _kernel.python_model(lambda word: model.tokenize_chars(word, unmade)),
-            _kernel.Cutter(code_table(flags), *context_cuts(steps if rules and cuts_part_words else [])),
-            cuts_part_words,
+            _kernel.Cutter(code_table(flags), *chain.context_rules),
+            chain.cuts_part_words,
             any(isinstance(step, _steps.Prefix) and step.where == "every_piece" for step in steps),
-            cacheable,
+            chain.cacheable,
             resources.cache_budget(),
         )
-        return native, Cuts(rules), stages
+        model_stage = stage_of("model", model, "" if native_model else PYTHON_CODE)
+        return native, chain.cuts, [*self.normalizing[1], *self.splitting[1], model_stage]

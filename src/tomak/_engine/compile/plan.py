@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
+from tomak._support.named_tuple import NamedTuple
 from tomak._support.pickling import public
 
 PYTHON_CODE = "it is Python code"

@@ -7,8 +7,8 @@ Longer look-aheads are settled beforehand, and their outcome at each place is re
 
 from bisect import bisect_right
 from collections.abc import Iterable
-from typing import NamedTuple
 
+from tomak._support.named_tuple import NamedTuple
 from tomak._text.charset import END, CharSet, as_codes, range_starts
 from tomak._text.masks import Mask, below, members
 from tomak._text.regex.instructions import Instructions, NotRegularError

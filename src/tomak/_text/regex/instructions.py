@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
+from tomak._support.named_tuple import NamedTuple
 from tomak._text.charset import CharSet
 from tomak._text.regex import tree as tree
 from tomak._text.regex.tree import Look, Node, Repeat, concat

@@ -6,8 +6,8 @@ follows from which can at the next, so those sets are the states of an automaton
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
+from tomak._support.named_tuple import NamedTuple
 from tomak._text.regex.instructions import Instructions
 
 TEXT_END = 0  # the first state

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from tomak._support.named_tuple import NamedTuple
 from tomak._text.charset import EVERYTHING, CharSet
 
 
