@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <bit>
+#include <numeric>
 
 #include "base/utf8.h"
 
@@ -170,11 +171,83 @@ AVX2 u8* transcode_avx2(const u16* text, size_t size, u8* out) {
     return transcode_scalar(text + at, size - at, out);
 }
 
-constexpr Loops kVector{"avx2", classify_avx2, list_cuts_avx2, transcode_avx2};
+#define AVX512 [[gnu::target("avx512f,avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi2,popcnt")]]
 
-const Loops* best() {
+// Zero for the bytes beyond ASCII.
+AVX512 inline __m512i look_up(const u8* table, __m512i bytes) {
+    return _mm512_maskz_permutex2var_epi8(~_mm512_movepi8_mask(bytes), _mm512_loadu_si512(table), bytes,
+                                          _mm512_loadu_si512(table + 64));
+}
+
+AVX512 void classify_avx512(const u8* text, size_t size, const CutRules& rules, Window& window) {
+    for (size_t at = 0; at < size; at += 64) {
+        __m512i bytes = _mm512_loadu_si512(text + at);
+        _mm512_storeu_si512(window.ending + kMargin + at, look_up(rules.ending, bytes));
+        _mm512_storeu_si512(window.starting + kMargin + at, look_up(rules.starting, bytes));
+        _mm512_storeu_si512(window.kinds + kMargin + at, look_up(rules.kinds, bytes));
+        window.leads[at / 64] = _mm512_cmpge_epu8_mask(bytes, _mm512_set1_epi8(char(0xC0)));
+    }
+}
+
+AVX512 u32* list_cuts_avx512(const Window& window, size_t size, const CutRules& rules, u32 base, u32* out) {
+    static constexpr auto kCounting = [] {
+        std::array<u8, 64> numbers{};
+        std::iota(numbers.begin(), numbers.end(), 0);
+        return numbers;
+    }();
+    for (size_t block = 0; block < size; block += 64) {
+        size_t at = kMargin + block;
+        __m512i allowed = _mm512_set1_epi8(-1);
+        for (int place = 0; place < 5; ++place)
+            allowed &= _mm512_shuffle_epi8(_mm512_maskz_broadcast_i32x4(-1, load16(rules.context[place])),
+                                           _mm512_loadu_si512(window.kinds + at - 2 + place));
+        allowed |= _mm512_loadu_si512(window.ending + at - 1) & _mm512_loadu_si512(window.starting + at);
+        u64 cuts = _bzhi_u64(_mm512_test_epi8_mask(allowed, allowed), std::min<size_t>(size - block, 64));
+        u8 places[64];
+        _mm512_storeu_si512(places, _mm512_maskz_compress_epi8(cuts, _mm512_loadu_si512(&kCounting)));
+        auto* to = reinterpret_cast<__m512i*>(out);
+        for (int first = 0; first < 32 || first < std::popcount(cuts); first += 16)  // few blocks have over 32
+            _mm512_storeu_si512(to++, _mm512_add_epi32(_mm512_maskz_cvtepu8_epi32(-1, load16(places + first)),
+                                                       _mm512_set1_epi32(base + block)));
+        out += std::popcount(cuts);
+    }
+    return out;
+}
+
+// Each character's bytes are spread over a 32-bit lane, and then the gaps are closed.
+AVX512 u8* transcode_avx512(const u16* text, size_t size, u8* out) {
+    using Lanes = int __attribute__((vector_size(64)));
+    for (size_t at = 0; at < size; at += 16) {
+        u32 count = std::min<size_t>(size - at, 16);
+        __m256i units = _mm256_maskz_loadu_epi16(_bzhi_u32(-1, count), text + at);
+        if (_mm256_testz_si256(units, _mm256_set1_epi16(~0x7F))) {
+            store16(out, _mm256_maskz_cvtepi16_epi8(-1, units));
+            out += count;
+            continue;
+        }
+        if (_mm256_cmpeq_epi16_mask(units & _mm256_set1_epi16(~0x7FF), _mm256_set1_epi16(-0x2800))) return nullptr;
+        auto c = Lanes(_mm512_maskz_cvtepu16_epi32(-1, units));
+        Lanes two = 0x80C0 | c >> 6 | (c & 0x3F) << 8;
+        Lanes three = 0x8080E0 | c >> 12 | (c << 2 & 0x3F00) | (c & 0x3F) << 16;
+        auto spread = __m512i(c > 0x7FF ? three : c > 0x7F ? two : c);
+        u64 used = _bzhi_u64(_mm512_movepi8_mask(spread) | 0x1111111111111111, 4 * count);
+        _mm512_storeu_si512(out, _mm512_maskz_compress_epi8(used, spread));
+        out += std::popcount(used);
+    }
+    return out;
+}
+
+constexpr Loops kAvx2{"avx2", classify_avx2, list_cuts_avx2, transcode_avx2};
+constexpr Loops kAvx512{"avx512", classify_avx512, list_cuts_avx512, transcode_avx512};
+
+std::vector<const Loops*> supported() {
     __builtin_cpu_init();
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") ? &kVector : &kScalar;
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2")) return {&kScalar};
+    // The processors that have these also keep their clock speed while they use them.
+    if (!__builtin_cpu_supports("avx512vbmi") || !__builtin_cpu_supports("avx512vbmi2") ||
+        !__builtin_cpu_supports("avx512vl"))
+        return {&kScalar, &kAvx2};
+    return {&kScalar, &kAvx2, &kAvx512};
 }
 
 #elif defined(__aarch64__)
@@ -217,31 +290,34 @@ u32* list_cuts_neon(const Window& window, size_t size, const CutRules& rules, u3
     return out;
 }
 
-constexpr Loops kVector{"neon", classify_neon, list_cuts_neon, transcode_scalar<u16>};
-const Loops* best() { return &kVector; }
+constexpr Loops kNeon{"neon", classify_neon, list_cuts_neon, transcode_scalar<u16>};
+std::vector<const Loops*> supported() { return {&kScalar, &kNeon}; }
 
 #else
-const Loops* best() { return &kScalar; }
+std::vector<const Loops*> supported() { return {&kScalar}; }
 #endif
 
-std::atomic<const Loops*> selected = best();
+std::atomic<const Loops*> selected = supported().back();
 
 }  // namespace
 
 #if defined(__x86_64__)
-std::atomic<bool> uses_avx2 = best() != &kScalar;
+std::atomic<bool> uses_avx2 = supported().size() > 1;
 #endif
 
 const Loops& loops() { return *selected.load(std::memory_order_relaxed); }
 
 std::vector<std::string_view> available() {
-    if (best() == &kScalar) return {kScalar.name};
-    return {kScalar.name, best()->name};
+    std::vector<std::string_view> names;
+    for (const Loops* each : supported()) names.push_back(each->name);
+    return names;
 }
 
 void select(std::string_view name) {
-    require(name == kScalar.name || name == best()->name, "this processor has no such instruction set");
-    selected = name == kScalar.name ? &kScalar : best();
+    std::vector<const Loops*> all = supported();
+    auto found = std::ranges::find(all, name, &Loops::name);
+    require(found != all.end(), "this processor has no such instruction set");
+    selected = *found;
 #if defined(__x86_64__)
     uses_avx2 = selected != &kScalar;
 #endif

@@ -21,9 +21,9 @@ struct CutRules {
 
 // What the rules say of each byte of some text. Byte i has its entries at kMargin + i.
 struct Window {
-    static constexpr size_t kSize = 1024, kMargin = 32;
+    static constexpr size_t kSize = 1024, kMargin = 64;
     using Bytes = u8[kMargin + kSize + kOverrun + 2];
-    Bytes ending, starting, kinds;
+    alignas(64) Bytes ending, starting, kinds;
     u64 leads[kSize / 64];  // bit i % 64 of leads[i / 64]: whether byte i begins a longer character
 };
 

@@ -38,6 +38,9 @@ class Automaton {
         for (u32 move : moves) moves_.push_back(row_of(move >> 1, moves.size(), width) << 1 | (move & 1));
         for (auto states : {starts, search_starts})
             for (u32 state : states) starts_.push_back(row_of(state, moves.size(), width));
+        may_begin_.resize(width);
+        for (u32 row : std::unordered_set(starts_.begin(), starts_.end()))
+            for (size_t column = 0; column < width; ++column) may_begin_[column] |= moves_[row + column] != 0;
         starts_differ_ = std::ranges::count(starts_, starts_[0]) != i64(starts_.size());
         for (size_t at = 0; width > columns && at < looks.targets.size(); ++at)
             moves_back_.push_back(
@@ -87,7 +90,7 @@ class Automaton {
             if (at < text.size()) return finish_long_match(text.size(), column, end_column, at, row, end, dead_ends);
             return moves_[row + end_column] & 1 ? at : end;
         };
-        find_matches(text.size(), end_of_match, found);
+        find_matches(text.size(), end_of_match, [&](size_t at) { return may_begin_[column(at)]; }, found);
     }
 
     size_t start_index(Chars text, size_t at, size_t search_start) const {
@@ -116,6 +119,7 @@ class Automaton {
     u32 end_class_;
     std::vector<u32> moves_, starts_;
     std::vector<MoveBack> moves_back_;
+    std::vector<u8> may_begin_;  // by column
     bool starts_differ_;
 };
 

@@ -49,7 +49,8 @@ class Backtracker {
     void for_each_match(Chars text, Found found) const {
         Search search(*this, text);
         find_matches(
-            text.size(), [&](size_t at, size_t search_start) { return search.end_of_match(at, search_start); }, found);
+            text.size(), [&](size_t at, size_t search_start) { return search.end_of_match(at, search_start); },
+            [](size_t) { return true; }, found);
     }
 
   private:

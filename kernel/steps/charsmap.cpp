@@ -122,9 +122,13 @@ struct MapGraphemes final : Step {
     }
 
     void replace_each(StepBuffer& buffer, size_t begin, size_t end) const {
+        size_t done = begin;
         for (size_t at = begin; at < end; ++at)
-            if (!(kinds[buffer.chars[at]] & kChanging) || !replace(buffer, at, at + 1))
-                buffer.emit(buffer.chars[at], buffer.span(at));
+            if (kinds[buffer.chars[at]] & kChanging) {
+                buffer.keep(done, at);
+                done = at + replace(buffer, at, at + 1);
+            }
+        buffer.keep(done, end);
     }
 
     void apply(StepBuffer& buffer) const override {

@@ -13,12 +13,27 @@ namespace {
 struct Map final : Step {
     CodeTable actions;
     Pool replacements;
-    Map(CodeTable actions, Pool replacements) : actions(std::move(actions)), replacements(std::move(replacements)) {}
+    std::vector<u32> singles;  // by action: the one character that it gives, or kNone; 0 for kKeep
+
+    Map(CodeTable given, Pool strings)
+        : actions(std::move(given)), replacements(std::move(strings)), singles(kFirstString, kNone) {
+        singles[kKeep] = 0;
+        for (size_t at = 0; at < replacements.size(); ++at)
+            singles.push_back(replacements[at].size() == 1 ? u32{replacements[at][0]} : kNone);
+    }
 
     void apply(StepBuffer& buffer) const override {
-        u32 any = kKeep;
-        for (char32_t c : buffer.chars) any |= actions[c];
+        const CodeTable::View table = actions.view();
+        u32 any = kKeep, results = 0;
+        for (char32_t c : buffer.chars) any |= table[c], results |= singles[table[c]];
         if (any == kKeep) return;
+        if (results != kNone) {  // nothing moves
+            for (Piece piece : buffer.pieces)
+                for (char32_t& c :
+                     std::span(buffer.chars.data() + piece.begin, piece.added == kNone ? piece.end - piece.begin : 0))
+                    c = table[c] == kKeep ? c : singles[table[c]];
+            return;
+        }
         buffer.rewrite([&](Piece piece) {
             for (size_t at = piece.begin; at < piece.end; ++at) {
                 char32_t c = buffer.chars[at];

@@ -35,13 +35,15 @@ static std::vector<u32> results(const simd::Loops& loops, unsigned seed) {
 }
 
 int main() {
-    const simd::Loops& best = simd::loops();
-    simd::select("scalar");
+    const simd::Loops& scalar = (simd::select("scalar"), simd::loops());
 #if defined(__aarch64__)
-    if (&best == &simd::loops()) return std::puts("the NEON loops are missing"), 1;
+    if (simd::available().size() < 2) return std::puts("the NEON loops are missing"), 1;
 #endif
-    for (unsigned seed = 0; seed < 5000; ++seed)
-        if (results(best, seed) != results(simd::loops(), seed))
-            return std::printf("%s differs on seed %u\n", best.name, seed), 1;
-    std::printf("%s equals scalar\n", best.name);
+    for (std::string_view name : simd::available()) {
+        simd::select(name);
+        for (unsigned seed = 0; seed < 5000; ++seed)
+            if (results(scalar, seed) != results(simd::loops(), seed))
+                return std::printf("%s differs on seed %u\n", simd::loops().name, seed), 1;
+    }
+    std::printf("%s equals scalar\n", simd::loops().name);
 }
