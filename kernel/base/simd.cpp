@@ -171,7 +171,7 @@ AVX2 u8* transcode_avx2(const u16* text, size_t size, u8* out) {
     return transcode_scalar(text + at, size - at, out);
 }
 
-#define AVX512 [[gnu::target("avx512f,avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi2,popcnt")]]
+#define AVX512 [[gnu::target("avx512f,avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi,bmi2,lzcnt,popcnt")]]
 
 // Zero for the bytes beyond ASCII.
 AVX512 inline __m512i look_up(const u8* table, __m512i bytes) {

@@ -22,30 +22,29 @@ inline bool Cutter::classify_the_rest(std::span<const u8> text, size_t size, con
     SpannedPairs::View spanned{};
 
     u8 *ending = window.ending + kMargin, *starting = window.starting + kMargin;
-    size_t letter_end = SIZE_MAX;  // of the last letter
-    u32 letter = 0, letter_rules = 0;
+    size_t last_end = SIZE_MAX;
+    u32 last = 0, last_rules = 0;
     for (size_t block = 0; block < size; block += 64)
         for (u64 bits = window.leads[block / 64]; bits; bits &= bits - 1) {
             size_t start = block + std::countr_zero(bits);
             const u8* next = text.data() + start;
-            u32 c = utf8::read(next), rules = table[c], before = letter_rules & -u32{start == letter_end};
+            u32 c = utf8::read(next), rules = table[c], before = last_rules & -u32{start == last_end};
             ending[next - text.data() - 1] = rules;
             if (may_spoil && u8(rules >> kSpoilerShift & before >> kScriptShift)) [[unlikely]]
                 take_back(text.data(), start - kLetter, window, inner);
-            if (!(rules & scripts)) {
+            // From the first letter on, other characters take the same way: a branch on them would be a coin toss.
+            if (!spanned) {
                 starting[start] = rules >> 8;
-                continue;
-            }
-            if (!spanned) [[unlikely]]
+                if (!(rules & scripts)) continue;
                 spanned = model->spanned_pairs().view(), std::fill_n(inner, size, 0);
-            bool cuts = bool(before & rules & scripts) & !u8(before & rules >> 8) & !spanned.may_span(letter, c);
+            }
+            bool cuts = bool(before & rules & scripts) & !u8(before & rules >> 8) & !spanned.may_span(last, u16(c));
             inner[start] = cuts, ending[start - 1] |= cuts, starting[start] = rules >> 8 | cuts;
-            letter = c, letter_rules = rules, letter_end = start + kLetter;
-            if (may_spoil && u8(ascii_spoilers_[*next] & rules >> kScriptShift) && letter_end < text.size())
-                [[unlikely]]
+            last = u16(c), last_rules = rules, last_end = next - text.data();
+            if (may_spoil && u8(ascii_spoilers_[*next] & rules >> kScriptShift) && last_end < text.size()) [[unlikely]]
                 take_back(text.data(), start, window, inner);
         }
-    if (letter_end == size && !is_sound_to_its_end(text, size, letter_rules >> kScriptShift))
+    if (last_end == size && !is_sound_to_its_end(text, size, last_rules >> kScriptShift))
         take_back(text.data(), size - kLetter, window, inner);
     return bool(spanned);
 }

@@ -1,5 +1,6 @@
 #include <array>
 #include <bit>
+#include <set>
 
 #include "base/code_table.h"
 #include "base/simd.h"
@@ -105,13 +106,13 @@ class ByteBpe final : public Bpe {
     };
 
     void list_spanned_pairs(SpannedPairs& pairs) const override {
-        std::array<bool, 256> ends_a_first_byte{};
-        for (int byte = 0xE0; byte < 0xF0; ++byte) ends_a_first_byte[utf8::last_byte(options_.alphabet[byte])] = true;
+        // Only a token that holds the first byte of a character can span into it.
+        std::set<char> leads;
+        for (int byte = 0xE0; byte < 0xF0; ++byte) leads.insert(letters_[byte].bytes[0]);
         Buffer<u8> bytes;
         for (size_t entry = 0; entry < vocabulary_->size(); ++entry) {
             std::string_view token = vocabulary_->token_at(entry);
-            // Only a token that holds the first byte of such a character can span into it.
-            if (std::ranges::none_of(token, [&](u8 byte) { return ends_a_first_byte[byte]; })) continue;
+            if (std::ranges::none_of(leads, [&](char lead) { return token.find(lead) != token.npos; })) continue;
             u8* to = bytes.room(token.size() + 1);
             for (const u8 *at = utf8::bytes(token), *end = at + token.size(); at < end;)
                 *to++ = byte_of_[utf8::read(at)];
