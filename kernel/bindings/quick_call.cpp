@@ -1,4 +1,5 @@
 // Tiny calls that take keywords, as those of the pretrained classes do: one short text, or a few.
+#include "bindings/pieces.h"
 #include "bindings/short_text.h"
 #include "bindings/shortcut.h"
 #include "bindings/small_batch.h"
@@ -26,22 +27,12 @@ struct Answer {
     std::vector<nb::handle> keywords;  // names, then values
     std::optional<ShortText> way;      // nothing if one text is left to Python
     std::vector<Column> columns;
-    size_t longest = SIZE_MAX;  // Python has a warning for a longer result
-    nb::handle spellings;       // if it is not None, a tuple with what to give for each id
+    size_t longest = SIZE_MAX;     // Python has a warning for a longer result
+    std::optional<Pieces> pieces;  // to give in place of the ids
     std::optional<SmallBatch> batch;
 
-    // Null if an id has no spelling.
-    nb::object list(std::span<const u32> ids) const {
-        if (spellings.is_none()) return to_list(ids.data(), ids.size());
-        nb::object tokens = checked(PyList_New(ids.size()));
-        for (size_t at = 0; at < ids.size(); ++at) {
-            PyObject* token = ids[at] < size_t(PyTuple_GET_SIZE(spellings.ptr()))
-                                  ? PyTuple_GET_ITEM(spellings.ptr(), ids[at])
-                                  : Py_None;
-            if (token == Py_None) return {};
-            PyList_SET_ITEM(tokens.ptr(), at, Py_NewRef(token));
-        }
-        return tokens;
+    nb::object list(std::span<const u32> ids, const Text& text, Worker& worker) const {
+        return pieces ? pieces->list(ids, way->encoder->encoder, text, worker) : to_list(ids.data(), ids.size());
     }
 
     bool fits(Arguments arguments) const {
@@ -127,13 +118,13 @@ QuickCall quick_call(nb::handle result, nb::callable prepare, nb::list watched) 
         nb::borrow<nb::list>(kept).append(plan);
         if (!plan.is_none()) {
             using Column = std::tuple<nb::handle, std::vector<u32>, u32, std::vector<u32>>;
-            auto [way, columns, longest, spellings, batch] =
+            auto [way, columns, longest, pieces, batch] =
                 nb::cast<std::tuple<nb::handle, std::vector<Column>, std::optional<size_t>, nb::handle, nb::handle>>(
                     plan);
-            require(spellings.is_none() || PyTuple_Check(spellings.ptr()), "spellings must be a tuple");
             if (!way.is_none()) answer.way.emplace(way);
             if (!batch.is_none()) answer.batch.emplace(batch);
-            answer.longest = longest.value_or(SIZE_MAX), answer.spellings = spellings;
+            answer.longest = longest.value_or(SIZE_MAX);
+            if (!pieces.is_none()) answer.pieces.emplace(pieces, answer.way.value());
             for (auto& [name, before, within, after] : columns) {
                 require(answer.way && before.size() == answer.way->before.size() &&
                             after.size() == answer.way->after.size(),
@@ -158,7 +149,7 @@ QuickCall quick_call(nb::handle result, nb::callable prepare, nb::list watched) 
                 Loan loan(*answer->way->encoder);
                 std::span<const u32> ids = answer->way->find_ids(*text, *loan);
                 if (ids.size() > answer->longest) return {};
-                if (result.is_none()) return answer->list(ids);
+                if (result.is_none()) return answer->list(ids, *text, *loan);
 
                 nb::dict data;
                 nb::object made = make_result(result, data, checked(PyMethod_New(answer->way->encodings.ptr(), given)));

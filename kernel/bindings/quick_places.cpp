@@ -14,12 +14,15 @@ class Places {
            std::vector<std::pair<u32, Range>> sequences)
         : offsets_(std::move(offsets)), words_(std::move(words)), sequences_(std::move(sequences)) {
         require(offsets_.size() == words_.size(), "every token needs a word");
-        std::vector<FlatMap::Entry> tokens;
-        for (u32 token = 0; token < words_.size(); ++token)
-            if (words_[token]) tokens.push_back({*words_[token], token});
-        last_tokens_ = FlatMap(tokens);
-        std::ranges::reverse(tokens);
-        first_tokens_ = FlatMap(tokens);
+        std::vector<FlatMap::Entry> firsts, lasts;
+        for (u32 token = 0; token < words_.size(); ++token) {
+            if (!words_[token]) continue;
+            if (!token || words_[token - 1] != words_[token])
+                firsts.push_back({*words_[token], token}), lasts.push_back(firsts.back());
+            lasts.back().value = token;
+        }
+        std::ranges::reverse(firsts);
+        first_tokens_ = FlatMap(firsts), last_tokens_ = FlatMap(lasts);
         for (auto [id, range] : sequences_)
             require(range.first <= range.second && range.second <= words_.size(), "a sequence lies outside the tokens");
         for (u32 token = 1; token < offsets_.size(); ++token)
@@ -41,8 +44,9 @@ class Places {
     }
     std::optional<Range> word_to_tokens(u32 word, u32 sequence) const {
         auto [start, stop] = range_of(sequence);
-        if (first_tokens_.find(word) == kNone) return std::nullopt;
-        start = std::max(start, first_tokens_.find(word)), stop = std::min(stop, last_tokens_.find(word) + 1);
+        u32 first = first_tokens_.find(word);
+        if (first == kNone) return std::nullopt;
+        start = std::max(start, first), stop = std::min(stop, last_tokens_.find(word) + 1);
         while (start < stop && words_[start] != word) ++start;
         while (start < stop && words_[stop - 1] != word) --stop;
         return start < stop ? std::optional(Range{start, stop}) : std::nullopt;
@@ -57,10 +61,10 @@ class Places {
         auto [start, stop] = range_of(sequence);
         for (auto step = std::ranges::upper_bound(steps_back_, start); start < stop;) {
             u32 end = step == steps_back_.end() ? stop : std::min(*step++, stop);
-            const Range *last = offsets_.data() + end,
-                        *found = std::partition_point(offsets_.data() + start, last,
-                                                      [&](Range span) { return span.second <= position; });
-            if (found < last && found->first <= position) return found - offsets_.data();
+            const Range* found = offsets_.data() + start;
+            for (size_t count = end - start; count > 1; count -= count / 2)  // with no branch to mispredict
+                found += count / 2 * (found[count / 2 - 1].second <= position);
+            if (found->first <= position && position < found->second) return found - offsets_.data();
             start = end;
         }
         return std::nullopt;
@@ -84,6 +88,9 @@ class Places {
     FlatMap first_tokens_, last_tokens_;  // of each word, in all sequences together
 };
 
+PyObject* new_object(u32 number) { return new_int(number); }
+PyObject* new_object(Range range) { return new_span({range.first, range.second}); }
+
 // A look-up takes a position and, if it has `most_arguments` for it, a sequence.
 template <auto find, size_t most_arguments>
 void bind_lookup(nb::class_<Places>& places, const std::string& name) {
@@ -94,7 +101,8 @@ void bind_lookup(nb::class_<Places>& places, const std::string& name) {
                     if (arguments.keyword_count() || !arguments.count || arguments.count > most_arguments) return {};
                     for (size_t at = 0; at < arguments.count; ++at)
                         if (!read_small_int(arguments.values[at], numbers[at])) return {};
-                    return nb::cast((self.*find)(numbers[0], numbers[1]));
+                    auto found = (self.*find)(numbers[0], numbers[1]);
+                    return found ? nb::steal(new_object(*found)) : nb::none();
                 }};
     });
 }

@@ -35,6 +35,9 @@ class Trie {
         return node.parent != kNone;
     }
 
+    // True only if no token holds this character anywhere.
+    bool is_foreign(char32_t c) const { return !all_chars_[u16(c)]; }
+
   private:
     static constexpr u32 kRoot = kNone - 1;
     struct Node {
@@ -65,6 +68,7 @@ class Trie {
             Walk walk;
             for (const u8 *at = utf8::bytes(token), *end = at + token.size(); at < end;) {
                 char32_t c = utf8::read(at);
+                all_chars_[u16(c)] = true;
                 u32 parent = walk.node;
                 if (parent == kRoot)
                     first_chars_[u16(c)] = true;
@@ -83,6 +87,7 @@ class Trie {
 
     Slots<Node> nodes_;
     std::bitset<1 << 16> first_chars_;  // the root's filter, which spares whole scripts that the vocabulary lacks
+    std::bitset<1 << 16> all_chars_;
 };
 
 }  // namespace tomak

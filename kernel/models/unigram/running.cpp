@@ -98,6 +98,13 @@ class RunningUnigram final : public Lattice {
         std::fill_n(best, 2 * places, -kInfinity);
         best[0] = start;
         for (size_t begin = 0; begin < piece.size(); ++begin) {
+            if (size_t end = end_of_foreign(piece, begin); end > begin) {
+                float sum = best[begin];
+                for (size_t at = begin; at < end; ++at) sum = (std::abs(sum) > kRebase ? 0 : sum) + unknown_score_;
+                paths.set_if(true, begin, end, options_.unknown.id);
+                best[end] = sum;
+                if ((begin = end) == piece.size()) break;
+            }
             float before = best[begin];
             if (std::abs(before) > kRebase) [[unlikely]] {
                 for (size_t at = begin; at <= std::max(reached, begin); ++at) best[at] -= before, second[at] -= before;

@@ -10,7 +10,8 @@ void Lattice::push_unknown(Chars piece, size_t begin, size_t end, Tokens& tokens
     bool listed = std::all_of(text.begin(), text.end(), [&](char32_t c) { return trie_.step(walk, c); });
     if (listed && walk.value != kNone) {
         id = walk.value;
-    } else if (std::string_view bytes = utf8::encode(text, tokens.bytes); options_.fallback.can_spell(bytes)) {
+    } else if (std::string_view bytes; !options_.fallback.ids().empty() &&
+                                       options_.fallback.can_spell(bytes = utf8::encode(text, tokens.bytes))) {
         size_t stop = begin;
         for (u8 byte : bytes) {
             stop += !utf8::is_continuation(byte);
@@ -80,6 +81,13 @@ class Unigram final : public Lattice {
         std::fill_n(best, piece.size() + 1, -std::numeric_limits<double>::infinity());
         best[0] = 0;
         for (size_t begin = 0; begin < piece.size(); ++begin) {
+            if (size_t end = end_of_foreign(piece, begin); end > begin) {
+                double sum = best[begin];
+                for (size_t at = begin; at < end; ++at) sum += options_.unknown_score;
+                paths.set_if(true, begin, end, options_.unknown.get());
+                best[end] = sum;
+                if ((begin = end) == piece.size()) break;
+            }
             auto offer = [&, before = best[begin]](size_t end, u32 id, double score) {
                 if (measures) closest = std::min(closest, std::abs(before + score - best[end]));
                 paths.set_if(before + score > best[end], begin, end, id);

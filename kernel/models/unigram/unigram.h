@@ -57,6 +57,12 @@ class Lattice : public Model {
             if (walk.value != kNone) token(end, walk.value);
     }
 
+    // The end of the run of characters from `begin` on that no token holds. Every path takes it in unknown steps.
+    size_t end_of_foreign(Chars piece, size_t begin) const {
+        while (begin < piece.size() && trie_.is_foreign(piece[begin])) ++begin;
+        return begin;
+    }
+
     // Writes the path that reaches the end, and calls after_unknown(begin, end) for each run of unknown characters.
     template <class AfterUnknown>
     void push_path(Chars piece, Paths paths, Tokens& tokens, AfterUnknown after_unknown) const {

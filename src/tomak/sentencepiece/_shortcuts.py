@@ -24,7 +24,8 @@ def quick_encode(model: LoadedModel, defaults: tuple[Any, ...], fixed: dict[str,
         if form.kind is int:
             return way._replace(before=form.before + way.before, after=way.after + form.after), [], None, None, None
         before, after = ([model.ids[piece] for piece in pieces] for pieces in (form.before, form.after))
-        # The unknown piece shows the text that it stands for, which Python finds.
+        if model.description.model_type == "word" and not form.emit_unk:
+            return None  # only Python knows where its unknown pieces end
         pieces = tuple(piece if id != model.unknown or form.emit_unk else None for id, piece in enumerate(model.pieces))
         return way._replace(before=before + way.before, after=way.after + after), [], None, pieces, None
 
