@@ -1,17 +1,23 @@
-"""Cuts within words of Korean, Chinese and Japanese keep the ids. Set TOMAK_SEEDS for a longer run."""
+"""Cuts within words of Korean, Chinese and Japanese keep the ids, offsets and words.
+
+Set TOMAK_SEEDS for a longer run.
+"""
 
 import os
 import random
 from functools import cache
+from itertools import product
 
 import pytest
 import tokenizers
-from support.eager_run import eagerly
+from support.eager_run import columns, eagerly
 from support.published import hub_file
 from support.random_pipelines import CL100K, FRAGMENTS, O200K, random_pre_tokenizer, random_tokenizer
 
 import tomak
-from tomak import Regex, models, pre_tokenizers
+from tomak import Regex, models, normalizers, pre_tokenizers
+from tomak._formats.encodings import PATTERNS
+from tomak._kernel import Detail
 
 SEEDS = range(int(os.environ.get("TOMAK_SEEDS", 150)))
 HANGUL, HAN_AND_KANA = "가각한에서나", "中一个丰かがカー"
@@ -27,7 +33,7 @@ def text_with_runs(rng):
     parts = []
     for _ in range(rng.randrange(1, 6)):
         parts += rng.choices(rng.choice([HANGUL, HAN_AND_KANA]), k=rng.randrange(7))
-        parts += rng.choices(rng.choice([ENDINGS, ENDINGS, FRAGMENTS]), k=rng.randrange(3))
+        parts += rng.choices(rng.choice([ENDINGS, ENDINGS, FRAGMENTS]), k=rng.randrange(4))
     return "".join(parts)
 
 
@@ -49,10 +55,12 @@ def cuts_checked(seed):
     tokenizer.post_processor = None
     texts = [text_with_runs(rng) for _ in range(16)]
     texts += ["x " * rng.randrange(490, 515) + texts[0], "".join(rng.choices(HAN_AND_KANA, k=700)) + texts[1]]
-    expected = [eagerly(tokenizer, text).ids for text in texts]
+    encodings = [eagerly(tokenizer, text) for text in texts]
+    expected = [encoding.ids for encoding in encodings]
     for _ in ("cold", "from the cache"):
         assert tokenizer.encode_ids(texts).tolist() == expected
         assert [tokenizer.encode(text).ids for text in texts] == expected
+        assert list(map(columns, tokenizer.encode_batch(texts))) == list(map(columns, encodings))
     return sum(inner_cuts(tokenizer, text) for text in texts)
 
 
@@ -91,3 +99,53 @@ def test_a_token_that_spans_a_place_forbids_the_cut():
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
     assert (inner_cuts(tokenizer, "에서"), inner_cuts(tokenizer, "서에")) == (0, 1)
     assert tokenizer.encode("서에서에").ids == [1, 2, 0]
+
+
+def test_offsets_are_cached_in_parts_too():
+    tokenizer = tomak.Tokenizer(models.BPE({"에": 0, "서": 1}, []))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    native = tokenizer.program.encoder(tokenizer._options(False)).native
+    words = [format(number, "012b").translate({48: "에", 49: "서"}) for number in range(300)]
+    rows = tokenizer.encode_ids(words, offsets=True)
+    assert rows.offsets.tolist() == [[at, at + 1] for at in range(12)] * len(words)
+    assert native.count_misses() < 10
+
+
+def test_a_part_whose_paths_tie_has_the_offsets_of_the_whole_word():
+    scores = [("?", 0.0), ("나", -0.1), ("에", -0.7), ("서", -0.3), ("에서", -1.0), ("▁", -1.3)]
+    tokenizer = tomak.Tokenizer(models.Unigram(scores, unk_id=0))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    text = " ".join("나" * count + "에서나" for count in range(40))
+    expected = eagerly(tokenizer, text)
+    assert {"에", "에서"} <= set(expected.tokens) and inner_cuts(tokenizer, text) > 700
+    assert columns(tokenizer.encode(text)) == columns(expected)
+
+
+def test_a_letter_like_those_of_the_run_does_not_hide_what_follows_it():
+    """After `a`, the regex stops before `B`. From `鼎` on, it does not."""
+    tokenizer = tomak.Tokenizer(
+        models.BPE({"a": 0, "中": 1, "鼎": 2, "々": 3, "B": 4, "々B": 5, "一": 6}, [("々", "B")])
+    )
+    tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex(O200K), "isolated")
+    assert inner_cuts(tokenizer, "a中鼎 ") == 1
+    assert tokenizer.encode("a中鼎々Ba").ids == eagerly(tokenizer, "a中鼎々Ba").ids == [0, 1, 2, 3, 4, 0]
+
+
+@pytest.mark.parametrize("regex", dict.fromkeys([*REGEXES, *PATTERNS.values()]))
+@pytest.mark.parametrize("form", [None, "NFKC"])
+def test_words_keep_their_bounds_where_no_token_forbids_a_cut(regex, form):
+    """With no merges every cut that the steps allow is made, and a wrong one shows in the words."""
+    beside = ["", "か", "ก", *ENDINGS]
+    texts = list(map("".join, product(["", "a", "A", "1", " "], ["中中", "中か", "가가"], beside, beside)))
+    normalizer = form and getattr(normalizers, form)()
+    chars = {*"".join(texts), *"".join(map(normalizer.normalize_str, texts) if form else "")}
+    tokenizer = tomak.Tokenizer(models.BPE({char: id for id, char in enumerate(sorted(chars))}, []))
+    syntax = "oniguruma" if regex in REGEXES else "fancy_regex"
+    tokenizer.normalizer, tokenizer.pre_tokenizer = (
+        normalizer,
+        pre_tokenizers.Split(Regex(regex, syntax=syntax), "isolated"),
+    )
+    encoder = tokenizer.program.encoder(tokenizer._options(False))
+    cut, whole = (encoder.run(tuple(texts), detail) for detail in (Detail.ALIGNMENT, Detail.SPELLINGS))
+    for row, text in enumerate(texts):  # the pass that spells makes no inner cuts
+        assert (cut.words(row), cut.offsets(row)) == (whole.words(row), whole.offsets(row)), text

@@ -130,6 +130,7 @@ class Split(_Search):
         That is so if a search that begins in the run lives, and every search that lives in it may end a match at
         each place and goes on living. The right side's search then leaves the run in another of those states than
         the whole text's. So the class after the run must lead all of them to one state, or it is a spoiler.
+        That goes for the run's own classes too, since they may hold letters that are not of the script.
         """
         if not self.pattern.is_regular or not (
             self.behavior == "isolated" or (self.behavior == "removed" and self.invert)
@@ -145,7 +146,7 @@ class Split(_Search):
         if dies or not covers(always_ending, classes | 1 << alphabet.size):
             return None
         agree = mask_of(len({targets[state][0][y] for state in living}) == 1 for y in range(alphabet.size))
-        return ~(agree & always_ending) & ~classes
+        return ~(agree & always_ending)
 
     def passing_pairs(self) -> list[Mask]:
         classes, untouched = self.alphabet.classes_of(ASCII), 0 if self.invert else self.never_matched
