@@ -25,7 +25,8 @@ test-sanitized: $(FOR_TESTS)
 	TOMAK_SEEDS=60 tools/sanitize.sh address tests/kernel tests/fuzz tests/parity/test_random_pipelines.py
 
 test-threads: $(FOR_TESTS)
-	tools/sanitize.sh thread tests/kernel/test_threads_in_the_kernel.py tests/engine/test_sharing_a_tokenizer.py
+	tools/sanitize.sh thread tests/kernel/test_threads_in_the_kernel.py tests/kernel/test_decode_batch.py \
+		tests/engine/test_sharing_a_tokenizer.py
 
 test-free-threaded:
 	PYTHON=$(PYTHON) tools/free_threaded.sh

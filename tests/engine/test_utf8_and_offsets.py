@@ -87,3 +87,22 @@ def test_flat_offsets_take_one_pass_and_no_encodings(gpt2):
     assert names.count("tomak._engine.encode.encoder.run") == 1 and "tomak._engine.results.flat_offsets" not in names
     assert rows.offsets.shape == (len(rows.ids), 2) and rows.offsets.dtype == np.uint32
     assert gpt2.encode_ids(TEXTS).offsets is None
+
+
+def test_flat_offsets_of_many_tasks_with_rows_that_only_python_can_trim(monkeypatch):
+    monkeypatch.setenv("TOMAK_NUM_THREADS", "4")
+    tokenizer = tomak.load(hub_file("gpt2"))
+    tokenizer.post_processor = tomak.processors.RobertaProcessing(("</s>", 2), ("<s>", 1), True, False)
+    tokenizer.add_special_tokens([tomak.AddedToken("<mask>", lstrip=True)])
+    texts = [f"Row {at} of wörds. " * (at % 90) + " <mask>" * (at % 97 == 0) for at in range(1000)]
+    rows, encodings = tokenizer.encode_ids(texts, offsets=True), tokenizer.encode_batch(texts)
+    assert len(rows.ids) > 200_000 and rows.tolist() == [encoding.ids for encoding in encodings]
+    assert list(map(tuple, rows.offsets.tolist())) == [span for encoding in encodings for span in encoding.offsets]
+
+
+def test_shared_numbers_outlive_the_lists_that_held_them(gpt2):
+    encoding = gpt2.encode("x " * 400 + "harbour")
+    expected = repr((encoding.ids, encoding.offsets))
+    for _ in range(300):
+        assert repr((encoding.ids, encoding.offsets)) == expected
+        assert len({(at + 1000, at) for at in range(500)}) == 500  # these would take any memory that was freed

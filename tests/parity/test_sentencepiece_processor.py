@@ -200,14 +200,6 @@ def test_pickles_and_copies_keep_the_defaults():
     assert b"sentencepiece._" not in stored
 
 
-def test_a_line_goes_straight_to_the_kernel():
-    (processor := pair("t5")[0]).encode("warm")
-    with python_calls() as calls:
-        processor.encode("a line of text")
-    assert calls
-    assert [call for call in calls if not call.startswith("tomak.sentencepiece.")] == []
-
-
 @pytest.mark.parametrize(
     ("method", "keywords"),
     [
@@ -227,6 +219,19 @@ def test_the_kernel_answers_for_a_line_until_another_model_is_loaded(method, key
         with python_calls() as calls:
             assert call(text, **keywords) == expected(text, **keywords)
         assert not calls
+
+
+@pytest.mark.parametrize("name", ["t5", *MODELS])
+@pytest.mark.parametrize("keywords", [{}, {"add_eos": True}])
+def test_the_kernel_spells_unknown_pieces(name, keywords):
+    reference = pair(name)[1]
+    processor = ours.SentencePieceProcessor(model_proto=reference.serialized_model_proto())
+    texts = ["하늘", " 하늘 the sea하늘s ㈜  바다 ", "the ﬁ하늘ﬁ", *TEXTS]
+    expected = [reference.encode(text, out_type=str, **keywords) for text in texts]
+    assert [processor.encode(text, out_type=str, **keywords) for text in texts] == expected
+    with python_calls() as calls:
+        processor.encode(texts[1], out_type=str, **keywords)
+    assert bool(calls) == (name == "word")
 
 
 def test_the_other_names_of_encode_follow_a_subclass():
