@@ -135,10 +135,10 @@ def test_a_letter_like_those_of_the_run_does_not_hide_what_follows_it():
 @pytest.mark.parametrize("form", [None, "NFKC"])
 def test_words_keep_their_bounds_where_no_token_forbids_a_cut(regex, form):
     """With no merges every cut that the steps allow is made, and a wrong one shows in the words."""
-    beside = ["", "か", "ก", *ENDINGS]
+    beside = ["", "か", "ก", "Aa", *ENDINGS]
     texts = list(map("".join, product(["", "a", "A", "1", " "], ["中中", "中か", "가가"], beside, beside)))
     normalizer = form and getattr(normalizers, form)()
-    chars = {*"".join(texts), *"".join(map(normalizer.normalize_str, texts) if form else "")}
+    chars = {*HANGUL, *HAN_AND_KANA, *"".join(texts), *"".join(map(normalizer.normalize_str, texts) if form else "")}
     tokenizer = tomak.Tokenizer(models.BPE({char: id for id, char in enumerate(sorted(chars))}, []))
     syntax = "oniguruma" if regex in REGEXES else "fancy_regex"
     tokenizer.normalizer, tokenizer.pre_tokenizer = (
@@ -146,6 +146,7 @@ def test_words_keep_their_bounds_where_no_token_forbids_a_cut(regex, form):
         pre_tokenizers.Split(Regex(regex, syntax=syntax), "isolated"),
     )
     encoder = tokenizer.program.encoder(tokenizer._options(False))
+    assert inner_cuts(tokenizer, "中中 가가") == 2 or regex not in (CL100K, O200K)
     cut, whole = (encoder.run(tuple(texts), detail) for detail in (Detail.ALIGNMENT, Detail.SPELLINGS))
     for row, text in enumerate(texts):  # the pass that spells makes no inner cuts
         assert (cut.words(row), cut.offsets(row)) == (whole.words(row), whole.offsets(row)), text
