@@ -26,6 +26,7 @@ struct Answer {
     };
     std::vector<nb::handle> keywords;  // names, then values
     std::optional<ShortText> way;      // nothing if one text is left to Python
+    nb::handle encodings;              // the way's method of that name
     std::vector<Column> columns;
     size_t longest = SIZE_MAX;     // Python has a warning for a longer result
     std::optional<Pieces> pieces;  // to give in place of the ids
@@ -121,7 +122,11 @@ QuickCall quick_call(nb::handle result, nb::callable prepare, nb::list watched) 
             auto [way, columns, longest, pieces, batch] =
                 nb::cast<std::tuple<nb::handle, std::vector<Column>, std::optional<size_t>, nb::handle, nb::handle>>(
                     plan);
-            if (!way.is_none()) answer.way.emplace(way);
+            if (!way.is_none()) {
+                nb::object encodings = way.attr("encodings");
+                nb::borrow<nb::list>(kept).append(encodings);
+                answer.way.emplace(way), answer.encodings = encodings;
+            }
             if (!batch.is_none()) answer.batch.emplace(batch);
             answer.longest = longest.value_or(SIZE_MAX);
             if (!pieces.is_none()) answer.pieces.emplace(pieces, answer.way.value());
@@ -152,7 +157,7 @@ QuickCall quick_call(nb::handle result, nb::callable prepare, nb::list watched) 
                 if (result.is_none()) return answer->list(ids, *text, *loan);
 
                 nb::dict data;
-                nb::object made = make_result(result, data, checked(PyMethod_New(answer->way->encodings.ptr(), given)));
+                nb::object made = make_result(result, data, checked(PyMethod_New(answer->encodings.ptr(), given)));
                 data[nb::handle(input_ids)] = to_list(ids.data(), ids.size());
                 for (const Answer::Column& column : answer->columns) data[column.name] = column.list(ids.size());
                 return made;

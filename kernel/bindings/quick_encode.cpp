@@ -17,12 +17,13 @@ QuickCall quick_encode(nb::type_object kind, nb::tuple bare, nb::tuple framed) {
                 std::optional<bool> add_special_tokens = arguments.flag(special_keyword, true);
                 std::optional<Text> text = add_special_tokens ? short_text(arguments.values[0]) : std::nullopt;
                 if (!text) return {};
-                const ShortText& way = ways[*add_special_tokens];
-                Loan loan(*way.encoder);
-                std::span<const u32> ids = way.find_ids(*text, *loan);
-                return LazyEncoding::make(kind, way.origin, nb::bytes(ids.data(), ids.size_bytes()),
-                                          arguments.values[0]);
+                return ways[*add_special_tokens].encoding(kind, *text, arguments.values[0]);
             }};
+}
+
+nb::object short_encoding(nb::type_object kind, nb::handle way, nb::str text) {
+    LazyEncoding::check(kind);
+    return ShortText(way).encoding(kind, to_text(text), text);
 }
 
 // An Encoding for each row of a batch. Its key is the row's number.
@@ -41,6 +42,7 @@ void bind_quick_encode(nb::module_& module) {
     LazyEncoding::listed_ids = interned("_listed_ids");
     module.attr("LazyEncoding") = LazyEncoding::type = LazyEncoding::make_type().release();
     module.def("quick_encode", &quick_encode);
+    module.def("short_encoding", &short_encoding);
     module.def("lazy_encodings", &lazy_encodings);
 }
 

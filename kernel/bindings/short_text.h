@@ -60,16 +60,15 @@ struct LazyEncoding {
 // A way to encode one short text. Python gives it as a tuple: the encoder, and then the fields in this order.
 struct ShortText {
     nb::handle origin;               // the origin gives an Encoding its other columns
-    nb::handle encodings;            // takes the text, and gives a list of its Encoding
     std::vector<u32> before, after;  // the template's ids
     size_t budget;                   // for the text's own ids, which are cut on the right
     PooledEncoder* encoder;
 
     explicit ShortText(nb::handle given) {
-        auto [pool, source, listing, first, last, most] = nb::cast<
-            std::tuple<nb::handle, nb::handle, nb::handle, std::vector<u32>, std::vector<u32>, std::optional<size_t>>>(
-            given);
-        encoder = nb::cast<PooledEncoder*>(pool), origin = source, encodings = listing, before = first, after = last;
+        auto [pool, source, first, last, most] =
+            nb::cast<std::tuple<nb::handle, nb::handle, std::vector<u32>, std::vector<u32>, std::optional<size_t>>>(
+                given);
+        encoder = nb::cast<PooledEncoder*>(pool), origin = source, before = first, after = last;
         budget = most.value_or(SIZE_MAX);
     }
 
@@ -86,6 +85,12 @@ struct ShortText {
         worker.out.append(after.data(), after.size());
         for (size_t at = 0; at < std::min<size_t>(worker.out.size(), 64); ++at) prefetch_int(worker.out[at]);
         return worker.out;
+    }
+
+    nb::object encoding(nb::handle kind, Text text, nb::handle string) const {
+        Loan loan(*encoder);
+        std::span<const u32> ids = find_ids(text, *loan);
+        return LazyEncoding::make(kind, origin, nb::bytes(ids.data(), ids.size_bytes()), string);
     }
 };
 

@@ -356,7 +356,7 @@ class Decoder:
 
 # Tiny calls
 
-_ShortText: TypeAlias = tuple[Encoder, object, object, list[int], list[int], int | None]
+_ShortText: TypeAlias = tuple[Encoder, object, list[int], list[int], int | None]
 _Added: TypeAlias = dict[Any, Any]
 
 class Shortcut:
@@ -382,6 +382,7 @@ class Places:
         self, offsets: list[tuple[int, int]], words: list[int | None], sequences: list[tuple[int, tuple[int, int]]], /
     ) -> None: ...
 
+def short_encoding(kind: type[_E], way: _ShortText, text: str, /) -> _E: ...
 def quick_encode(kind: type[LazyEncoding], bare: _ShortText, framed: _ShortText, /) -> QuickCall: ...
 def quick_call(result: type | None, prepare: Callable[..., object], watched: list[Any], /) -> QuickCall: ...
 def quick_tokens(

@@ -33,10 +33,7 @@ class _ShortTextOrigin:
         return self.frame.column(name, [CallTexts(self.encoder, [text], self.options)], 0, [kept], 0)
 
     def encoding(self, ids: bytes, text: str) -> Encoding:
-        return self.encodings(text)[0]
-
-    def encodings(self, text: str) -> list[Encoding]:
-        return self.program.encode([text], None, self.options).encodings()
+        return self.program.encode([text], None, self.options).encodings()[0]
 
 
 class ShortText(NamedTuple):
@@ -44,7 +41,6 @@ class ShortText(NamedTuple):
 
     encoder: _kernel.Encoder
     origin: _ShortTextOrigin
-    encodings: Callable[[str], list[Encoding]]
     before: list[int]
     after: list[int]
     budget: int | None  # for the text's own ids
@@ -63,8 +59,11 @@ class ShortText(NamedTuple):
             budget = cut.budget(frame.template.special_count)
             if cut.stride or cut.direction != "right" or cut.strategy == "only_second" or not budget:
                 return None
-        origin = _ShortTextOrigin(program, frame, options)
-        return ShortText(encoder.native, origin, origin.encodings, *frame.ends, budget)
+        return ShortText(encoder.native, _ShortTextOrigin(program, frame, options), *frame.ends, budget)
+
+    def encodings(self, text: str) -> list[Encoding]:
+        """For the result of a pretrained class, which gets them only when it is asked for them."""
+        return [_kernel.short_encoding(Encoding, self, text)]
 
     def around_text(self, column: str) -> tuple[list[int], int, list[int]]:
         """A mask's or the type ids' values for the template's first ids, for the text's, and for the last ids."""
