@@ -60,14 +60,11 @@ class Scanner {
 
     // Quicker, but does not check the UTF-8. `to` has room for the rest of the JSON. Returns its new end.
     char* copy_string(char* to) {
-        using Sixteen = u8 __attribute__((vector_size(16)));
         expect(takes('"'));
         for (;;) {
             while (end_ - at_ >= 16) {
-                Sixteen block = load<Sixteen>(at_);
-                auto marks = (block == '"') | (block == '\\') | (block < ' ');
-                store(to, block);
-                auto [low, high] = load<std::array<u64, 2>>(&marks);
+                std::memcpy(to, at_, 16);
+                auto [low, high] = marks_in(at_);
                 if (size_t plain = low ? std::countr_zero(low) / 8 : 8 + std::countr_zero(high) / 8; low | high) {
                     at_ += plain, to += plain;
                     break;
@@ -79,8 +76,9 @@ class Scanner {
             expect(u8(c) >= ' ');
             if (c != '\\') {
                 *to++ = c;
-            } else if (skips('n')) {
-                *to++ = '\n';
+            } else if (at_ < end_ && kMeanings[u8(*at_)]) {
+                *to++ = kMeanings[u8(*at_++)];
+                to = copy_blocks(to);
             } else {
                 to = reinterpret_cast<char*>(utf8::write(reinterpret_cast<u8*>(to), read_escape()));
             }
@@ -156,6 +154,42 @@ class Scanner {
     }
 
   private:
+    // By the letter after a backslash; 0 if that is not all of an escape.
+    static constexpr auto kMeanings = [] {
+        std::array<char, 256> meanings{};
+        for (size_t at = 0; char name : std::string_view("\"\\/bfnrt")) meanings[u8(name)] = "\"\\/\b\f\n\r\t"[at++];
+        return meanings;
+    }();
+
+    // For each of 16 bytes: all ones if a string cannot simply go on with it.
+    static std::array<u64, 2> marks_in(const char* text) {
+        using Sixteen = u8 __attribute__((vector_size(16)));
+        Sixteen bytes = load<Sixteen>(text);
+        auto marks = (bytes == '"') | (bytes == '\\') | (bytes < ' ');
+        return load<std::array<u64, 2>>(&marks);
+    }
+
+    // For strings with many short escapes, as source code has. A bit for each of 64 bytes spares a search after each.
+    // It stops before any other mark, or near the end of the JSON.
+    char* copy_blocks(char* to) {
+        const char* at = at_;
+        auto copy_up_to = [&](const char* stop) { std::memcpy(to, at, 64), to += stop - at, at = stop; };
+        while (end_ - at > 2 * 64) {
+            const char* block = at;
+            u64 marks = 0;
+            for (int place = 0; place < 64;)
+                for (u64 eight : marks_in(block + place))
+                    marks |= (eight & 0x8040201008040201) * 0x0101010101010101 >> 56 << place, place += 8;
+            for (; marks; marks &= ~((marks & -marks) * 3)) {
+                copy_up_to(block + std::countr_zero(marks));
+                if (at[0] != '\\' || !kMeanings[u8(at[1])]) return at_ = at, to;
+                *to++ = kMeanings[u8(at[1])], at += 2;
+            }
+            copy_up_to(std::max(at, block + 64));
+        }
+        return at_ = at, to;
+    }
+
     char next() {
         expect(at_ < end_);
         return *at_++;
@@ -197,11 +231,9 @@ class Scanner {
     }
 
     char32_t read_escape() {
-        constexpr std::string_view kNames = "\"\\/bfnrt", kMeanings = "\"\\/\b\f\n\r\t";
-        char name = next();
-        if (name != 'u') {
-            expect(kNames.find(name) != kNames.npos);
-            return kMeanings[kNames.find(name)];
+        if (u8 name = next(); name != 'u') {
+            expect(kMeanings[name]);
+            return kMeanings[name];
         }
         char32_t c = read_hex();
         if (c >> 10 == 0xD800 >> 10) {

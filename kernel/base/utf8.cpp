@@ -20,6 +20,17 @@ inline bool has_fault(const u8* text, size_t size) {
     return fault;
 }
 
+// The same, but passes over the stretches that are all ASCII.
+inline bool has_fault_beyond_ascii(const u8* text, size_t size) {
+    constexpr size_t kStretch = 256;
+    for (; size >= kStretch; text += kStretch, size -= kStretch) {
+        u64 bits = text[-3] | text[-2] | text[-1];
+        for (size_t at = 0; at < kStretch; at += 8) bits |= load<u64>(text + at);
+        if (bits & 0x8080808080808080 && has_fault(text, kStretch)) return true;
+    }
+    return has_fault(text, size);
+}
+
 }  // namespace
 
 bool is_valid(const u8* text, size_t size) {
@@ -29,7 +40,7 @@ bool is_valid(const u8* text, size_t size) {
     std::copy_n(text, edge, first + 3);
     std::copy_n(text + size - edge, edge, last + 3 - edge);
     return !has_fault(first + 3, edge) && !has_fault(last + 3, 3) &&
-           !simd::tuned([&] { return has_fault(text + edge, size - edge); });
+           !simd::tuned([&] { return has_fault_beyond_ascii(text + edge, size - edge); });
 }
 
 }  // namespace tomak::utf8

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import random
 
 import pytest
 from support.python_calls import python_calls
@@ -105,3 +106,23 @@ def test_tables_are_written_as_the_library_writes_them(model):
         quick = model.to_spec(json_tables=True)
     assert not [name for name in calls if name.endswith(".to_tables")]
     assert fast_json.dumps(quick, sort_keys=True) == fast_json.dumps(model.to_spec(), sort_keys=True)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_long_strings_with_escapes_at_every_place_of_a_block(seed):
+    rng = random.Random(seed)
+    parts = ["\n", "\t", "\\", '"', "\x01", "é", "하", "a", "word ", "x" * 61]
+    weights = [rng.random() ** 3 for _ in parts]
+    texts = ["".join(rng.choices(parts, weights, k=rng.randrange(400))) for _ in range(100)]
+    lines = tuple(json.dumps({"text": text, "id": "z" * 200}, ensure_ascii=seed % 2).encode() for text in texts)
+    assert _kernel.texts_of_lines(lines, "text", None) == [text.encode() for text in texts]
+    for fault in (b"\\q", b"\x01", b"\xe9"):
+        line = b'{"text": "\\n' + b"a" * rng.randrange(600) + fault + b"a" * 600 + b'"}'
+        assert _kernel.texts_of_lines((line,), "text", None) is None
+
+
+def test_a_character_that_is_cut_short_is_found_at_the_edge_of_every_ascii_stretch():
+    for size in range(240, 530):
+        for char, is_whole in ((b"\xf0\x9f\xa7", False), (b"\xf0", False), (b"\xa7", False), ("🧭".encode(), True)):
+            line = b'{"text": "' + b"a" * size + char + b"a" * 600 + b'"}'
+            assert (_kernel.texts_of_lines((line,), "text", None) is not None) == is_whole
