@@ -40,7 +40,7 @@ def test_a_parser_accepts_most_of_its_seeds(name):
 
 def test_the_tokenizers_for_inner_cuts_are_cut():
     def cuts(tokenizer):
-        return tokenizer.program.encoder(tokenizer._options(False)).native.count_inner_cuts("어한中국文어字")
+        return tokenizer.program.encoder(tokenizer._options(False)).native.count_inner_cuts("어한 국어 中文字")
 
     assert sum(cuts(cutting(number)[0]) > 0 for number in range(9)) >= 4
     assert not any(cuts(cutting(number)[1]) for number in range(9))
