@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import math
-import numbers
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
@@ -34,9 +33,7 @@ def share(value: Any, name: str) -> float:
 
 
 def positive(value: Any, name: str) -> float:
-    if not isinstance(value, numbers.Real):
-        raise checks.wrong_type(value, name, "a number")
-    if not 0 < float(value) < math.inf:
+    if not 0 < float(checks.real(value, name)) < math.inf:
         raise InvalidValueError(f"{name} must be a finite number above 0, not {value}")
     return float(value)
 

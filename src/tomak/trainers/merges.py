@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 from typing import NamedTuple
 
 from tomak import _kernel
@@ -128,8 +128,9 @@ class _MergeTrainer(Trainer):
             longest=longest,
             by_likelihood=by_likelihood,
         )
-        tokens = dict.fromkeys([*vocab, *map(attrgetter("token"), merges)])
-        return dict(zip(tokens, range(len(tokens)), strict=True)), merges
+        for merge in merges:
+            vocab.setdefault(merge.token, len(vocab))
+        return vocab, merges
 
 
 class BpeTrainer(_MergeTrainer):
