@@ -171,7 +171,7 @@ AVX2 u8* transcode_avx2(const u16* text, size_t size, u8* out) {
     return transcode_scalar(text + at, size - at, out);
 }
 
-#define AVX512 [[gnu::target("avx512f,avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi,bmi2,lzcnt,popcnt")]]
+#define AVX512 [[TOMAK_AVX512]]
 
 // Zero for the bytes beyond ASCII.
 AVX512 inline __m512i look_up(const u8* table, __m512i bytes) {
@@ -302,7 +302,8 @@ std::atomic<const Loops*> selected = supported().back();
 }  // namespace
 
 #if defined(__x86_64__)
-std::atomic<bool> uses_avx2 = supported().size() > 1;
+static int bits_of(const Loops* loops) { return loops == &kAvx512 ? 512 : loops == &kAvx2 ? 256 : 0; }
+std::atomic<int> vector_bits = bits_of(selected);
 #endif
 
 const Loops& loops() { return *selected.load(std::memory_order_relaxed); }
@@ -319,7 +320,7 @@ void select(std::string_view name) {
     require(found != all.end(), "this processor has no such instruction set");
     selected = *found;
 #if defined(__x86_64__)
-    uses_avx2 = selected != &kScalar;
+    vector_bits = bits_of(selected);
 #endif
 }
 

@@ -43,8 +43,10 @@ void select(std::string_view name);
 
 #if defined(__x86_64__)
 #define TOMAK_AVX2 gnu::target("avx2,bmi,bmi2,lzcnt,popcnt")
+#define TOMAK_AVX512 gnu::target("avx512f,avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi,bmi2,lzcnt,popcnt")
 
-extern std::atomic<bool> uses_avx2;
+extern std::atomic<int> vector_bits;  // of the chosen instruction set
+inline bool uses_avx512() { return vector_bits.load(std::memory_order_relaxed) == 512; }
 
 template <class Body>
 [[TOMAK_AVX2, gnu::flatten]] auto with_avx2(Body body) {
@@ -56,7 +58,7 @@ template <class Body>
 template <class Body>
 auto tuned(Body body) {
 #if defined(__x86_64__)
-    if (uses_avx2.load(std::memory_order_relaxed)) return with_avx2(body);
+    if (vector_bits.load(std::memory_order_relaxed) >= 256) return with_avx2(body);
 #endif
     return body();
 }

@@ -32,6 +32,7 @@ struct Edges {
 };
 
 struct Key {
+    static constexpr int kSizeBits = 5;
     u64 low, high;  // the top byte is the size, up to 31, and the chunk's edges
 
     // Both read 16 bytes, however short the chunk. For a long chunk, `of_short` gives a key that no entry has.
@@ -57,9 +58,17 @@ struct Key {
         }
         return key.with(edges);
     }
-    Key with(Edges edges) const { return {low, high | u64{edges.bits} << 61}; }
-    Edges edges() const { return {u8(high >> 61)}; }
-    u64 hash() const { return (low + std::rotl(high, 29)) * kGolden; }
+    Key with(Edges edges) const { return {low, high | u64{edges.bits} << (56 + kSizeBits)}; }
+    Edges edges() const { return {u8(high >> (56 + kSizeBits))}; }
+    u64 hash() const {
+        u64 folded = low;
+        return fold(folded, high), folded;
+    }
+    // Leaves the hash in `low`. A word may be a vector of them.
+    template <class Word>
+    static void fold(Word& low, const Word& high) {
+        low = (low + (high << 29 | high >> 35)) * kGolden;
+    }
 };
 
 // Only the low 24 bits of a wide value count.

@@ -10,6 +10,7 @@ namespace tomak {
 class Cutter {
   public:
     static constexpr size_t kWindow = simd::Window::kSize;
+    static constexpr size_t kPadding = 8;  // copies of the last bound that follow it
 
     // Marks a bound as an inner cut: one within a run of a script such as Hangul or Han, where no token spans the
     // place.
@@ -56,6 +57,7 @@ class Cutter {
             progress.marked = bounds[0] & kInner;
             u32* last = list({segment, size}, begin, end, progress, bounds + 1) - 1;
             if (end == size) *++last = size;
+            std::fill_n(last + 1, kPadding, *last);
             visit(bounds, last - bounds, progress.marked);
             bounds[0] = *last;
         }

@@ -4,7 +4,6 @@ namespace tomak {
 namespace {
 
 constexpr size_t kEnoughAside = 256, kEnoughHits = 1 << 13, kTextSpace = 1 << 15;
-constexpr size_t kAhead = 40;  // chunks between asking for a line and reading it
 
 void copy_four(const u32* from, u32* to) { store(to, load<Four>(from) & (kIdLimit - 1)); }
 
@@ -36,11 +35,6 @@ void append_exactly(const Id* ids, size_t count, Buffer<u32>& out) {
         for (size_t at = 12; at < last; at += 4) copy_four(ids + at, to + at);
     }
     out.end_at(to + count);
-}
-
-// Either bound may be an inner cut.
-cache::Edges edges_between(u32 begin, u32 end, cache::Edges minded) {
-    return {u8(((begin >> 31) * u8(Place::kInWord) | (end >> 31) * cache::Edges::kUnfinished) & minded.bits)};
 }
 
 }  // namespace
@@ -102,74 +96,34 @@ void Pass::add_segment(const u8* segment, size_t size, Place place, Guard guard)
     encoder_.parts().cutter.for_each_window(
         segment, size, spells ? nullptr : encoder_.model_for_inner_cuts(), minded_.bits,
         [&](const u32* bounds, size_t count, bool marked) {
-            for (; count && (spells || place != Place::kInside); ++bounds, --count) {
-                u8 edges = edges_between(0, bounds[1], minded_).bits | u8(std::exchange(place, Place::kInside));
-                u32 chunk_size = (bounds[1] & ~Cutter::kInner) - bounds[0];
-                resolver_.add(segment + bounds[0], chunk_size, {edges}, worker_.hits.size());
+            Chunks chunks{segment, bounds, count, marked ? minded_ : cache::Edges{}};
+            for (; chunks.count && (spells || place != Place::kInside); ++chunks.bounds, --chunks.count) {
+                u8 edges = chunks.edges(0).bits | u8(std::exchange(place, Place::kInside));
+                resolver_.add(segment + chunks.bound(0), chunks.bound(1) - chunks.bound(0), {edges}, worker_.hits.size());
             }
-            if (marked)
-                simd::tuned([&] { look_up<true>(segment, bounds, count); });
-            else
-                simd::tuned([&] { look_up<false>(segment, bounds, count); });
+            look_up(chunks);
             if (worker_.chunks.size() >= kEnoughAside || worker_.hits.size() >= kEnoughHits) settle();
         });
     if (encoder_.needs_order()) settle(), resolver_.end_segment(begin);
 }
 
-template <bool marked>
-void Pass::look_up(const u8* text, const u32* bounds, size_t count) {
-    struct Probe {
-        cache::Key key;
-        const cache::Entry* line;
-    } probes[Cutter::kWindow + 1];
-    const cache::Handle::View view = resolver_.view();
-    auto bound = [&](size_t i) { return marked ? bounds[i] & ~Cutter::kInner : bounds[i]; };
-    auto edges = [&, minded = minded_](size_t i) {
-        return marked ? edges_between(bounds[i], bounds[i + 1], minded) : cache::Edges{};
-    };
-    auto ask = [&](size_t i) {
-        cache::Key key = probes[i].key = cache::Key::of_short(text + bound(i), bound(i + 1) - bound(i)).with(edges(i));
-        __builtin_prefetch(probes[i].line = view.line(key));
-    };
-
-    struct Other {
-        u32 index, hits_before;
-    } others[Cutter::kWindow + 1];
-    size_t other_count = 0, hit_count = 0;
-    u32* hits = worker_.hits.room(cache::kInline * count + 1);
-    auto read = [&](size_t i) {
-        auto [key, entry] = probes[i];
-        entry += entry->low.load(std::memory_order_relaxed) != key.low;
-        u64 distance = entry->distance(key), last = entry->word(1);
-        size_t other = (distance | last >> 62) != 0;  // absent, further on, narrow or spilled
-        store(hits + hit_count, entry->word(0));
-        store(hits + hit_count + 2, last);  // the count in its top byte is masked off later
-        others[other_count] = {u32(i), u32(hit_count)};
-        other_count += other;
-        hit_count += last >> 56 & (other - 1);
-    };
-
-    size_t ahead = std::min(count, kAhead), done = 0;
-    for (size_t i = 0; i < ahead; ++i) ask(i);
-    for (; done + ahead < count; ++done) ask(done + ahead), read(done);
-    for (; done < count; ++done) read(done);
-
+void Pass::look_up(const Chunks& chunks) {
     size_t read_up_to = 0;
     auto find_word_start = [&](size_t i) {
         size_t at = i + 1;
-        while (at > read_up_to && bounds[at - 1] & Cutter::kInner) --at;
-        if (at > read_up_to) word_start_ = bounds[at - 1];
+        while (at > read_up_to && chunks.bounds[at - 1] & Cutter::kInner) --at;
+        if (at > read_up_to) word_start_ = chunks.bounds[at - 1];
         read_up_to = i + 1;
     };
-    for (auto [i, hits_before] : std::span(others, other_count)) {
-        Chunk& chunk =
-            resolver_.add(text + bound(i), bound(i + 1) - bound(i), edges(i), worker_.hits.size() + hits_before);
-        if (!marked) continue;
+    Skipped skipped[Cutter::kWindow + 2];
+    for (auto [i, hits_before] : std::span(skipped, copy_hits(resolver_.view(), chunks, worker_.hits, skipped))) {
+        u32 begin = chunks.bound(i);
+        Chunk& chunk = resolver_.add(chunks.text + begin, chunks.bound(i + 1) - begin, chunks.edges(i), hits_before);
+        if (!chunks.minded.bits) continue;
         find_word_start(i);
-        chunk.word_distance = bound(i) - word_start_, chunk.word_place = word_start_ ? Place::kInside : segment_place_;
+        chunk.word_distance = begin - word_start_, chunk.word_place = word_start_ ? Place::kInside : segment_place_;
     }
-    find_word_start(count);
-    worker_.hits.end_at(hits + hit_count);
+    find_word_start(chunks.count);
 }
 
 void Pass::settle(auto write_hits, auto write_chunk) {

@@ -1,10 +1,10 @@
 // The fast path: the ids of any number of texts, or their alignments.
 //
-// Memory is the cost here, so nothing waits for it alone. A chunk's cache line is asked for well before it is
-// read. Plain hits are copied out without a branch, and the other chunks are set aside. Those are resolved
-// some hundreds at a time, and their values spliced in.
+// Memory is the cost here, so nothing waits for it alone. Plain hits are copied out, and the other chunks are set
+// aside. Those are resolved some hundreds at a time, and their values spliced in.
 #pragma once
 
+#include "encode/hits.h"
 #include "encode/resolver.h"
 
 namespace tomak {
@@ -25,8 +25,7 @@ class Pass {
   private:
     void add_segment(const u8* segment, size_t size, Place place, Guard guard);
     void add_token(const u8* left, const u8* right, const u8* done, u32 id);
-    template <bool marked>
-    void look_up(const u8* text, const u32* bounds, size_t count);
+    void look_up(const Chunks& chunks);
     void settle(auto write_hits, auto write_chunk);
 
     const Encoder& encoder_;
