@@ -74,16 +74,13 @@ class Bpe : public Model {
         return {allowed, options_.whole_words, options_.whole_words};
     }
 
-    // For `whole_words`: notes how long a piece may be, by its last character, to be spelled like a token.
+    // For `whole_words`: notes the pieces that are spelled like a token, in a filter that spares most look-ups.
     void index_whole_words() {
         if (!options_.whole_words) return;
-        longest_.resize(1 << 16);
+        may_be_token_.resize(1 << kWordFilterBits);
         std::u32string piece;
         for (size_t entry = 0; entry < vocabulary_->size(); ++entry)
-            if (piece_of(vocabulary_->token_at(entry), piece)) {
-                u8& size = longest_[u16(piece.back())];
-                size = std::max<size_t>(size, std::min<size_t>(piece.size(), 255));
-            }
+            if (piece_of(vocabulary_->token_at(entry), piece)) may_be_token_[word_bit(piece)] = true;
     }
 
   protected:
@@ -110,7 +107,16 @@ class Bpe : public Model {
     std::vector<Span> edges_;
 
   private:
-    static constexpr size_t kFilterBits = 1 << 20, kStretch = 24;
+    static constexpr size_t kFilterBits = 1 << 20, kWordFilterBits = 20, kStretch = 24;
+
+    // From a few of its characters, with no loop to mispredict.
+    static size_t word_bit(Chars piece) {
+        size_t last = piece.size() - 1;
+        u64 hash = last;
+        for (size_t at : {size_t{0}, last / 4, last / 2, last - last / 3, last - (last > 0), last})
+            hash = std::rotl(hash, 11) ^ piece[at];
+        return hash * kGolden >> (64 - kWordFilterBits);
+    }
 
     size_t filter_bit(u32 left, u32 right) const {
         return (u64{edges_[left].end} << 21 | edges_[right].begin) * kGolden >> 44;
@@ -134,7 +140,7 @@ class Bpe : public Model {
             Chars piece = pieces[word].in(chars);
             if ((ids[word] = pieces[word].added) != kNone || !options_.whole_words) continue;
             if (pieces[word].lacks_start || pieces[word].lacks_end) continue;
-            if (piece.empty() || std::min<size_t>(piece.size(), 255) > longest_[u16(piece.back())]) continue;
+            if (piece.empty() || !may_be_token_[word_bit(piece)]) continue;
             text.end_at(spell(piece, text.room(16 * piece.size() + 4)));
             words[count] = word;
             found[count++] = text.size();
@@ -186,8 +192,7 @@ class Bpe : public Model {
         tokens.ids.resize(kept);
     }
 
-    std::vector<bool> joinable_;
-    std::vector<u8> longest_;
+    std::vector<bool> joinable_, may_be_token_;
 };
 
 std::shared_ptr<Bpe> byte_bpe(VocabularyPtr vocabulary, std::span<const Merge> merges, BpeOptions options);
