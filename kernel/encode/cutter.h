@@ -18,6 +18,8 @@ class Cutter {
     // A character's third byte has a bit for the script that it is in, and its fourth for those whose runs it spoils
     // by following them. src/tomak/_steps/scripts.py has the proof.
     static constexpr int kScriptShift = 16, kSpoilerShift = 24;
+    // The script of ASCII's letters, digits and signs. No ASCII character may spoil it.
+    static constexpr u8 kAsciiScript = 4;
 
     // A character's low byte has a bit for each rule that allows a cut after it, and its second byte for
     // each that allows one before it. `kinds` and `context` are the rules on context, as in simd::CutRules.
@@ -31,9 +33,13 @@ class Cutter {
         }
         for (u32 rules : pairs_.values())
             has_scripts_ |= (rules >> kScriptShift & 0xFF) != 0, spoiled_ |= rules >> kSpoilerShift;
+        spoiled_ &= ~kAsciiScript;
         std::memcpy(ascii_.kinds, kinds.data(), kinds.size());
         std::memcpy(ascii_.context, context.data(), context.size());
     }
+
+    // Adds the inner cuts between a letter or a digit and another kind of character, as in `fox,` or `x1`.
+    void allow_ascii_cuts(const SpannedAscii& spanned);
 
     bool allows(char32_t before, char32_t after) const { return pairs_[before] & pairs_[after] >> 8 & 0xFF; }
 
@@ -73,8 +79,13 @@ class Cutter {
 
     // Lists the cuts in segment[begin, end), a window of whole characters. Context ends with the window.
     u32* list(std::span<const u8> segment, size_t begin, size_t end, Progress& progress, u32* out) const;
-    bool classify_the_rest(std::span<const u8> text, size_t size, const Model* model, simd::Window& window,
+    struct Rest {
+        bool has_inner;
+        u32 rules;  // of all its characters together
+    };
+    Rest classify_the_rest(std::span<const u8> text, size_t size, const Model* model, simd::Window& window,
                            u8* inner) const;
+    void add_ascii_cuts(std::span<const u8> text, size_t size, size_t before, simd::Window& window, u8* inner) const;
     void take_back(const u8* text, size_t last, simd::Window& window, u8* inner) const;
     bool is_sound_to_its_end(std::span<const u8> text, size_t at, u8 script) const;
 
@@ -83,6 +94,7 @@ class Cutter {
     u8 spoiled_ = 0;               // the scripts whose runs some character spoils
     CodeTable pairs_;
     simd::CutRules ascii_;
+    bool has_ascii_cuts_ = false, ascii_parts_[128][128] = {};
 };
 
 }  // namespace tomak

@@ -5,6 +5,7 @@ namespace tomak {
 Encoder::Encoder(Parts parts)
     : parts_(std::move(parts)), needs_order_(!parts_.repeatable || parts_.model->reads_history()) {
     if (!needs_order_) inner_cuts_ = parts_.model->inner_cuts();
+    if (inner_cuts_.ascii) parts_.cutter.allow_ascii_cuts(*inner_cuts_.ascii);
     inner_cuts_.minds_start |= parts_.words_get_a_prefix;
     for (const auto& step : parts_.steps) {
         depends_on_place_ |= step->depends_on_place();

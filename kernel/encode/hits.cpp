@@ -134,7 +134,8 @@ template <bool marked>
         __m512i values = values_of(keys[first / 4], lines + first);
         __m512i forms = _mm512_shuffle_epi8(values, _mm512_set1_epi32(0x8080800F));
         __mmask16 is_plain = plain[first / 4] = _mm512_cmple_epu32_mask(forms, _mm512_set1_epi32(cache::kInline));
-        __mmask16 keeps = kept[first / 4] = _mm512_mask_cmpgt_epu32_mask(is_plain, forms, _mm512_set4_epi32(3, 2, 1, 0));
+        __mmask16 keeps = kept[first / 4] =
+            _mm512_mask_cmpgt_epu32_mask(is_plain, forms, _mm512_set4_epi32(3, 2, 1, 0));
         _mm512_storeu_si512(hits, _mm512_maskz_compress_epi32(keeps, values));
         hits += std::popcount(keeps);
     }

@@ -99,7 +99,8 @@ void Pass::add_segment(const u8* segment, size_t size, Place place, Guard guard)
             Chunks chunks{segment, bounds, count, marked ? minded_ : cache::Edges{}};
             for (; chunks.count && (spells || place != Place::kInside); ++chunks.bounds, --chunks.count) {
                 u8 edges = chunks.edges(0).bits | u8(std::exchange(place, Place::kInside));
-                resolver_.add(segment + chunks.bound(0), chunks.bound(1) - chunks.bound(0), {edges}, worker_.hits.size());
+                resolver_.add(segment + chunks.bound(0), chunks.bound(1) - chunks.bound(0), {edges},
+                              worker_.hits.size());
             }
             look_up(chunks);
             if (worker_.chunks.size() >= kEnoughAside || worker_.hits.size() >= kEnoughHits) settle();

@@ -95,6 +95,7 @@ class Model {
         bool allowed = false;
         bool minds_start = false, minds_end = false;  // it reads Piece::lacks_start, or Piece::lacks_end
         size_t reach = SIZE_MAX;                      // how many bytes of its word may lie before a cut
+        const SpannedAscii* ascii = nullptr;          // if ASCII words may be cut too
     };
     virtual InnerCuts inner_cuts() const { return {}; }
     // Built for the first text that needs it. With no lock, so that a fork cannot leave one held.

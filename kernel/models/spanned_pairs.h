@@ -5,6 +5,9 @@
 // has a mask for those.
 #pragma once
 
+#include <array>
+#include <bitset>
+
 #include "base/slots.h"
 #include "base/utf8.h"
 
@@ -61,5 +64,8 @@ class SpannedPairs {
     Slots<u64> filter_{(1 << kFilterBits) / 64};
     Slots<Masks> masks_{1 << 16};
 };
+
+// The same for ASCII, where it is exact: by the first character, and then the second.
+using SpannedAscii = std::array<std::bitset<128>, 128>;
 
 }  // namespace tomak

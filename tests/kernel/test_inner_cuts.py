@@ -1,4 +1,4 @@
-"""Cuts within words of Korean, Chinese and Japanese keep the ids, offsets and words.
+"""Cuts within words of Korean, Chinese, Japanese and ASCII keep the ids, offsets and words.
 
 Set TOMAK_SEEDS for a longer run.
 """
@@ -48,13 +48,21 @@ def inner_cuts(tokenizer, text):
     return tokenizer.program.encoder(tokenizer._options(False)).native.count_inner_cuts(text)
 
 
-@cache
-def cuts_checked(seed):
-    rng = random.Random(seed)
-    tokenizer = random_tokenizer(rng, text_with_runs, splitter)
+def ascii_words(rng):
+    parts = []
+    for _ in range(rng.randrange(1, 8)):
+        parts += rng.choices(["a", "ab", "B", "e", "1", "00", ",", ".", "..", "<", "=", "_", "'"], k=rng.randrange(8))
+        parts += rng.choices(rng.choice([ENDINGS, [" "], [" "], [" "], FRAGMENTS]), k=rng.randrange(3))
+    return "".join(parts)
+
+
+def splitter_at_spaces(rng):
+    at_spaces = [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace(), pre_tokenizers.Metaspace("_", "first")]
+    return rng.choice([*at_spaces, pre_tokenizers.Split(Regex(r"\S+"), "isolated"), splitter(rng)])
+
+
+def checked_cuts(tokenizer, texts):
     tokenizer.post_processor = None
-    texts = [text_with_runs(rng) for _ in range(16)]
-    texts += ["x " * rng.randrange(490, 515) + texts[0], "".join(rng.choices(HAN_AND_KANA, k=700)) + texts[1]]
     encodings = [eagerly(tokenizer, text) for text in texts]
     expected = [encoding.ids for encoding in encodings]
     for _ in ("cold", "from the cache"):
@@ -64,13 +72,59 @@ def cuts_checked(seed):
     return sum(inner_cuts(tokenizer, text) for text in texts)
 
 
+@cache
+def cuts_in_runs(seed):
+    rng = random.Random(seed)
+    tokenizer = random_tokenizer(rng, text_with_runs, splitter)
+    texts = [text_with_runs(rng) for _ in range(16)]
+    texts += ["x " * rng.randrange(490, 515) + texts[0], "".join(rng.choices(HAN_AND_KANA, k=700)) + texts[1]]
+    return checked_cuts(tokenizer, texts)
+
+
+@cache
+def cuts_in_ascii(seed):
+    rng = random.Random(seed)
+    tokenizer = random_tokenizer(rng, ascii_words, splitter_at_spaces, kinds=["unigram"])
+    texts = [ascii_words(rng) for _ in range(16)]
+    return checked_cuts(tokenizer, texts + ["x " * rng.randrange(500, 515) + text for text in texts[:2]])
+
+
 @pytest.mark.parametrize("seed", SEEDS)
-def test_random_pipelines_equal_the_eager_run(seed):
-    cuts_checked(seed)
+@pytest.mark.parametrize("cuts", [cuts_in_runs, cuts_in_ascii])
+def test_random_pipelines_equal_the_eager_run(cuts, seed):
+    cuts(seed)
 
 
-def test_many_of_those_pipelines_were_cut():
-    assert sum(cuts_checked(seed) > 0 for seed in range(100)) > 15
+@pytest.mark.parametrize("cuts", [cuts_in_runs, cuts_in_ascii])
+def test_many_of_those_pipelines_were_cut(cuts):
+    assert sum(cuts(seed) > 0 for seed in range(100)) > 15
+
+
+@pytest.mark.parametrize("name", ["t5", "xlmr"])
+def test_published_unigram_models_are_cut_at_signs(name):
+    rng = random.Random(0)
+    ours, theirs = tomak.load(hub_file(name)), tokenizers.Tokenizer.from_file(str(hub_file(name)))
+    words = ["self", "name", "x", "2000", "000", *"_.,()<={}~ ", ")))", '"""', "....", "\n", " ", "\u0338", "\u0301"]
+    texts = ["".join(rng.choices(words[: rng.choice([-2, None])], k=rng.randrange(1, 40))) for _ in range(2000)]
+    assert ours.encode_ids(texts).tolist() == [encoding.ids for encoding in theirs.encode_batch(texts)]
+    assert inner_cuts(ours, "self.name, x1") == 4
+
+
+@pytest.mark.parametrize("spaces", range(1015, 1026))
+def test_a_mark_that_joins_a_sign_forbids_the_cut_before_it(spaces):
+    """NFC makes `≮` of the two. The mark may lie beyond the stretch of text that is being cut."""
+    scores = [("?", 0.0), (",", -1.0), ("a", -1.0), ("<", -1.0), ("≮", -1.0), ("a≮", -1.0)]
+    tokenizer = tomak.Tokenizer(models.Unigram(scores, unk_id=0))
+    tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.NFC(), pre_tokenizers.WhitespaceSplit()
+    assert inner_cuts(tokenizer, "a<") == 1
+    assert tokenizer.encode(" " * spaces + "a<\u0338").ids == [5]
+
+
+def test_a_long_word_of_signs_is_cut_near_its_start_alone():
+    """Each part whose paths tie is encoded again with all of the word before it."""
+    tokenizer = tomak.Tokenizer(models.Unigram([("?", 0.0), ("a", -1.1), (")", -1.3), ("))", -1.7)], unk_id=0))
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    assert 0 < checked_cuts(tokenizer, ["a)))" * 1000]) < 40
 
 
 @pytest.mark.parametrize("name", ["gpt2", "smollm2", "modernbert", "t5", "xlmr"])

@@ -124,12 +124,15 @@ def _random_bpe(rng, words, alphabet, fallback):
     )
 
 
-def random_model(rng, words, whole_alphabet):
+MODEL_KINDS = ["bpe", "bpe", "bpe", "wordpiece", "unigram", "wordlevel"]
+
+
+def random_model(rng, words, whole_alphabet, kinds=MODEL_KINDS):
     alphabet = sorted(set("".join(words))) + (pre_tokenizers.ByteLevel.alphabet() if whole_alphabet else [])
     alphabet = [char for char in alphabet if whole_alphabet or rng.random() < 0.9]
     parts = [word[(at := rng.randrange(len(word))) : at + rng.randint(2, 5)] for word in rng.choices(words, k=60)]
     fallback = [f"<0x{byte:02X}>" for byte in range(rng.choice([0, 0, 200, 256]))]
-    match rng.choice(["bpe", "bpe", "bpe", "wordpiece", "unigram", "wordlevel"]):
+    match rng.choice(kinds):
         case "bpe":
             return _random_bpe(rng, words, alphabet, fallback)
         case "wordpiece":
@@ -170,7 +173,7 @@ def random_decoder(rng):
     ])()  # fmt: skip
 
 
-def random_tokenizer(rng, random_text=random_text, random_pre_tokenizer=random_pre_tokenizer):
+def random_tokenizer(rng, random_text=random_text, random_pre_tokenizer=random_pre_tokenizer, kinds=MODEL_KINDS):
     normalizer = normalizers.Sequence([random_normalizer(rng) for _ in range(rng.choice([0, 0, 1, 1, 2, 3]))])
     splitters = [random_pre_tokenizer(rng) for _ in range(rng.choice([0, 1, 1, 1, 2, 3]))]
     if by_byte := rng.random() < 0.25:
@@ -183,7 +186,7 @@ def random_tokenizer(rng, random_text=random_text, random_pre_tokenizer=random_p
         pieces.split(lambda _, piece: [piece])
         pre_tokenizer.pre_tokenize(pieces)
         words += [word for word, _, _ in pieces.get_splits() if word]
-    tokenizer = tomak.Tokenizer(random_model(rng, words, by_byte and _coin(rng)))
+    tokenizer = tomak.Tokenizer(random_model(rng, words, by_byte and _coin(rng), kinds))
     tokenizer.normalizer, tokenizer.pre_tokenizer = normalizer, pre_tokenizer
     tokenizer.post_processor = random_processor(rng)
     if count := rng.randrange(4):

@@ -35,9 +35,10 @@ class Unigram final : public Lattice {
         : Lattice(*vocabulary, std::move(options)), vocabulary_(std::move(vocabulary)) {
         largest_score_ = std::abs(options_.unknown_score);
         for (double score : options_.scores) largest_score_ = std::max(largest_score_, std::abs(score));
+        list_spanned_ascii();
     }
 
-    InnerCuts inner_cuts() const override { return {true, true, false, kReach}; }
+    InnerCuts inner_cuts() const override { return {true, true, false, kReach, &spanned_ascii_}; }
 
     void encode(Chars piece, Tokens& tokens) const override { search<false>(piece, tokens); }
 
@@ -65,9 +66,27 @@ class Unigram final : public Lattice {
     void list_spanned_pairs(SpannedPairs& pairs) const override {
         for (size_t entry = 0; entry < vocabulary_->size(); ++entry)
             pairs.add(utf8::span(vocabulary_->token_at(entry)));
-        for (char32_t c = 0x800; c < 0x10000; ++c)  // unknown neighbours fuse
-            if (Trie::Walk walk; !trie_.step(walk, c) || walk.value == kNone || walk.value == options_.unknown.id)
-                pairs.hold_on_to(c);
+        for (char32_t c = 0x800; c < 0x10000; ++c)
+            if (may_be_unknown(c)) pairs.hold_on_to(c);
+    }
+
+    void list_spanned_ascii() {
+        std::vector<bool> seen(1 << 16);
+        for (size_t entry = 0; entry < vocabulary_->size(); ++entry) {
+            std::span<const u8> token = utf8::span(vocabulary_->token_at(entry));
+            for (size_t at = 1; at < token.size(); ++at) seen[token[at - 1] << 8 | token[at]] = true;
+        }
+        std::bitset<128> unknown;
+        for (char32_t c = 0; c < 128; ++c) unknown[c] = may_be_unknown(c);
+        for (size_t first = 0; first < 128; ++first)
+            for (size_t second = 0; second < 128; ++second)
+                spanned_ascii_[first][second] = seen[first << 8 | second] || (unknown[first] && unknown[second]);
+    }
+
+    // Such neighbours fuse.
+    bool may_be_unknown(char32_t c) const {
+        Trie::Walk walk;
+        return !trie_.step(walk, c) || walk.value == kNone || walk.value == options_.unknown.id;
     }
 
     // With `measures`, returns the least difference between two sums that were compared.
@@ -108,6 +127,7 @@ class Unigram final : public Lattice {
 
     VocabularyPtr vocabulary_;
     double largest_score_;
+    SpannedAscii spanned_ascii_;
 };
 
 }  // namespace

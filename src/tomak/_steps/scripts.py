@@ -1,4 +1,5 @@
 """Inner cuts: safe cuts within a word of Korean, Chinese or Japanese, whose words seldom come again whole.
+They also part `fox,` and `self.name` where the pre-tokenizer splits at spaces alone.
 
 A cut between two neighbours x and y of one script is safe if two things hold.
 
@@ -30,10 +31,12 @@ class Script(NamedTuple):
 
 
 NO_SCRIPT = Script(NOTHING)
-# The kernel needs characters of three bytes in UTF-8.
+ASCII_SCRIPT = Script(CharSet.between("!", "~"))
+# The kernel needs characters of three bytes in UTF-8 in the first two, and ASCII in the third.
 SCRIPTS = (
     Script(CharSet.between("가", "힣")),
     Script(CharSet.between("一", "龥") | CharSet.between("ぁ", "ゖ") | CharSet.between("ァ", "ヺ") | CharSet.of("ー")),
+    ASCII_SCRIPT,
 )
 # Looking for inner cuts does not pay if ordinary cuts part most of these, or the model lacks their letters.
-COMMON_WORDS = (("에서", "하는", "으로", "이다"), ("我们", "一个", "です", "して"))
+COMMON_WORDS = (("에서", "하는", "으로", "이다"), ("我们", "一个", "です", "して"), ("s,", "e.", "d)", "t:"))

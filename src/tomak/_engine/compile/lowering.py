@@ -13,7 +13,7 @@ from tomak._steps import Cuts, Step
 from tomak._steps.base import code_table
 from tomak._steps.context_cuts import context_cuts
 from tomak._steps.cuts import MOST_RULES
-from tomak._steps.scripts import COMMON_WORDS, SCRIPTS
+from tomak._steps.scripts import ASCII_SCRIPT, COMMON_WORDS, SCRIPTS
 from tomak._support import resources
 from tomak._support.meanwhile import meanwhile
 from tomak._support.named_tuple import NamedTuple
@@ -68,11 +68,10 @@ def _script_flags(steps: list[Step], cuts: Cuts, letters: _kernel.Vocabulary | N
             continue
         for step in reversed(steps):
             script = step.keeps(script) if script.chars else script
-        if script.chars:
-            flags += [
-                (script.chars, 1 << _kernel.SCRIPT_SHIFT + bit),
-                (script.spoilers - script.chars, 1 << _kernel.SPOILER_SHIFT + bit),
-            ]
+        spoilers = script.spoilers - script.chars
+        # In ASCII text, the kernel does not look for spoilers.
+        if script.chars and not (SCRIPTS[bit] is ASCII_SCRIPT and spoilers & CharSet([0, 128])):
+            flags += [(script.chars, 1 << _kernel.SCRIPT_SHIFT + bit), (spoilers, 1 << _kernel.SPOILER_SHIFT + bit)]
     return flags
 
 
