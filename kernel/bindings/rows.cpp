@@ -151,7 +151,7 @@ nb::object matrix_of(const Framed& framed, Framed::Column column) {
         if (framed.length(row) != width) return nb::none();
     Buffer<i64> cells;
     cells.resize(framed.size() * width);
-    for (size_t row = 0; row < framed.size(); ++row) framed.write(row, column, cells.data() + row * width);
+    simd::tuned([&] { framed.write_matrix(column, cells.data()); });
     return nb::cast(to_array(std::move(cells), {framed.size(), width}));
 }
 

@@ -69,31 +69,19 @@ class Framed {
 
     template <class Number>
     void write(size_t row, Column column, Number* to) const {
-        auto choose = [&](u32 id, u32 type_id, u32 attention, u32 special) {
-            return std::array{id, type_id, attention, special}[size_t(column)];
-        };
-        u32 pad = choose(frame_.pad_id, frame_.pad_type_id, 0, 1);
-        if (frame_.pad_left) to = std::fill_n(to, padding(row), pad);
-        for (Frame::Slot slot : frame_.slots) {
-            if (slot.text == kNone) {
-                *to++ = choose(slot.id, slot.type_id, 1, 1);
-                continue;
-            }
-            auto [start, stop] = kept(row, slot.text);
-            size_t count = stop - start;
-            if (column != Column::kIds) {
-                to = std::fill_n(to, count, choose(0, slot.type_id, 1, 0));
-                continue;
-            }
-            const Rows& rows = *texts_[slot.text];
-            require(rows.has_values(), "these rows were only counted");
-            const u32* from = rows.row(row) + (rows.before + start) * rows.width;
-            if (rows.width == 1)
-                to = std::copy_n(from, count, to);
-            else
-                for (size_t i = 0; i < count; ++i) *to++ = from[i * rows.width];
-        }
-        if (!frame_.pad_left) std::fill_n(to, padding(row), pad);
+        size_t pads = padding(row);
+        std::fill_n(frame_.pad_left ? to : to + unpadded_length(row), pads, pad_of(column));
+        write_unpadded(row, column, to + pads * frame_.pad_left);
+    }
+
+    // All rows, which have one length. Loops as short as a row's padding would each end in a misprediction.
+    void write_matrix(Column column, i64* to) const {
+        size_t width = size() ? length(0) : 0;
+        std::fill_n(to, size() * width, pad_of(column));
+        auto is_like_padding = [&](Frame::Slot slot) { return slot.type_id == frame_.pad_type_id; };
+        if (column == Column::kTypeIds && std::ranges::all_of(frame_.slots, is_like_padding)) return;
+        for (size_t row = 0; row < size(); ++row, to += width)
+            write_unpadded(row, column, frame_.pad_left ? to + padding(row) : to);
     }
 
     // Writes a begin and an end for each id of an unpadded row. adjust(position, token) gives those of a text's token.
@@ -114,6 +102,34 @@ class Framed {
 
   private:
     using Lengths = std::array<size_t, 2>;
+
+    u32 pad_of(Column column) const { return std::array{frame_.pad_id, frame_.pad_type_id, 0u, 1u}[size_t(column)]; }
+
+    template <class Number>
+    void write_unpadded(size_t row, Column column, Number* to) const {
+        auto choose = [&](u32 id, u32 type_id, u32 attention, u32 special) {
+            return std::array{id, type_id, attention, special}[size_t(column)];
+        };
+        for (Frame::Slot slot : frame_.slots) {
+            if (slot.text == kNone) {
+                *to++ = choose(slot.id, slot.type_id, 1, 1);
+                continue;
+            }
+            auto [start, stop] = kept(row, slot.text);
+            size_t count = stop - start;
+            if (column != Column::kIds) {
+                to = std::fill_n(to, count, choose(0, slot.type_id, 1, 0));
+                continue;
+            }
+            const Rows& rows = *texts_[slot.text];
+            require(rows.has_values(), "these rows were only counted");
+            const u32* from = rows.row(row) + (rows.before + start) * rows.width;
+            if (rows.width == 1)
+                to = std::copy_n(from, count, to);
+            else
+                for (size_t i = 0; i < count; ++i) *to++ = from[i * rows.width];
+        }
+    }
 
     size_t whole_length(size_t row, size_t text) const {
         const Rows* rows = texts_[text];

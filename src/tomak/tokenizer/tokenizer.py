@@ -405,8 +405,10 @@ class Tokenizer(Watched):
         >>> [each.ids for each in words.encode_batch(["red fox", ("fox", "red")])]
         [[1, 2], [2, 1]]
         """
-        options = self._options(add_special_tokens, is_pretokenized)
-        return _engine.encode_mixed(self.program, checks.items(input, "input"), options).encodings()
+        program, options = self.program, self._options(add_special_tokens, is_pretokenized)
+        inputs = checks.items(input, "input")
+        columns = program.encoder(options).habit.columns_for(inputs)
+        return _engine.encode_mixed(program, inputs, options._replace(columns=columns)).encodings()
 
     encode_batch_fast = encode_batch
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from tomak import _kernel
 from tomak._engine.compile.lowering import Compiler
+from tomak._engine.encode.habit import ReadingHabit
 from tomak._engine.encode.utf8 import StrsOrBytes, Utf8Inputs, decoded
 from tomak._engine.inputs import without_surrogates
 from tomak._steps.base import code_table
@@ -37,6 +38,7 @@ class Encoder:
         self._count_threads = resources.thread_count if self.is_native else lambda: 1
         # Offsets can wait until they are asked for only if a second run gives the same tokens.
         self.repeatable = self.is_native and not self._is_random
+        self.habit = ReadingHabit()
         self.token = _TokenTexts(self._model.kernel_vocabulary, compiler.spellings).__getitem__
 
     def run(

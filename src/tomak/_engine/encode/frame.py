@@ -15,7 +15,7 @@ from tomak.encoding.runs import Span
 from tomak.encoding.template import Template
 from tomak.processors.base import PostProcessor
 
-_DIFFER_BY_TOKEN = ("tokens", "offsets", "word_ids")  # in the other columns, all tokens of a text have one value
+DIFFER_BY_TOKEN = ("tokens", "offsets", "word_ids")  # in the other columns, all tokens of a text have one value
 
 
 class Frame:
@@ -97,7 +97,7 @@ class Frame:
         for (text, _, _, _, trims), value in zip(self.template.slots, values, strict=True):
             if text is None:
                 column.append(value)
-            elif name not in _DIFFER_BY_TOKEN:
+            elif name not in DIFFER_BY_TOKEN:
                 column += [value] * (kept[text][1] - kept[text][0])
             elif (own := texts[text].column(name, row, *kept[text], trims)) is None:
                 return None

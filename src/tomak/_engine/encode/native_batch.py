@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from tomak import _kernel
-from tomak._engine.encode.frame import Frame
+from tomak._engine.encode.frame import DIFFER_BY_TOKEN, Frame
 from tomak._engine.encode.texts import CallTexts
 from tomak._engine.options import Columns, EncodeOptions
 from tomak._engine.results import EncodedBatch, arrange, flat_offsets
@@ -77,6 +77,8 @@ class NativeBatch(EncodedBatch):
         return self._framed.length(row)
 
     def column(self, row: int, text: None, name: str) -> list[Any] | None:
+        if name in DIFFER_BY_TOKEN:
+            self._texts[0].encoder.habit.has_read = True
         return self._frame.column(name, self._texts, row, *self._framed.extents(row))
 
     def encoding(self, row: int, text: None) -> Encoding:
