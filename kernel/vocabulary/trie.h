@@ -46,10 +46,21 @@ class Trie {
 
     static u32 filter_bit(char32_t c) { return 1u << ((c ^ c >> 5) & 31); }
 
+    // Adds `c` to the hash of a prefix, and gives the first slot to try for that.
+    size_t home(u64& hash, char32_t c) const {
+        hash = ((hash >> 29 ^ hash) + c + 1) * kGolden;
+        return (hash >> 32) * nodes_.size() >> 32;
+    }
+
+    void ask_for_nodes(std::string_view token) const {
+        u64 hash = 0;
+        for (const u8 *at = utf8::bytes(token), *end = at + token.size(); at < end;)
+            __builtin_prefetch(&nodes_[home(hash, utf8::read(at))], 1);
+    }
+
     // The child's node, or the empty slot where it belongs.
     Node& advance(Walk& walk, char32_t c) const {
-        walk.hash = ((walk.hash >> 29 ^ walk.hash) + c + 1) * kGolden;
-        size_t at = (walk.hash >> 32) * nodes_.size() >> 32;
+        size_t at = home(walk.hash, c);
         while ((nodes_[at].parent != walk.node || nodes_[at].c != c) && nodes_[at].parent != kNone)
             if (++at == nodes_.size()) at = 0;
         walk.node = at;
@@ -62,6 +73,7 @@ class Trie {
         size_t free = size / 3 * 2;
         for (size_t entry = 0; entry < vocabulary.size(); ++entry) {
             std::string_view token = vocabulary.token_at(entry);
+            if (entry + 4 < vocabulary.size()) ask_for_nodes(vocabulary.token_at(entry + 4));
             // Of two entries with one text the later counts, also if it is left out.
             u32 id = vocabulary.tokens_are_unique() ? vocabulary.id_at(entry) : vocabulary.find(token);
             if (std::binary_search(left_out.begin(), left_out.end(), id)) continue;

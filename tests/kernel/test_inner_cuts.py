@@ -122,7 +122,8 @@ def test_a_mark_that_joins_a_sign_forbids_the_cut_before_it(spaces):
 
 def test_a_long_word_of_signs_is_cut_near_its_start_alone():
     """Each part whose paths tie is encoded again with all of the word before it."""
-    tokenizer = tomak.Tokenizer(models.Unigram([("?", 0.0), (",", -1.0), ("a", -1.1), (")", -1.3), ("))", -1.7)], unk_id=0))
+    scores = [("?", 0.0), (",", -1.0), ("a", -1.1), (")", -1.3), ("))", -1.7)]
+    tokenizer = tomak.Tokenizer(models.Unigram(scores, unk_id=0))
     tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     assert 0 < checked_cuts(tokenizer, ["a)))" * 200]) < 40
 

@@ -78,7 +78,7 @@ class Bpe : public Model {
     void index_whole_words() {
         if (!options_.whole_words) return;
         may_be_token_.resize(1 << kWordFilterBits);
-        std::u32string piece;
+        Buffer<char32_t> piece;
         for (size_t entry = 0; entry < vocabulary_->size(); ++entry)
             if (piece_of(vocabulary_->token_at(entry), piece)) may_be_token_[word_bit(piece)] = true;
     }
@@ -87,8 +87,9 @@ class Bpe : public Model {
     static constexpr size_t kGroup = 256;
 
     // The piece that is spelled like a token; false if there is none.
-    virtual bool piece_of(std::string_view token, std::u32string& piece) const {
-        utf8::decode(token, piece);
+    virtual bool piece_of(std::string_view token, Buffer<char32_t>& piece) const {
+        piece.clear();
+        for (const u8 *at = utf8::bytes(token), *end = at + token.size(); at < end;) piece.push(utf8::read(at));
         return !piece.empty();
     }
     // Also pushes a rank for each symbol: kUnranked will do, but for the last it must be kNoRank.

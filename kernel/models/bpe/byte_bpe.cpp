@@ -148,20 +148,22 @@ class ByteBpe final : public Bpe {
         return to;
     }
 
-    bool piece_of(std::string_view token, std::u32string& piece) const override {
+    bool piece_of(std::string_view token, Buffer<char32_t>& piece) const override {
         piece.clear();
+        char32_t* to = piece.room(token.size());
         int missing = 0;
         for (const u8 *at = utf8::bytes(token), *end = at + token.size(); at < end;) {
             char32_t letter = utf8::read(at);
             u8 byte = byte_of_[letter];
             if (options_.alphabet[byte] != letter || utf8::is_continuation(byte) != (missing > 0)) return false;
             if (missing) {
-                piece.back() = piece.back() << 6 | (byte & 0x3F), --missing;
+                to[-1] = to[-1] << 6 | (byte & 0x3F), --missing;
             } else {
                 missing = std::max(std::countl_one(byte) - 1, 0);
-                piece += byte & (0x7F >> missing);
+                *to++ = byte & (0x7F >> missing);
             }
         }
+        piece.end_at(to);
         return !piece.empty() && !missing;
     }
 
