@@ -3,7 +3,6 @@
 #include <array>
 #include <atomic>
 #include <bit>
-#include <numeric>
 
 #include "base/utf8.h"
 
@@ -48,17 +47,25 @@ alignas(32) constexpr auto kPlaces = [] {
 }();
 
 // Writes eight positions at a time whether or not they exist: a loop per bit would mispredict.
-[[gnu::always_inline]] inline u32* list_bits(u64 bits, size_t valid, u32 base, u32* out) {
+[[gnu::always_inline]] inline u32* list_by_eights(const PlaceSet& places, const PlaceSet* marks, size_t size, u32 base,
+                                                  u32* out) {
     using Eight = u32 __attribute__((vector_size(32)));
-    if (valid < 64) bits &= (u64{1} << valid) - 1;
-    Eight first = Eight{} + base, places;
-    for (int byte = 0; byte < 8; ++byte, bits >>= 8, first += 8) {
-        std::memcpy(&places, &kPlaces[u8(bits)], sizeof places);
-        places += first;
-        std::memcpy(out, &places, sizeof places);
-        out += std::popcount(u8(bits));
-    }
+    u32* start = out;
+    Eight first = Eight{} + base, found;
+    for (u64 bits : std::span(places.words, PlaceSet::words_for(size)))
+        for (int byte = 0; byte < 8; ++byte, bits >>= 8, first += 8) {
+            std::memcpy(&found, &kPlaces[u8(bits)], sizeof found);
+            found += first;
+            std::memcpy(out, &found, sizeof found);
+            out += std::popcount(u8(bits));
+        }
+    if (marks)
+        for (u32& place : std::span(start, out)) place |= kMark * marks->has(place - base);
     return out;
+}
+
+u32* list_plain(const PlaceSet& places, const PlaceSet* marks, size_t size, u32 base, u32* out) {
+    return list_by_eights(places, marks, size, base, out);
 }
 
 constexpr size_t kMargin = Window::kMargin;
@@ -74,17 +81,16 @@ void classify_scalar(const u8* text, size_t size, const CutRules& rules, Window&
     }
 }
 
-u32* list_cuts_scalar(const Window& window, size_t size, const CutRules& rules, u32 base, u32* out) {
+void find_cuts_scalar(const Window& window, size_t size, const CutRules& rules, PlaceSet& cuts) {
+    std::fill_n(cuts.words, PlaceSet::words_for(size), 0);
     for (size_t at = kMargin; at < kMargin + size; ++at) {
         u8 in_context = 0xFF;
         for (int place = 0; place < 5; ++place) in_context &= rules.context[place][window.kinds[at - 2 + place]];
-        *out = base++;
-        out += ((window.ending[at - 1] & window.starting[at]) | in_context) != 0;
+        cuts.add(at - kMargin, (window.ending[at - 1] & window.starting[at]) | in_context);
     }
-    return out;
 }
 
-constexpr Loops kScalar{"scalar", classify_scalar, list_cuts_scalar, transcode_scalar<u16>};
+constexpr Loops kScalar{"scalar", classify_scalar, find_cuts_scalar, list_plain, transcode_scalar<u16>};
 
 #if defined(__x86_64__)
 #define AVX2 [[TOMAK_AVX2]]
@@ -115,7 +121,7 @@ AVX2 void classify_avx2(const u8* text, size_t size, const CutRules& rules, Wind
     }
 }
 
-AVX2 u32* list_cuts_avx2(const Window& window, size_t size, const CutRules& rules, u32 base, u32* out) {
+AVX2 void find_cuts_avx2(const Window& window, size_t size, const CutRules& rules, PlaceSet& cuts) {
     for (size_t block = 0; block < size; block += 64) {
         u64 joined = 0;
         for (size_t half : {0, 32}) {
@@ -126,9 +132,12 @@ AVX2 u32* list_cuts_avx2(const Window& window, size_t size, const CutRules& rule
             allowed |= load32(window.ending + at - 1) & load32(window.starting + at);
             joined |= u64{u32(_mm256_movemask_epi8(_mm256_cmpeq_epi8(allowed, _mm256_setzero_si256())))} << half;
         }
-        out = list_bits(~joined, size - block, base + block, out);
+        cuts.words[block / 64] = ~joined;
     }
-    return out;
+}
+
+AVX2 u32* list_avx2(const PlaceSet& places, const PlaceSet* marks, size_t size, u32 base, u32* out) {
+    return list_by_eights(places, marks, size, base, out);
 }
 
 // For four characters spread over 32-bit lanes: the shuffle that closes the gaps. Bits i and i + 4
@@ -189,12 +198,7 @@ AVX512 void classify_avx512(const u8* text, size_t size, const CutRules& rules, 
     }
 }
 
-AVX512 u32* list_cuts_avx512(const Window& window, size_t size, const CutRules& rules, u32 base, u32* out) {
-    static constexpr auto kCounting = [] {
-        std::array<u8, 64> numbers{};
-        std::iota(numbers.begin(), numbers.end(), 0);
-        return numbers;
-    }();
+AVX512 void find_cuts_avx512(const Window& window, size_t size, const CutRules& rules, PlaceSet& cuts) {
     for (size_t block = 0; block < size; block += 64) {
         size_t at = kMargin + block;
         __m512i allowed = _mm512_set1_epi8(-1);
@@ -202,14 +206,25 @@ AVX512 u32* list_cuts_avx512(const Window& window, size_t size, const CutRules& 
             allowed &= _mm512_shuffle_epi8(_mm512_maskz_broadcast_i32x4(-1, load16(rules.context[place])),
                                            _mm512_loadu_si512(window.kinds + at - 2 + place));
         allowed |= _mm512_loadu_si512(window.ending + at - 1) & _mm512_loadu_si512(window.starting + at);
-        u64 cuts = _bzhi_u64(_mm512_test_epi8_mask(allowed, allowed), std::min<size_t>(size - block, 64));
-        u8 places[64];
-        _mm512_storeu_si512(places, _mm512_maskz_compress_epi8(cuts, _mm512_loadu_si512(&kCounting)));
-        auto* to = reinterpret_cast<__m512i*>(out);
-        for (int first = 0; first < 32 || first < std::popcount(cuts); first += 16)  // few blocks have over 32
-            _mm512_storeu_si512(to++, _mm512_add_epi32(_mm512_maskz_cvtepu8_epi32(-1, load16(places + first)),
-                                                       _mm512_set1_epi32(base + block)));
-        out += std::popcount(cuts);
+        cuts.words[block / 64] = _mm512_test_epi8_mask(allowed, allowed);
+    }
+}
+
+// A marked place has the top bit of its byte set, which spreads as the byte widens.
+AVX512 u32* list_avx512(const PlaceSet& places, const PlaceSet* marks, size_t size, u32 base, u32* out) {
+    using Lanes = u32 __attribute__((vector_size(64)));
+    const __m512i counting = _mm512_loadu_si512(&kCounting), marked = counting | _mm512_set1_epi8(char(0x80));
+    for (size_t word = 0; word < PlaceSet::words_for(size); ++word, base += 64) {
+        u64 bits = places.words[word];
+        u8 found[64];
+        _mm512_storeu_si512(found,
+                            _mm512_maskz_compress_epi8(
+                                bits, marks ? _mm512_mask_mov_epi8(counting, marks->words[word], marked) : counting));
+        for (int first = 0; first < 32 || first < std::popcount(bits); first += 16) {  // few words have over 32
+            auto wide = Lanes(_mm512_maskz_cvtepi8_epi32(-1, load16(found + first)));
+            _mm512_storeu_si512(out + first, __m512i((wide & (kMark | 63)) + base));
+        }
+        out += std::popcount(bits);
     }
     return out;
 }
@@ -237,8 +252,8 @@ AVX512 u8* transcode_avx512(const u16* text, size_t size, u8* out) {
     return out;
 }
 
-constexpr Loops kAvx2{"avx2", classify_avx2, list_cuts_avx2, transcode_avx2};
-constexpr Loops kAvx512{"avx512", classify_avx512, list_cuts_avx512, transcode_avx512};
+constexpr Loops kAvx2{"avx2", classify_avx2, find_cuts_avx2, list_avx2, transcode_avx2};
+constexpr Loops kAvx512{"avx512", classify_avx512, find_cuts_avx512, list_avx512, transcode_avx512};
 
 std::vector<const Loops*> supported() {
     __builtin_cpu_init();
@@ -274,7 +289,7 @@ void classify_neon(const u8* text, size_t size, const CutRules& rules, Window& w
     }
 }
 
-u32* list_cuts_neon(const Window& window, size_t size, const CutRules& rules, u32 base, u32* out) {
+void find_cuts_neon(const Window& window, size_t size, const CutRules& rules, PlaceSet& cuts) {
     for (size_t block = 0; block < size; block += 64) {
         u64 bits = 0;
         for (size_t part = 0; part < 64; part += 16) {
@@ -285,12 +300,11 @@ u32* list_cuts_neon(const Window& window, size_t size, const CutRules& rules, u3
             allowed |= vld1q_u8(window.ending + at - 1) & vld1q_u8(window.starting + at);
             bits |= to_bits(vtstq_u8(allowed, allowed)) << part;
         }
-        out = list_bits(bits, size - block, base + block, out);
+        cuts.words[block / 64] = bits;
     }
-    return out;
 }
 
-constexpr Loops kNeon{"neon", classify_neon, list_cuts_neon, transcode_scalar<u16>};
+constexpr Loops kNeon{"neon", classify_neon, find_cuts_neon, list_plain, transcode_scalar<u16>};
 std::vector<const Loops*> supported() { return {&kScalar, &kNeon}; }
 
 #else

@@ -1,11 +1,13 @@
 // The few loops that have a version for each kind of processor. One is chosen at run time.
 #pragma once
 
+#include <array>
 #include <atomic>
+#include <numeric>
 #include <string_view>
 #include <vector>
 
-#include "base/buffer.h"
+#include "base/place_set.h"
 
 namespace tomak::simd {
 
@@ -21,18 +23,22 @@ struct CutRules {
 
 // What the rules say of each byte of some text. Byte i has its entries at kMargin + i.
 struct Window {
-    static constexpr size_t kSize = 1024, kMargin = 64;
+    static constexpr size_t kSize = PlaceSet::kSize, kMargin = 64;
     using Bytes = u8[kMargin + kSize + kOverrun + 2];
     alignas(64) Bytes ending, starting, kinds;
     u64 leads[kSize / 64];  // bit i % 64 of leads[i / 64]: whether byte i begins a longer character
 };
 
+constexpr u32 kMark = 1u << 31;
+
 struct Loops {
     const char* name;
     // Looks each ASCII byte up in the rules, and gives 0 for other bytes.
     void (*classify)(const u8* text, size_t size, const CutRules& rules, Window& window);
-    // Lists base + i for every byte i that a cut comes before.
-    u32* (*list_cuts)(const Window& window, size_t size, const CutRules& rules, u32 base, u32* out);
+    // Finds the bytes that a cut comes before.
+    void (*find_cuts)(const Window& window, size_t size, const CutRules& rules, PlaceSet& cuts);
+    // Lists base + i for every place i, with kMark if it is one of `marks`, which may be null.
+    u32* (*list)(const PlaceSet& places, const PlaceSet* marks, size_t size, u32 base, u32* out);
     // Writes 16-bit characters as UTF-8. Returns null on a surrogate. Reads no further than `size`.
     u8* (*transcode)(const u16* text, size_t size, u8* out);
 };
@@ -44,6 +50,12 @@ void select(std::string_view name);
 #if defined(__x86_64__)
 #define TOMAK_AVX2 gnu::target("avx2,bmi,bmi2,lzcnt,popcnt")
 #define TOMAK_AVX512 gnu::target("avx512f,avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi,bmi2,lzcnt,popcnt")
+
+constexpr auto kCounting = [] {
+    std::array<u8, 64> numbers{};
+    std::iota(numbers.begin(), numbers.end(), 0);
+    return numbers;
+}();
 
 extern std::atomic<int> vector_bits;  // of the chosen instruction set
 inline bool uses_avx512() { return vector_bits.load(std::memory_order_relaxed) == 512; }

@@ -66,8 +66,7 @@ size_t count_inner_cuts(const PooledEncoder& self, nb::str text) {
     std::span<const u8> bytes = to_text(text).append_utf8(space);
     size_t cuts = 0;
     self.encoder.parts().cutter.for_each_window(
-        bytes.data(), bytes.size(), self.encoder.model_for_inner_cuts(), true,
-        [&](const u32* bounds, size_t count, bool) {
+        bytes.data(), bytes.size(), Cutter::Inner::kMarked, [&](const u32* bounds, size_t count, bool) {
             cuts += std::count_if(bounds, bounds + count, [](u32 bound) { return bound & Cutter::kInner; });
         });
     return cuts;

@@ -30,8 +30,8 @@ void bind_enums(nb::module_& module) {
     module.attr("ID_LIMIT") = kIdLimit;
     module.attr("BPE_ID_LIMIT") = Merges::kIdLimit;
     module.attr("NO_ID") = kNone;
-    module.attr("SCRIPT_SHIFT") = Cutter::kScriptShift;
-    module.attr("SPOILER_SHIFT") = Cutter::kSpoilerShift;
+    module.attr("SCRIPT_SHIFT") = CharRules::kScriptShift;
+    module.attr("SPOILER_SHIFT") = CharRules::kSpoilerShift;
 
     bind_numbers<MapAction>(module, "MapAction",
                             {{"DELETE", kDelete}, {"SURROUND", kSurround}, {"FIRST_STRING", kFirstString}});

@@ -67,11 +67,11 @@ void bind_models(nb::module_& module) {
 
     nb::class_<Model>(module, "Model");
     module.def("word_level", &word_level);
-    module.def("word_piece", [](const Vocabulary& vocabulary, Unknown unknown, nb::str prefix, size_t longest_word,
+    module.def("word_piece", [](VocabularyPtr vocabulary, Unknown unknown, nb::str prefix, size_t longest_word,
                                 std::vector<u32> banned) {
         std::u32string chars = to_chars(prefix);
         Building building;
-        return word_piece(vocabulary, std::move(unknown), std::move(chars), longest_word, std::move(banned));
+        return word_piece(std::move(vocabulary), std::move(unknown), std::move(chars), longest_word, std::move(banned));
     });
     nb::class_<UnigramOptions>(module, "UnigramOptions")
         .def("__init__", [](UnigramOptions* self, const Array<double>& scores, double unknown_score, Unknown unknown,

@@ -4,13 +4,15 @@ namespace tomak {
 
 Encoder::Encoder(Parts parts)
     : parts_(std::move(parts)), needs_order_(!parts_.repeatable || parts_.model->reads_history()) {
-    if (!needs_order_) inner_cuts_ = parts_.model->inner_cuts();
-    if (inner_cuts_.ascii) parts_.cutter.allow_ascii_cuts(*inner_cuts_.ascii);
-    inner_cuts_.minds_start |= parts_.words_get_a_prefix;
     for (const auto& step : parts_.steps) {
         depends_on_place_ |= step->depends_on_place();
         for (int place = 0; place < 4; ++place) reads_spans_[place] |= step->reads_spans(Place(place));
     }
+    if (!needs_order_) inner_cuts_ = parts_.model->inner_cuts();
+    inner_cuts_.minds_start |= parts_.words_get_a_prefix;
+    bool chunks_are_words = parts_.cuts_part_words && !parts_.words_get_a_prefix && !depends_on_place_;
+    if (inner_cuts_.allowed && (chunks_are_words || !inner_cuts_.whole_runs))
+        parts_.cutter.allow_inner_cuts(*parts_.model, inner_cuts_);
 }
 
 size_t Encoder::next_break(Text text, size_t at) const {

@@ -62,8 +62,6 @@ class Encoder {
     // Whether a chunk's tokens may depend on what was encoded before it.
     bool needs_order() const { return needs_order_; }
 
-    // The model, if the pass may cut within words.
-    const Model* model_for_inner_cuts() const { return inner_cuts_.allowed ? parts_.model.get() : nullptr; }
     // What a chunk must know of inner cuts at its start and at its end. To count words, it must know of the first.
     cache::Edges minded_edges(bool counts_words) const {
         return {u8((inner_cuts_.minds_start | counts_words) * u8(Place::kInWord) |

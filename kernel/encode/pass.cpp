@@ -94,7 +94,10 @@ void Pass::add_segment(const u8* segment, size_t size, Place place, Guard guard)
     word_start_ = 0, segment_place_ = place;
     bool spells = detail_ == Detail::kSpellings;  // which the cache cannot
     encoder_.parts().cutter.for_each_window(
-        segment, size, spells ? nullptr : encoder_.model_for_inner_cuts(), minded_.bits,
+        segment, size,
+        spells         ? Cutter::Inner::kNone
+        : minded_.bits ? Cutter::Inner::kMarked
+                       : Cutter::Inner::kUnmarked,
         [&](const u32* bounds, size_t count, bool marked) {
             Chunks chunks{segment, bounds, count, marked ? minded_ : cache::Edges{}};
             for (; chunks.count && (spells || place != Place::kInside); ++chunks.bounds, --chunks.count) {

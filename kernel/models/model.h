@@ -96,6 +96,10 @@ class Model {
         bool minds_start = false, minds_end = false;  // it reads Piece::lacks_start, or Piece::lacks_end
         size_t reach = SIZE_MAX;                      // how many bytes of its word may lie before a cut
         const SpannedAscii* ascii = nullptr;          // if ASCII words may be cut too
+        // Only a word that is one run of at most kLongestRun letters may be cut, and none with a letter that is held on
+        // to.
+        bool whole_runs = false;
+        static constexpr size_t kLongestRun = 43;
     };
     virtual InnerCuts inner_cuts() const { return {}; }
     // Built for the first text that needs it. With no lock, so that a fork cannot leave one held.
@@ -148,7 +152,7 @@ class ByteTokens {
 
 // `banned` lists ids that text must never become.
 ModelPtr word_level(VocabularyPtr vocabulary, Unknown unknown, std::vector<u32> banned);
-ModelPtr word_piece(const Vocabulary& vocabulary, Unknown unknown, std::u32string prefix, size_t longest_word,
+ModelPtr word_piece(VocabularyPtr vocabulary, Unknown unknown, std::u32string prefix, size_t longest_word,
                     std::vector<u32> banned);
 
 }  // namespace tomak

@@ -48,18 +48,28 @@ class SpannedPairs {
         const Masks* masks;
 
         explicit operator bool() const { return filter; }
-        bool may_span(u32 first, u32 second) const {
-            u32 bit = bit_of(first, second);
-            return (filter[bit / 64] >> bit % 64 | masks[first].middle_bytes_after >> (second >> 6 & 63) |
+        // By the masks, and by the filter.
+        bool holds_on(u32 first, u32 second) const {
+            return (masks[first].middle_bytes_after >> (second >> 6 & 63) |
                     masks[second].last_bytes_before >> (first & 63)) &
                    1;
         }
+        bool may_join(u32 first, u32 second) const {
+            u32 bit = bit_of(first, second);
+            return filter[bit / 64] >> bit % 64 & 1;
+        }
     };
+    // For vectors of pairs: the two bits that `holds_on` reads of the masks, and the one of the filter.
+    template <class Lanes>
+    static void find_bits(const Lanes& first, const Lanes& second, Lanes& middle, Lanes& last, Lanes& pair) {
+        middle = first * 128 + 64 + (second >> 6 & 63), last = second * 128 + (first & 63);
+        pair = (first << 16 | second) * kSpread >> (32 - kFilterBits);
+    }
     View view() const { return {filter_.begin(), masks_.begin()}; }
 
   private:
-    static constexpr int kFilterBits = 20;
-    static u32 bit_of(u32 first, u32 second) { return (first << 16 | second) * 0x9E3779B1u >> (32 - kFilterBits); }
+    static constexpr u32 kFilterBits = 20, kSpread = 0x9E3779B1;
+    static u32 bit_of(u32 first, u32 second) { return (first << 16 | second) * kSpread >> (32 - kFilterBits); }
 
     Slots<u64> filter_{(1 << kFilterBits) / 64};
     Slots<Masks> masks_{1 << 16};

@@ -55,21 +55,22 @@ class WordCounter::Tally {
   private:
     void add_segment(const u8* segment, size_t size, Place place) {
         bool repeatable = encoder_.parts().repeatable;
-        encoder_.parts().cutter.for_each_window(segment, size, [&](const u32* bounds, size_t count) {
-            keys_.clear();
-            ChunkTable::Key* key = keys_.room(count);
-            for (size_t at = 0; at < count; ++at, place = Place::kInside) {
-                const u8* start = segment + bounds[at];
-                std::string_view chunk(reinterpret_cast<const char*>(start), bounds[at + 1] - bounds[at]);
-                if (place != Place::kInside || !repeatable || chunk.size() > kLongestChunk)
-                    add_words(chunk, place, 1);
-                else if (!thrifty_ && chunk.size() <= ChunkTable::kLongest && size - bounds[at] >= sizeof *key)
-                    *key++ = ChunkTable::Key::of(start, chunk.size());
-                else
-                    chunks_.add(chunk, WordTable::hash_of(chunk), 1);
-            }
-            short_chunks_.add({keys_.data(), key});
-        });
+        encoder_.parts().cutter.for_each_window(
+            segment, size, Cutter::Inner::kNone, [&](const u32* bounds, size_t count, bool) {
+                keys_.clear();
+                ChunkTable::Key* key = keys_.room(count);
+                for (size_t at = 0; at < count; ++at, place = Place::kInside) {
+                    const u8* start = segment + bounds[at];
+                    std::string_view chunk(reinterpret_cast<const char*>(start), bounds[at + 1] - bounds[at]);
+                    if (place != Place::kInside || !repeatable || chunk.size() > kLongestChunk)
+                        add_words(chunk, place, 1);
+                    else if (!thrifty_ && chunk.size() <= ChunkTable::kLongest && size - bounds[at] >= sizeof *key)
+                        *key++ = ChunkTable::Key::of(start, chunk.size());
+                    else
+                        chunks_.add(chunk, WordTable::hash_of(chunk), 1);
+                }
+                short_chunks_.add({keys_.data(), key});
+            });
     }
 
     void add_words(std::string_view chunk, Place place, u64 count) {

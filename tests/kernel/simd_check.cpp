@@ -21,7 +21,11 @@ static std::vector<u32> results(const simd::Loops& loops, unsigned seed) {
     loops.classify(text.data(), size, rules, window);
     window.kinds[window.kMargin + size] = window.kinds[window.kMargin + size + 1] = 0;
     std::vector<u32> found(size + simd::kOverrun);
-    found.resize(loops.list_cuts(window, size, rules, 7, found.data()) - found.data());
+    PlaceSet cuts, marks{};
+    loops.find_cuts(window, size, rules, cuts);
+    cuts.trim(size);
+    for (size_t at = 0; at < size; ++at) marks.add(at, random() % 2);
+    found.resize(loops.list(cuts, seed % 2 ? &marks : nullptr, size, 7, found.data()) - found.data());
     for (size_t i = 0, at = window.kMargin; i < size; ++i, ++at)
         found.insert(found.end(), {window.ending[at], window.starting[at], window.kinds[at],
                                    u32(window.leads[i / 64] >> i % 64 & 1)});

@@ -15,7 +15,7 @@ from support.published import hub_file
 from support.random_pipelines import CL100K, FRAGMENTS, O200K, random_pre_tokenizer, random_tokenizer
 
 import tomak
-from tomak import Regex, models, normalizers, pre_tokenizers
+from tomak import Regex, _kernel, models, normalizers, pre_tokenizers
 from tomak._formats.encodings import PATTERNS
 from tomak._kernel import Detail
 
@@ -65,11 +65,16 @@ def checked_cuts(tokenizer, texts):
     tokenizer.post_processor = None
     encodings = [eagerly(tokenizer, text) for text in texts]
     expected = [encoding.ids for encoding in encodings]
-    for _ in ("cold", "from the cache"):
+    counts = set()
+    for instruction_set in _kernel.instruction_sets():  # the last is the default
+        _kernel.use_instruction_set(instruction_set)
         assert tokenizer.encode_ids(texts).tolist() == expected
         assert [tokenizer.encode(text).ids for text in texts] == expected
+        counts.add(tuple(inner_cuts(tokenizer, text) for text in texts))
+    for _ in ("cold", "from the cache"):
         assert list(map(columns, tokenizer.encode_batch(texts))) == list(map(columns, encodings))
-    return sum(inner_cuts(tokenizer, text) for text in texts)
+    (count,) = counts
+    return sum(count)
 
 
 @cache
@@ -89,15 +94,35 @@ def cuts_in_ascii(seed):
     return checked_cuts(tokenizer, texts + ["x " * rng.randrange(500, 515) + text for text in texts[:2]])
 
 
+def korean_words(rng):
+    words = (
+        "".join(rng.choices(HANGUL, k=rng.choice([1, 2, 3, 5, 40, 43, 44, 100, 101])))
+        for _ in range(rng.randrange(1, 9))
+    )
+    return "".join(word + rng.choice([" ", " ", ".", "\n", "힣", *rng.sample(ENDINGS, 3)]) for word in words)
+
+
+@cache
+def cuts_in_word_pieces(seed):
+    rng = random.Random(seed)
+    at_signs = pre_tokenizers.BertPreTokenizer()
+    tokenizer = random_tokenizer(
+        rng, korean_words, lambda rng: rng.choice([at_signs, at_signs, splitter(rng)]), ["wordpiece"]
+    )
+    tokenizer.model.max_input_chars_per_word = rng.choice([42, 43, 100, 100])
+    texts = [korean_words(rng) for _ in range(10)]
+    return checked_cuts(tokenizer, texts + ["x " * rng.randrange(500, 515) + text for text in texts[:2]])
+
+
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("cuts", [cuts_in_runs, cuts_in_ascii])
+@pytest.mark.parametrize("cuts", [cuts_in_runs, cuts_in_ascii, cuts_in_word_pieces])
 def test_random_pipelines_equal_the_eager_run(cuts, seed):
     cuts(seed)
 
 
-@pytest.mark.parametrize("cuts", [cuts_in_runs, cuts_in_ascii])
+@pytest.mark.parametrize("cuts", [cuts_in_runs, cuts_in_ascii, cuts_in_word_pieces])
 def test_many_of_those_pipelines_were_cut(cuts):
-    assert sum(cuts(seed) > 0 for seed in range(100)) > 15
+    assert sum(cuts(seed) > 0 for seed in range(150)) > 15
 
 
 @pytest.mark.parametrize("name", ["t5", "xlmr"])
@@ -149,6 +174,17 @@ def test_published_tokenizers_are_cut_and_keep_their_ids(name):
         assert sum(inner_cuts(ours, text) for text in texts) > 1000
 
 
+@pytest.mark.usefixtures("instruction_set")
+@pytest.mark.parametrize("spaces", [0, 50, 1010, 1016, 1018, 1021, 1024])
+@pytest.mark.parametrize("word", ["에서x", "x에서", "에서나", "나에서", "에서나에서", "에서" * 51])
+def test_a_word_that_wordpiece_cannot_spell_stays_whole(spaces, word):
+    tokens = ["[UNK]", "에", "서", "##에", "##서", "中", "##中"]
+    tokenizer = tomak.Tokenizer(models.WordPiece({token: id for id, token in enumerate(tokens)}))
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    assert (tokenizer.encode("에서에 中").ids, inner_cuts(tokenizer, "에서에 中")) == ([1, 4, 3, 5], 2)
+    assert tokenizer.encode(" " * spaces + word + " 서에" * 50).ids == [0] + [2, 3] * 50
+
+
 def test_a_token_that_spans_a_place_forbids_the_cut():
     tokenizer = tomak.Tokenizer(models.BPE({"에": 0, "서": 1, "에서": 2}, [("에", "서")]))
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
@@ -188,6 +224,7 @@ def test_a_letter_like_those_of_the_run_does_not_hide_what_follows_it():
 
 @pytest.mark.parametrize("regex", dict.fromkeys([*REGEXES, *PATTERNS.values()]))
 @pytest.mark.parametrize("form", [None, "NFKC"])
+@pytest.mark.usefixtures("instruction_set")
 def test_words_keep_their_bounds_where_no_token_forbids_a_cut(regex, form):
     """With no merges every cut that the steps allow is made, and a wrong one shows in the words."""
     beside = ["", "か", "ก", "Aa", *ENDINGS]
