@@ -118,6 +118,7 @@ void bind_encoder(nb::module_& module) {
             "raw_tokens"_a.none(), nb::rv_policy::take_ownership)
         .def("count_misses",
              [](PooledEncoder& self) { return (*Loan(self)).all_misses; })  // of the worker that was used last
+        .def("count_look_ups", [](PooledEncoder& self) { return (*Loan(self)).all_look_ups; })
         .def("count_inner_cuts", &count_inner_cuts)
         .def("learn_common_words", &learn_words)
         .def("encode", &encode, "texts"_a, "takes_bytes"_a, "count_threads"_a, "detail"_a, "enough"_a.none(),

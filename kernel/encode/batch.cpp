@@ -94,7 +94,7 @@ class Collector {
 void encode_task(const Encoder& encoder, std::span<const Text> texts, Cursor start, Cursor stop,
                  const BatchOptions& options, i64* ends, Worker& worker) {
     bool limited = options.enough != SIZE_MAX;
-    Pass pass(encoder, worker, options.detail);
+    Pass pass(encoder, worker, options.detail, stop.row > start.row + 1);
     for (auto [row, at] = start; row < stop.row || at < stop.at; ++row, at = 0) {
         worker.tokens.random.state = mix(options.seed, row);
         Text text = texts[row].slice(at, row == stop.row ? stop.at : texts[row].size);

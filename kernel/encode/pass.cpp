@@ -4,6 +4,8 @@ namespace tomak {
 namespace {
 
 constexpr size_t kEnoughAside = 256, kEnoughHits = 1 << 13, kTextSpace = 1 << 15;
+constexpr size_t kLongestQueued = Cutter::kWindow / 2, kEnoughQueued = Cutter::kWindow / 2 - 1;
+constexpr size_t kGap = cache::kLongestKey + 1;  // before each text; as a chunk, that is never a plain hit
 
 void copy_four(const u32* from, u32* to) { store(to, load<Four>(from) & (kIdLimit - 1)); }
 
@@ -39,22 +41,36 @@ void append_exactly(const Id* ids, size_t count, Buffer<u32>& out) {
 
 }  // namespace
 
-Pass::Pass(const Encoder& encoder, Worker& worker, Detail detail)
+Pass::Pass(const Encoder& encoder, Worker& worker, Detail detail, bool many_texts)
     : encoder_(encoder),
       worker_(worker),
       detail_(detail),
       minded_(encoder.minded_edges(detail != Detail::kIds)),
-      resolver_(encoder, worker, detail) {
+      resolver_(encoder, worker, detail),
+      queues_(many_texts && !encoder.needs_order() && detail != Detail::kSpellings) {
     worker.utf8.clear();
     worker.hits.clear();
     worker.marks.clear();
+    worker.queue.clear();
+    worker.events.clear();
+}
+
+void Pass::add(std::span<const u32> ids) {
+    if (worker_.queue.empty()) return worker_.hits.append(ids.data(), ids.size());
+    if (!ids.empty()) worker_.events.push({.gap = u32(worker_.queue.size() - 1), .ids = ids});
+}
+
+void Pass::end_row(i64& position) {
+    if (worker_.queue.empty()) return worker_.marks.push({worker_.hits.size(), worker_.chunks.size(), &position});
+    worker_.events.push({.gap = u32(worker_.queue.size() - 1), .row_end = &position});
 }
 
 void Pass::add(Text text) {
     // The chunks that are set aside point into this buffer, so it must not move.
     Buffer<u8>& utf8 = worker_.utf8;
-    if (utf8.size() + text.room_for_utf8() > kTextSpace) settle(), utf8.clear();
+    if (utf8.size() + kGap + text.room_for_utf8() > kTextSpace) settle(), utf8.clear();
     if (utf8.empty()) utf8.room(kTextSpace);
+    store(utf8.end(), std::array<u8, kGap>{}), utf8.resize(utf8.size() + kGap);
     const u8* done = nullptr;
     encoder_.for_each_segment(
         text, utf8,
@@ -66,6 +82,7 @@ void Pass::add(Text text) {
 
 // An added token may take spaces that the one before it took too, and so begin before `done`.
 void Pass::add_token(const u8* left, const u8* right, const u8* done, u32 id) {
+    look_up_the_queue();
     if (detail_ == Detail::kIds) return worker_.hits.push(id);
     if (detail_ == Detail::kSpellings) {
         settle();
@@ -88,17 +105,25 @@ void Pass::add_start(Text text, size_t enough) {
     }
 }
 
+Cutter::Inner Pass::inner_cuts() const {
+    if (detail_ == Detail::kSpellings) return Cutter::Inner::kNone;
+    return minded_.bits ? Cutter::Inner::kMarked : Cutter::Inner::kUnmarked;
+}
+
 void Pass::add_segment(const u8* segment, size_t size, Place place, Guard guard) {
+    auto settle_if_due = [&] {
+        if (worker_.chunks.size() >= kEnoughAside || worker_.hits.size() >= kEnoughHits) settle();
+    };
+    bool is_queued = queues_ && size <= kLongestQueued;
+    if (!is_queued || worker_.queue.size() >= kEnoughQueued) look_up_the_queue(), settle_if_due();
+    if (is_queued) return enqueue(segment, size, place);
+
     size_t begin = 0;
     if (encoder_.needs_order()) settle(), begin = resolver_.begin_segment(guard);
-    word_start_ = 0, segment_place_ = place;
+    word_start_ = 0, word_place_ = place;
     bool spells = detail_ == Detail::kSpellings;  // which the cache cannot
     encoder_.parts().cutter.for_each_window(
-        segment, size,
-        spells         ? Cutter::Inner::kNone
-        : minded_.bits ? Cutter::Inner::kMarked
-                       : Cutter::Inner::kUnmarked,
-        [&](const u32* bounds, size_t count, bool marked) {
+        segment, size, inner_cuts(), [&](const u32* bounds, size_t count, bool marked) {
             Chunks chunks{segment, bounds, count, marked ? minded_ : cache::Edges{}};
             for (; chunks.count && (spells || place != Place::kInside); ++chunks.bounds, --chunks.count) {
                 u8 edges = chunks.edges(0).bits | u8(std::exchange(place, Place::kInside));
@@ -106,27 +131,75 @@ void Pass::add_segment(const u8* segment, size_t size, Place place, Guard guard)
                               worker_.hits.size());
             }
             look_up(chunks);
-            if (worker_.chunks.size() >= kEnoughAside || worker_.hits.size() >= kEnoughHits) settle();
+            settle_if_due();
         });
     if (encoder_.needs_order()) settle(), resolver_.end_segment(begin);
 }
 
-void Pass::look_up(const Chunks& chunks) {
+// A short text alone has too few chunks for their waits to overlap. The queue is empty or ends with an earlier text.
+void Pass::enqueue(const u8* segment, size_t size, Place place) {
+    Buffer<u32>& queue = worker_.queue;
+    u32 start = segment - worker_.utf8.data();
+    if (queue.empty()) queue.push(start - kGap);
+    worker_.events.push({.gap = u32(queue.size() - 1), .start = start, .place = place});
+    encoder_.parts().cutter.for_each_window(segment, size, inner_cuts(),
+                                            [&](const u32* bounds, size_t count, bool marked) {
+                                                if (place == Place::kInside)
+                                                    ++count;
+                                                else
+                                                    ++bounds;  // a first chunk that minds its place joins the gap
+                                                u32* to = queue.room(count + Cutter::kPadding);
+                                                for (size_t at = 0; at < count; at += 8)
+                                                    for (size_t four : {at, at + 4})
+                                                        store(to + four, load<Four>(bounds + four) + start);
+                                                queue.end_at(to + count);
+                                                queue_is_marked_ |= marked;
+                                            });
+}
+
+void Pass::look_up_the_queue() {
+    Buffer<u32>& queue = worker_.queue;
+    if (queue.empty()) return;
+    u32 last = queue.back();
+    std::fill_n(queue.room(Cutter::kPadding), Cutter::kPadding, last);
+    cache::Edges minded = std::exchange(queue_is_marked_, false) ? minded_ : cache::Edges{};
+    look_up({worker_.utf8.data(), queue.data(), queue.size() - 1, minded}, worker_.events);
+    queue.clear(), worker_.events.clear();
+}
+
+void Pass::take_place(const Worker::Event& event, const Chunks& chunks, u32 hits_before) {
+    if (event.row_end) return worker_.marks.push({hits_before, worker_.chunks.size(), event.row_end});
+    if (!event.ids.empty()) return resolver_.add_known(event.ids, hits_before);
+    word_start_ = event.start, word_place_ = event.place;
+    if (event.place == Place::kInside) return;
+    u8 edges = chunks.edges(event.gap).bits | u8(event.place);
+    resolver_.add(chunks.text + event.start, chunks.bound(event.gap + 1) - event.start, {edges}, hits_before);
+}
+
+void Pass::look_up(const Chunks& chunks, std::span<const Worker::Event> events) {
     size_t read_up_to = 0;
     auto find_word_start = [&](size_t i) {
         size_t at = i + 1;
         while (at > read_up_to && chunks.bounds[at - 1] & Cutter::kInner) --at;
-        if (at > read_up_to) word_start_ = chunks.bounds[at - 1];
+        if (at > read_up_to && chunks.bounds[at - 1] > word_start_)
+            word_start_ = chunks.bounds[at - 1], word_place_ = Place::kInside;
         read_up_to = i + 1;
     };
+    ++worker_.all_look_ups;
+    auto event = events.begin();
     Skipped skipped[Cutter::kWindow + 2];
     for (auto [i, hits_before] : std::span(skipped, copy_hits(resolver_.view(), chunks, worker_.hits, skipped))) {
+        if (event != events.end() && event->gap == i) {
+            while (event != events.end() && event->gap == i) take_place(*event++, chunks, hits_before);
+            continue;
+        }
         u32 begin = chunks.bound(i);
         Chunk& chunk = resolver_.add(chunks.text + begin, chunks.bound(i + 1) - begin, chunks.edges(i), hits_before);
         if (!chunks.minded.bits) continue;
         find_word_start(i);
-        chunk.word_distance = begin - word_start_, chunk.word_place = word_start_ ? Place::kInside : segment_place_;
+        chunk.word_distance = begin - word_start_, chunk.word_place = word_place_;
     }
+    while (event != events.end()) take_place(*event++, chunks, worker_.hits.size());
     find_word_start(chunks.count);
 }
 
@@ -155,6 +228,7 @@ void Pass::settle(auto write_hits, auto write_chunk) {
 }
 
 void Pass::settle() {
+    look_up_the_queue();
     Buffer<u32>& out = worker_.out;
     auto add_up = [&](auto moves) { reader_.read(moves, out); };
     if (detail_ != Detail::kIds) return settle(add_up, add_up);

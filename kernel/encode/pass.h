@@ -12,20 +12,25 @@ namespace tomak {
 // What is added is in worker.out after the next `settle`.
 class Pass {
   public:
-    Pass(const Encoder& encoder, Worker& worker, Detail detail = Detail::kIds);
+    // With `many_texts`, the chunks of short ones are looked up together.
+    Pass(const Encoder& encoder, Worker& worker, Detail detail = Detail::kIds, bool many_texts = false);
 
     void add(Text text);
     // These two are for ids alone. The first reads no more of a text than it takes to have `enough`.
     void add_start(Text text, size_t enough);
-    void add(std::span<const u32> ids) { worker_.hits.append(ids.data(), ids.size()); }
+    void add(std::span<const u32> ids);  // they must last until `settle`
     // Has `position` set to the number of tokens in worker.out with all that was added so far.
-    void end_row(i64& position) { worker_.marks.push({worker_.hits.size(), worker_.chunks.size(), &position}); }
+    void end_row(i64& position);
     void settle();
 
   private:
     void add_segment(const u8* segment, size_t size, Place place, Guard guard);
     void add_token(const u8* left, const u8* right, const u8* done, u32 id);
-    void look_up(const Chunks& chunks);
+    void enqueue(const u8* segment, size_t size, Place place);
+    void look_up_the_queue();
+    void look_up(const Chunks& chunks, std::span<const Worker::Event> events = {});
+    void take_place(const Worker::Event& event, const Chunks& chunks, u32 hits_before);
+    Cutter::Inner inner_cuts() const;
     void settle(auto write_hits, auto write_chunk);
 
     const Encoder& encoder_;
@@ -34,9 +39,10 @@ class Pass {
     cache::Edges minded_;
     Resolver resolver_;
     MoveReader reader_;
-    // The last cut that was not an inner one, as far as the bounds have been read, and the segment's own place.
+    bool queues_, queue_is_marked_ = false;
+    // The last cut that was not an inner one, as far as the bounds have been read, and the place there.
     u32 word_start_ = 0;
-    Place segment_place_ = Place::kInside;
+    Place word_place_ = Place::kInside;
 };
 
 }  // namespace tomak

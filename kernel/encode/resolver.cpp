@@ -34,7 +34,7 @@ void Resolver::resolve_together() {
     worker_.misses.clear();
     for (Chunk& chunk : worker_.chunks) cache_.prepare(chunk.key);
     for (Chunk& chunk : worker_.chunks)
-        if (!find(chunk) && may_gather && chunk.size <= kLongestGathered) note_miss(chunk);
+        if (!chunk.values.data && !find(chunk) && may_gather && chunk.size <= kLongestGathered) note_miss(chunk);
     if (worker_.misses.empty()) return;
     encode_misses();
     worker_.batch_values.swap(worker_.values);

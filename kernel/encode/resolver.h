@@ -28,6 +28,10 @@ class Resolver {
         return worker_.chunks.back();
     }
 
+    void add_known(std::span<const u32> ids, u32 position) {
+        worker_.chunks.push({{}, nullptr, 0, position, {ids.data(), u32(ids.size())}});
+    }
+
     // Calls reach(chunk) and then write(chunk) for each of worker.chunks, in order, and forgets them. Only
     // `write` can count on a chunk's values: they may depend on what `reach` puts in worker.out.
     template <class Reach, class Write>

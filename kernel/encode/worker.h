@@ -33,6 +33,14 @@ struct Worker {
         size_t hits, chunks;
         i64* position;
     };
+    // What comes between the queued chunks of two segments: ids, the end of a row, or else the second's start.
+    struct Event {
+        u32 gap;  // the chunk that stands for the space between them
+        std::span<const u32> ids = {};
+        i64* row_end = nullptr;
+        u32 start = 0;
+        Place place = Place::kInside;
+    };
 
     cache::Handle id_cache, alignment_cache;
 
@@ -41,6 +49,9 @@ struct Worker {
     Buffer<u32> hits;
     Buffer<Chunk> chunks;
     Buffer<Mark> marks;
+    Buffer<u32> queue;  // the bounds in `utf8` of chunks that are not looked up yet
+    Buffer<Event> events;
+    size_t all_look_ups = 0;  // for tests of the queue
 
     // For the resolver.
     Buffer<Miss> misses;
