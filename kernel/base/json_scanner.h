@@ -1,12 +1,12 @@
 // Reads the JSON that tools usually write. Anything else throws Unusual, and is left to a parser in Python.
 #pragma once
 
-#include <array>
 #include <bit>
 #include <charconv>
 #include <string>
 #include <utility>
 
+#include "base/json_escapes.h"
 #include "base/utf8.h"
 
 namespace tomak::json {
@@ -78,7 +78,7 @@ class Scanner {
                 *to++ = c;
             } else if (at_ < end_ && kMeanings[u8(*at_)]) {
                 *to++ = kMeanings[u8(*at_++)];
-                to = copy_blocks(to);
+                to = copy_with_escapes(at_, end_, to);
             } else {
                 to = reinterpret_cast<char*>(utf8::write(reinterpret_cast<u8*>(to), read_escape()));
             }
@@ -154,42 +154,6 @@ class Scanner {
     }
 
   private:
-    // By the letter after a backslash; 0 if that is not all of an escape.
-    static constexpr auto kMeanings = [] {
-        std::array<char, 256> meanings{};
-        for (size_t at = 0; char name : std::string_view("\"\\/bfnrt")) meanings[u8(name)] = "\"\\/\b\f\n\r\t"[at++];
-        return meanings;
-    }();
-
-    // For each of 16 bytes: all ones if a string cannot simply go on with it.
-    static std::array<u64, 2> marks_in(const char* text) {
-        using Sixteen = u8 __attribute__((vector_size(16)));
-        Sixteen bytes = load<Sixteen>(text);
-        auto marks = (bytes == '"') | (bytes == '\\') | (bytes < ' ');
-        return load<std::array<u64, 2>>(&marks);
-    }
-
-    // For strings with many short escapes, as source code has. A bit for each of 64 bytes spares a search after each.
-    // It stops before any other mark, or near the end of the JSON.
-    char* copy_blocks(char* to) {
-        const char* at = at_;
-        auto copy_up_to = [&](const char* stop) { std::memcpy(to, at, 64), to += stop - at, at = stop; };
-        while (end_ - at > 2 * 64) {
-            const char* block = at;
-            u64 marks = 0;
-            for (int place = 0; place < 64;)
-                for (u64 eight : marks_in(block + place))
-                    marks |= (eight & 0x8040201008040201) * 0x0101010101010101 >> 56 << place, place += 8;
-            for (; marks; marks &= ~((marks & -marks) * 3)) {
-                copy_up_to(block + std::countr_zero(marks));
-                if (at[0] != '\\' || !kMeanings[u8(at[1])]) return at_ = at, to;
-                *to++ = kMeanings[u8(at[1])], at += 2;
-            }
-            copy_up_to(std::max(at, block + 64));
-        }
-        return at_ = at, to;
-    }
-
     char next() {
         expect(at_ < end_);
         return *at_++;

@@ -36,36 +36,45 @@ nb::list split_lines(nb::bytes block, char newline) {
     return to_bytes(lines);
 }
 
-// Appends the string that a record has under `field`.
-void read_record(json::Scanner record, size_t size, std::string_view field, const Keys& keys, Buffer<char>& texts) {
-    char *start = texts.room(size + 16), *end = nullptr;
+// Writes the string that a record has under `field`, and returns its size. `to` has room for the whole record.
+size_t read_record(json::Scanner record, std::string_view field, const Keys& keys, char* to) {
+    char* end = nullptr;
     record.for_each('{', '}', [&] {
         std::string key = record.read_key();
         json::expect(!keys || std::ranges::count(*keys, key));
         if (key == field)
-            end = record.copy_string(start);
+            end = record.copy_string(to);
         else
             record.check_value();
     });
-    json::expect(end && record.is_at_end() && utf8::is_valid(reinterpret_cast<u8*>(start), end - start));
-    texts.end_at(end);
+    json::expect(end && record.is_at_end() && utf8::is_valid(reinterpret_cast<u8*>(to), end - to));
+    return end - to;
 }
 
 // The text of each line of JSON that is not blank. Nothing if a record is odd, or has a key that `keys` lacks.
 std::optional<nb::list> texts_of_lines(nb::tuple given, std::string field, const Keys& keys) try {
-    std::vector<std::string_view> lines;
-    for (nb::handle line : given) lines.emplace_back(nb::cast<nb::bytes>(line).c_str(), PyBytes_GET_SIZE(line.ptr()));
-    Buffer<char> texts;
-    std::vector<size_t> ends;
+    struct Record {
+        std::string_view line;
+        nb::object text;  // as long as the line, until its size is known
+        size_t size = 0;
+    };
+    std::vector<Record> records;
+    for (nb::handle object : given)
+        if (std::string_view line(nb::cast<nb::bytes>(object).c_str(), PyBytes_GET_SIZE(object.ptr()));
+            !json::Scanner(line).is_at_end())
+            records.push_back({line, checked(PyBytes_FromStringAndSize(nullptr, line.size()))});
     {
         WithoutGil released;
-        for (std::string_view line : lines)
-            if (json::Scanner record(line); !record.is_at_end())
-                read_record(record, line.size(), field, keys, texts), ends.push_back(texts.size());
+        for (auto& [line, text, size] : records)
+            size = read_record(json::Scanner(line), field, keys, PyBytes_AS_STRING(text.ptr()));
     }
-    std::vector<std::string_view> found;
-    for (size_t start = 0; size_t end : ends) found.emplace_back(texts.data() + start, end - start), start = end;
-    return to_bytes(found);
+    nb::list texts;
+    for (Record& record : records) {
+        PyObject* text = record.text.release().ptr();
+        _PyBytes_Resize(&text, record.size);
+        texts.append(checked(text));
+    }
+    return texts;
 } catch (const json::Unusual&) {
     return std::nullopt;
 }

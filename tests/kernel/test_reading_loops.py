@@ -109,14 +109,14 @@ def test_tables_are_written_as_the_library_writes_them(model):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_long_strings_with_escapes_at_every_place_of_a_block(seed):
+def test_long_strings_with_escapes_at_every_place_of_a_block(seed, instruction_set):
     rng = random.Random(seed)
     parts = ["\n", "\t", "\\", '"', "\x01", "é", "하", "a", "word ", "x" * 61]
     weights = [rng.random() ** 3 for _ in parts]
     texts = ["".join(rng.choices(parts, weights, k=rng.randrange(400))) for _ in range(100)]
     lines = tuple(json.dumps({"text": text, "id": "z" * 200}, ensure_ascii=seed % 2).encode() for text in texts)
     assert _kernel.texts_of_lines(lines, "text", None) == [text.encode() for text in texts]
-    for fault in (b"\\q", b"\x01", b"\xe9"):
+    for fault in (b"\\q", b"\x01", b"\xe9", b"\\\xc3\xa9", b"\\\x01"):
         line = b'{"text": "\\n' + b"a" * rng.randrange(600) + fault + b"a" * 600 + b'"}'
         assert _kernel.texts_of_lines((line,), "text", None) is None
 
