@@ -75,7 +75,7 @@ struct Key {
 struct Values {
     const void* data = nullptr;  // null if they are not known
     u32 count = 0;
-    bool is_narrow = false;
+    u32 is_narrow = false;  // as a bool, it would be copied in overlapping parts, which stalls the next read
 
     const u32* wide() const { return static_cast<const u32*>(data); }
     const u16* narrow() const { return static_cast<const u16*>(data); }
