@@ -2,11 +2,7 @@
 
 #include <bit>
 
-#include "base/simd.h"
-
-#if defined(__x86_64__)
-#include <immintrin.h>
-#endif
+#include "base/lanes.h"
 
 namespace tomak::json {
 namespace {
@@ -34,12 +30,11 @@ char* copy_between_marks(const char*& from, const char* end, char* to) {
 #if defined(__x86_64__)
 // Translates the bytes after backslashes, and closes the gaps. Two backslashes in a row stop it.
 [[TOMAK_AVX512]] char* copy_in_vectors(const char*& from, const char* end, char* to) {
-    const __m512i low = _mm512_loadu_si512(&kMeanings[0]), high = _mm512_loadu_si512(&kMeanings[64]);
     const char* at = from;
     for (; end - at >= 64; at += 64) {
         __m512i bytes = _mm512_loadu_si512(at);
         u64 slashes = _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8('\\')), escaped = slashes << 1;
-        __m512i meanings = _mm512_maskz_permutex2var_epi8(~_mm512_movepi8_mask(bytes) & ~slashes, low, bytes, high);
+        __m512i meanings = _mm512_maskz_mov_epi8(~slashes, lanes::look_up(&kMeanings, bytes));
         u64 stops = (_mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8('"')) & ~escaped) |
                     _mm512_cmplt_epu8_mask(bytes, _mm512_set1_epi8(' ')) |
                     (slashes & ~(_mm512_test_epi8_mask(meanings, meanings) >> 1));

@@ -4,11 +4,10 @@
 #include <atomic>
 #include <bit>
 
+#include "base/lanes.h"
 #include "base/utf8.h"
 
-#if defined(__x86_64__)
-#include <immintrin.h>
-#elif defined(__aarch64__)
+#if defined(__aarch64__)
 #include <arm_neon.h>
 #endif
 
@@ -182,18 +181,12 @@ AVX2 u8* transcode_avx2(const u16* text, size_t size, u8* out) {
 
 #define AVX512 [[TOMAK_AVX512]]
 
-// Zero for the bytes beyond ASCII.
-AVX512 inline __m512i look_up(const u8* table, __m512i bytes) {
-    return _mm512_maskz_permutex2var_epi8(~_mm512_movepi8_mask(bytes), _mm512_loadu_si512(table), bytes,
-                                          _mm512_loadu_si512(table + 64));
-}
-
 AVX512 void classify_avx512(const u8* text, size_t size, const CutRules& rules, Window& window) {
     for (size_t at = 0; at < size; at += 64) {
         __m512i bytes = _mm512_loadu_si512(text + at);
-        _mm512_storeu_si512(window.ending + kMargin + at, look_up(rules.ending, bytes));
-        _mm512_storeu_si512(window.starting + kMargin + at, look_up(rules.starting, bytes));
-        _mm512_storeu_si512(window.kinds + kMargin + at, look_up(rules.kinds, bytes));
+        _mm512_storeu_si512(window.ending + kMargin + at, lanes::look_up(rules.ending, bytes));
+        _mm512_storeu_si512(window.starting + kMargin + at, lanes::look_up(rules.starting, bytes));
+        _mm512_storeu_si512(window.kinds + kMargin + at, lanes::look_up(rules.kinds, bytes));
         window.leads[at / 64] = _mm512_cmpge_epu8_mask(bytes, _mm512_set1_epi8(char(0xC0)));
     }
 }
@@ -212,8 +205,7 @@ AVX512 void find_cuts_avx512(const Window& window, size_t size, const CutRules& 
 
 // A marked place has the top bit of its byte set, which spreads as the byte widens.
 AVX512 u32* list_avx512(const PlaceSet& places, const PlaceSet* marks, size_t size, u32 base, u32* out) {
-    using Lanes = u32 __attribute__((vector_size(64)));
-    const __m512i counting = _mm512_loadu_si512(&kCounting), marked = counting | _mm512_set1_epi8(char(0x80));
+    const __m512i counting = _mm512_loadu_si512(&lanes::kCounting), marked = counting | _mm512_set1_epi8(char(0x80));
     for (size_t word = 0; word < PlaceSet::words_for(size); ++word, base += 64) {
         u64 bits = places.words[word];
         u8 found[64];
@@ -221,7 +213,7 @@ AVX512 u32* list_avx512(const PlaceSet& places, const PlaceSet* marks, size_t si
                             _mm512_maskz_compress_epi8(
                                 bits, marks ? _mm512_mask_mov_epi8(counting, marks->words[word], marked) : counting));
         for (int first = 0; first < 32 || first < std::popcount(bits); first += 16) {  // few words have over 32
-            auto wide = Lanes(_mm512_maskz_cvtepi8_epi32(-1, load16(found + first)));
+            auto wide = lanes::Lanes(_mm512_maskz_cvtepi8_epi32(-1, load16(found + first)));
             _mm512_storeu_si512(out + first, __m512i((wide & (kMark | 63)) + base));
         }
         out += std::popcount(bits);
@@ -260,7 +252,7 @@ std::vector<const Loops*> supported() {
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2")) return {&kScalar};
     // The processors that have these also keep their clock speed while they use them.
     if (!__builtin_cpu_supports("avx512vbmi") || !__builtin_cpu_supports("avx512vbmi2") ||
-        !__builtin_cpu_supports("avx512vl"))
+        !__builtin_cpu_supports("avx512vl") || !__builtin_cpu_supports("avx512cd"))
         return {&kScalar, &kAvx2};
     return {&kScalar, &kAvx2, &kAvx512};
 }

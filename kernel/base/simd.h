@@ -1,9 +1,7 @@
 // The few loops that have a version for each kind of processor. One is chosen at run time.
 #pragma once
 
-#include <array>
 #include <atomic>
-#include <numeric>
 #include <string_view>
 #include <vector>
 
@@ -49,13 +47,7 @@ void select(std::string_view name);
 
 #if defined(__x86_64__)
 #define TOMAK_AVX2 gnu::target("avx2,bmi,bmi2,lzcnt,popcnt")
-#define TOMAK_AVX512 gnu::target("avx512f,avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi,bmi2,lzcnt,popcnt")
-
-constexpr auto kCounting = [] {
-    std::array<u8, 64> numbers{};
-    std::iota(numbers.begin(), numbers.end(), 0);
-    return numbers;
-}();
+#define TOMAK_AVX512 gnu::target("avx512f,avx512bw,avx512cd,avx512vl,avx512vbmi,avx512vbmi2,bmi,bmi2,lzcnt,popcnt")
 
 extern std::atomic<int> vector_bits;  // of the chosen instruction set
 inline bool uses_avx512() { return vector_bits.load(std::memory_order_relaxed) == 512; }

@@ -1,8 +1,6 @@
 #include "encode/beyond_ascii.h"
 
-#if defined(__x86_64__)
-#include <immintrin.h>
-#endif
+#include "base/lanes.h"
 
 namespace tomak {
 namespace {
@@ -67,27 +65,18 @@ void one_by_one(Job job) {
 #if defined(__x86_64__)
 
 // Up to 16 characters at once, each in a lane of a vector.
-namespace lanes {
+namespace many_at_once {
 
-using Lanes = u32 __attribute__((vector_size(64)));
-using Bytes = u8 __attribute__((vector_size(64)));
-
-[[TOMAK_AVX512]] Lanes gather(const void* table, Lanes index, __mmask16 wanted) {
-    return Lanes(_mm512_mask_i32gather_epi32(_mm512_setzero_si512(), wanted, __m512i(index), table, 4));
-}
+using namespace lanes;
 
 // Of the wanted lanes, those whose bit is set in a table.
 [[TOMAK_AVX512]] __mmask16 bits_at(const void* table, Lanes bit, __mmask16 wanted) {
-    return _mm512_test_epi32_mask(__m512i(gather(table, bit / 32, wanted) >> bit % 32), _mm512_set1_epi32(1));
-}
-
-[[TOMAK_AVX512]] __mmask16 any(Lanes bits, u32 of) {
-    return _mm512_test_epi32_mask(__m512i(bits), _mm512_set1_epi32(of));
+    return any(gather(table, bit / 32, wanted) >> bit % 32, 1);
 }
 
 // The four bytes from each of `leads` on, the first one highest.
 [[TOMAK_AVX512]] Lanes spread(__m512i bytes, u64 leads) {
-    const auto counting = Bytes(_mm512_loadu_si512(&simd::kCounting));
+    const auto counting = Bytes(_mm512_loadu_si512(&kCounting));
     __m512i starts = _mm512_maskz_compress_epi8(leads, __m512i(counting));
     Bytes index = Bytes(_mm512_maskz_permutexvar_epi8(-1, __m512i(counting / 4), starts)) + 3 - counting % 4;
     return Lanes(_mm512_maskz_permutexvar_epi8(-1, __m512i(index), bytes));
@@ -153,9 +142,7 @@ using Bytes = u8 __attribute__((vector_size(64)));
 
         if (!job.rules.spoiled) continue;
         u64 spoilers = _pdep_u64(any(rules >> kSpoilerShift & before >> kScriptShift, 0xFF) & adjacent, leads);
-        auto followers = Lanes(_mm512_maskz_permutex2var_epi8(
-            ~_mm512_movepi8_mask(__m512i(raw)), _mm512_loadu_si512(job.rules.ascii_spoilers), __m512i(raw),
-            _mm512_loadu_si512(job.rules.ascii_spoilers + 64)));
+        auto followers = Lanes(look_up(job.rules.ascii_spoilers, __m512i(raw)));
         spoilers |= _pdep_u64(any(followers & rules >> kScriptShift, 0xFF), leads) << kLetter;
         for (; spoilers; spoilers &= spoilers - 1)
             if (size_t start = at + std::countr_zero(spoilers); start < job.text.size())
@@ -165,7 +152,7 @@ using Bytes = u8 __attribute__((vector_size(64)));
     for (size_t lane = 0; lane < 16; ++lane) job.runs.all_rules |= all_rules[lane];
 }
 
-}  // namespace lanes
+}  // namespace many_at_once
 
 #endif
 
@@ -186,7 +173,7 @@ void classify(Job job) {
 #if defined(__x86_64__)
     size_t count = 0;
     for (u64 leads : std::span(job.window.leads, PlaceSet::words_for(job.size))) count += std::popcount(leads);
-    if (simd::uses_avx512() && count > job.size / 12) return lanes::classify(job);
+    if (simd::uses_avx512() && count > job.size / 12) return many_at_once::classify(job);
 #endif
     one_by_one(job);
 }

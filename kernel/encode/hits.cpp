@@ -1,8 +1,6 @@
 #include "encode/hits.h"
 
-#if defined(__x86_64__)
-#include <immintrin.h>
-#endif
+#include "base/lanes.h"
 
 namespace tomak {
 namespace {
@@ -47,9 +45,9 @@ Skipped* copy_one_by_one(cache::Handle::View view, Chunks chunks, Buffer<u32>& o
 #if defined(__x86_64__)
 
 // Each of four chunks has a 16-byte lane of a vector, for its key and then for its values.
-namespace lanes {
+namespace four_at_once {
 
-using Words = u64 __attribute__((vector_size(64)));
+using lanes::WideLanes;
 using Line = const __m512i*;
 
 template <bool marked>
@@ -66,7 +64,7 @@ template <bool marked>
     if (marked) tags |= Chunks::edge_bits(begins, ends, chunks.minded) << cache::Key::kSizeBits;
 
     constexpr u64 kOnes = ~u64{0} / 255;
-    const auto own = __m512i(Words{0, 0, 4, 4, 8, 8, 12, 12} * kOnes);
+    const auto own = __m512i(WideLanes{0, 0, 4, 4, 8, 8, 12, 12} * kOnes);
     const __m512i places = _mm512_set4_epi32(0x0F0E0D0C, 0x0B0A0908, 0x07060504, 0x03020100);
     __m512i ends_in_lanes = _mm512_maskz_permutexvar_epi8(-1, own, _mm512_zextsi128_si512(__m128i(sizes)));
     bytes = _mm512_maskz_mov_epi8(_mm512_cmplt_epu8_mask(places, ends_in_lanes), bytes);
@@ -74,11 +72,11 @@ template <bool marked>
 }
 
 [[TOMAK_AVX512]] void find_eight_lines(cache::Handle::View view, const __m512i* keys, Line* lines) {
-    const Words even = {0, 2, 4, 6, 8, 10, 12, 14};
-    auto low = Words(_mm512_permutex2var_epi64(keys[0], __m512i(even), keys[1]));
-    auto high = Words(_mm512_permutex2var_epi64(keys[0], __m512i(even + 1), keys[1]));
+    const WideLanes even = {0, 2, 4, 6, 8, 10, 12, 14};
+    auto low = WideLanes(_mm512_permutex2var_epi64(keys[0], __m512i(even), keys[1]));
+    auto high = WideLanes(_mm512_permutex2var_epi64(keys[0], __m512i(even + 1), keys[1]));
     cache::Key::fold(low, high);
-    Words found = (low >> view.shift) * sizeof(__m512i) + reinterpret_cast<std::uintptr_t>(view.entries);
+    WideLanes found = (low >> view.shift) * sizeof(__m512i) + reinterpret_cast<std::uintptr_t>(view.entries);
     std::memcpy(lines, &found, sizeof found);
 }
 
@@ -136,7 +134,7 @@ template <bool marked>
         __mmask16 is_plain = plain[first / 4] = _mm512_cmple_epu32_mask(forms, _mm512_set1_epi32(cache::kInline));
         __mmask16 keeps = kept[first / 4] =
             _mm512_mask_cmpgt_epu32_mask(is_plain, forms, _mm512_set4_epi32(3, 2, 1, 0));
-        _mm512_storeu_si512(hits, _mm512_maskz_compress_epi32(keeps, values));
+        lanes::keep(hits, keeps, lanes::Lanes(values));
         hits += std::popcount(keeps);
     }
 
@@ -155,7 +153,7 @@ template <bool marked>
     return skipped;
 }
 
-}  // namespace lanes
+}  // namespace four_at_once
 
 #endif
 
@@ -165,7 +163,7 @@ Skipped* copy_hits(cache::Handle::View view, const Chunks& chunks, Buffer<u32>& 
     hits.room(cache::kInline * (chunks.count + Cutter::kPadding));
 #if defined(__x86_64__)
     if (simd::uses_avx512())
-        return (chunks.minded.bits ? lanes::copy<true> : lanes::copy<false>)(view, chunks, hits, skipped);
+        return (chunks.minded.bits ? four_at_once::copy<true> : four_at_once::copy<false>)(view, chunks, hits, skipped);
 #endif
     if (chunks.minded.bits) return simd::tuned([&] { return copy_one_by_one<true>(view, chunks, hits, skipped); });
     return simd::tuned([&] { return copy_one_by_one<false>(view, chunks, hits, skipped); });

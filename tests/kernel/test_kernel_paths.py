@@ -157,3 +157,22 @@ def test_nbest_replaces_surrogates_as_encode_does(fresh):
     tokenizer = fresh("t5")
     tokenizer.surrogates = "replace"
     assert tokenizer.encode_nbest("a\ud800", 2)[0][0].ids == tokenizer.encode("a\ud800").ids
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_many_new_words_of_every_length_are_merged_as_one_alone_is(seed, instruction_set):
+    """Eight or more at once take the lanes of a vector if they have up to 32 symbols, and lockstep up to 64."""
+    rng, tokens, merges = random.Random(seed), list("abc"), []
+    while len(merges) < 150:
+        left, right = rng.choices(tokens[: rng.choice([9, None])], k=2)
+        if len(left + right) < 9 and (left, right) not in merges:
+            merges.append((left, right))
+            tokens += {left + right} - set(tokens)
+    if seed % 2:
+        rng.shuffle(merges)
+    model = tomak.models.BPE({token: id for id, token in enumerate(tokens)}, merges)
+    tokenizer = tomak.Tokenizer(model)
+    tokenizer.pre_tokenizer = tomak.pre_tokenizers.WhitespaceSplit()
+    words = ["".join(rng.choices("abc", k=rng.randint(1, 70))) for _ in range(300)]
+    expected = [token.id for word in words for token in model.tokenize(word)]
+    assert tokenizer.encode(" ".join(words)).ids == expected

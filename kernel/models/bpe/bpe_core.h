@@ -171,7 +171,7 @@ class Bpe : public Model {
                     tokens.stretches.end_at(next + (end - begin > 1));
                 }
             }
-        merges_.apply_short(ids, ranks, tokens.stretches);
+        merges_.apply_short(ids, ranks, {tokens.stretches.begin(), tokens.stretches.end()});
     }
 
     static void close_gaps(size_t at, std::span<u32> ends, Tokens& tokens) {

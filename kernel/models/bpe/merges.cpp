@@ -110,7 +110,16 @@ void Merges::rank_pairs(const u32* ids, std::span<u32> ranks) const {
     }
 }
 
-void Merges::apply_short(u32* ids, const u32* ranks, std::span<const Span> stretches) const {
+void Merges::apply_short(u32* ids, u32* ranks, std::span<Span> stretches) const {
+#if defined(__x86_64__)
+    // Gathers take signed places.
+    if (simd::uses_avx512() && tied_results_.empty() && stretches.size() >= 8 && stretches.back().end < INT32_MAX) {
+        auto longer = std::ranges::partition(stretches,
+                                             [](Span stretch) { return stretch.end - stretch.begin <= kShortInLanes; });
+        run_rounds_in_lanes(ids, ranks, {stretches.begin(), longer.begin()});
+        stretches = {longer.begin(), longer.end()};
+    }
+#endif
     if (!stretches.empty()) simd::tuned([&] { run_rounds(ids, ranks, stretches); });
 }
 

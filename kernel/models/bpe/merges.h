@@ -17,7 +17,7 @@ class Merges {
     // A pair and its rank share 64 bits.
     static constexpr u32 kIdBits = 21, kRankBits = 22;
     static constexpr u32 kIdLimit = (1 << kIdBits) - 1, kNoRank = (1 << kRankBits) - 1, kUnranked = kNoRank + 1;
-    static constexpr size_t kShort = 64;
+    static constexpr u32 kShort = 64, kShortInLanes = 32;
 
     // `ranks` is empty if each merge's rank is its position. Otherwise merges may share a rank.
     Merges(std::span<const Merge> merges, std::span<const u32> ranks, const std::vector<u32>& banned);
@@ -37,8 +37,8 @@ class Merges {
 
     // Both merge in place, and leave kNone where a symbol was absorbed.
     // Stretches of 2 to kShort symbols each, many in lockstep. `ranks` has the rank of each symbol with
-    // the next, and may be read 16 values past the last.
-    void apply_short(u32* ids, const u32* ranks, std::span<const Span> stretches) const;
+    // the next, and may be read 16 values past the last. It and `stretches` are used up.
+    void apply_short(u32* ids, u32* ranks, std::span<Span> stretches) const;
     // Any number of symbols, skipping each merge with the given probability.
     void apply_long(u32* ids, size_t count, double dropout, Tokens& space) const;
 
@@ -72,6 +72,8 @@ class Merges {
     }
 
     void run_rounds(u32* ids, const u32* ranks, std::span<const Span> stretches) const;
+    struct ActiveStretches;
+    void run_rounds_in_lanes(u32* ids, u32* ranks, std::span<const Span> stretches) const;
 
     Slots<Bucket> buckets_;
     int shift_;
