@@ -2,27 +2,15 @@
 // memory, which can be fetched ahead.
 #pragma once
 
-#include <bit>
 #include <string_view>
 
-#include "base/buffer.h"
+#include "encode/cache.h"
 
 namespace tomak::training {
 
 class ChunkTable {
   public:
-    static constexpr size_t kLongest = 15;
-    static_assert(std::endian::native == std::endian::little);
-
-    // The bytes, then zeros, and the size in the last byte.
-    struct Key {
-        u64 low, high;
-        // `text` is readable for 16 bytes.
-        static Key of(const u8* text, size_t size) {
-            const u8* mask = kMask + 16 - size;
-            return {load<u64>(text) & load<u64>(mask), (load<u64>(text + 8) & load<u64>(mask + 8)) | u64{size} << 56};
-        }
-    };
+    using Key = cache::Key;  // of a short chunk, with no edges
 
     size_t size() const { return size_; }
 
@@ -49,13 +37,12 @@ class ChunkTable {
 
   private:
     static constexpr size_t kAhead = 16;
-    static constexpr u8 kMask[32] = {255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255};
     struct Slot {
         Key key;
         u64 count;
     };
 
-    size_t home(Key key) const { return (mix(key.low, key.high) >> 32) * slots_.size() >> 32; }
+    size_t home(Key key) const { return (key.hash() >> 32) * slots_.size() >> 32; }
 
     [[gnu::always_inline]] void prefetch(Key key) const {
         const Slot* slot = &slots_[home(key)];
@@ -64,8 +51,11 @@ class ChunkTable {
 
     Slot& slot_for(Key key) {
         size_t at = home(key);
-        while (((slots_[at].key.low ^ key.low) | (slots_[at].key.high ^ key.high)) && slots_[at].count)
-            at = (at + 1) & (slots_.size() - 1);
+        auto is_other = [&](const Slot& slot) {
+            return (((slot.key.low ^ key.low) | (slot.key.high ^ key.high)) != 0) & (slot.count != 0);
+        };
+        at = (at + is_other(slots_[at])) & (slots_.size() - 1);  // too common for a branch
+        while (is_other(slots_[at])) at = (at + 1) & (slots_.size() - 1);
         return slots_[at];
     }
 

@@ -64,12 +64,12 @@ class WordCounter::Tally {
                     std::string_view chunk(reinterpret_cast<const char*>(start), bounds[at + 1] - bounds[at]);
                     if (place != Place::kInside || !repeatable || chunk.size() > kLongestChunk)
                         add_words(chunk, place, 1);
-                    else if (!thrifty_ && chunk.size() <= ChunkTable::kLongest && size - bounds[at] >= sizeof *key)
-                        *key++ = ChunkTable::Key::of(start, chunk.size());
+                    else if (!thrifty_ && chunk.size() <= cache::kLongestKey)
+                        *key++ = ChunkTable::Key::of_short(start, chunk.size());
                     else
                         chunks_.add(chunk, WordTable::hash_of(chunk), 1);
                 }
-                short_chunks_.add({keys_.data(), key});
+                simd::tuned([&] { short_chunks_.add({keys_.data(), key}); });
             });
     }
 
