@@ -24,13 +24,16 @@ class _ShortTextOrigin:
     def __init__(self, program: Program, frame: Frame, options: EncodeOptions) -> None:
         self.program, self.frame, self.options = program, frame, options._replace(columns=Columns.OFFSETS)
         self.encoder, self.special_count = program.encoder(options), frame.template.special_count
+        self._last = CallTexts(self.encoder, [""], self.options)  # whoever reads one column often reads another
 
     def length(self, ids: bytes) -> int:
         return len(ids) // 4
 
     def column(self, ids: bytes, text: str, name: str) -> list[Any] | None:
         kept = (0, self.length(ids) - self.special_count)
-        return self.frame.column(name, [CallTexts(self.encoder, [text], self.options)], 0, [kept], 0)
+        if (texts := self._last).inputs[0] is not text:
+            texts = self._last = CallTexts(self.encoder, [text], self.options)
+        return self.frame.column(name, [texts], 0, [kept], 0)
 
     def encoding(self, ids: bytes, text: str) -> Encoding:
         return self.program.encode([text], None, self.options).encodings()[0]
