@@ -116,9 +116,12 @@ nb::tuple flat_alignment_of(const Framed& framed, nb::tuple strings, const Trimm
     ids.resize(size), offsets.resize(2 * size);
     std::vector<u8> is_declined(framed.size());
     auto write = [&](size_t row) {
-        framed.write(row, Framed::Column::kIds, ids.data() + starts[row]);
-        framed.write_offsets(row, offsets.data() + 2 * starts[row], [&](size_t at, const u32* token) {
-            if (!trimmer) return load<Span>(token + 1);
+        u32* own_ids = ids.data() + starts[row];
+        Span* spans = reinterpret_cast<Span*>(offsets.data()) + starts[row];
+        if (!trimmer)
+            return framed.write_with_offsets(row, own_ids, spans,
+                                             [](size_t, const u32* token) { return load<Span>(token + 1); });
+        framed.write_with_offsets(row, own_ids, spans, [&](size_t at, const u32* token) {
             std::optional<Span> span = trimmed(*trimmer, token, at, texts[row], spares_first_space);
             if (!span) is_declined[row] = true;
             return span.value_or(Span{});

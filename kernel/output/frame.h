@@ -84,19 +84,21 @@ class Framed {
             write_unpadded(row, column, frame_.pad_left ? to + padding(row) : to);
     }
 
-    // Writes a begin and an end for each id of an unpadded row. adjust(position, token) gives those of a text's token.
+    // Writes each id of an unpadded row, and its offsets. adjust(position, token) gives those of a text's token.
     template <class Adjust>
-    void write_offsets(size_t row, u32* to, Adjust adjust) const {
-        for (size_t slot = 0; slot < frame_.slots.size(); ++slot) {
-            u32 text = frame_.slots[slot].text;
-            if (text == kNone) {
-                to = std::fill_n(to, 2, 0);
+    void write_with_offsets(size_t row, u32* ids, Span* offsets, Adjust adjust) const {
+        for (Frame::Slot slot : frame_.slots) {
+            if (slot.text == kNone) {
+                *ids++ = slot.id, *offsets++ = {};
                 continue;
             }
-            require(texts_[text]->width == kAlignmentWidth && !frame_.pad, "these rows have no offsets to write");
-            auto [start, stop] = kept(row, text);
-            for (size_t at = start; at < stop; ++at, to += 2)
-                store(to, adjust(at - start, texts_[text]->row(row) + at * kAlignmentWidth));
+            const Rows& rows = *texts_[slot.text];
+            require(rows.width == kAlignmentWidth && rows.has_values() && !frame_.pad,
+                    "these rows have no offsets to write");
+            auto [start, stop] = kept(row, slot.text);
+            const u32* token = rows.row(row) + start * kAlignmentWidth;
+            for (size_t at = 0; at < stop - start; ++at, token += kAlignmentWidth)
+                *ids++ = token[0], *offsets++ = adjust(at, token);
         }
     }
 
