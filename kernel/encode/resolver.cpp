@@ -43,27 +43,34 @@ void Resolver::resolve_together() {
 }
 
 void Resolver::resolve_alone(Chunk& chunk) {
-    if (find(chunk)) return;  // it may have come before in this batch
+    if (chunk.miss == kNone) find_or_encode(chunk);  // it may have come before in this batch
+    if (!chunk.values.data) resolve_with_its_word(chunk);
+}
+
+void Resolver::find_or_encode(Chunk& chunk) {
+    if (find(chunk)) return;
     worker_.misses.clear();
     worker_.misses.push({&chunk, 0, 0});
     encode_misses();
-    if (!chunk.values.data) return resolve_with_its_word(chunk);
     for (auto& [at, text] : worker_.tokens.spellings)
         worker_.spellings.emplace_back(worker_.out.size() / kAlignmentWidth + at, std::move(text));
 }
 
 // For a chunk that the model is unsure of alone. Its values are what the start of its word gains by it.
 void Resolver::resolve_with_its_word(Chunk& chunk) {
-    Buffer<u32>& values = detail_ == Detail::kIds ? worker_.tokens.ids : worker_.values;
-    size_t counts[2];
-    for (bool with_chunk : {false, true}) {
-        std::span text(chunk.text - chunk.word_distance, chunk.text + with_chunk * chunk.size);
-        encoder_.run_steps(text.data(), text.size(), chunk.word_place, detail_ != Detail::kIds, worker_.gathered);
-        run_model();
-        if (detail_ != Detail::kIds) values.clear(), write_moves(0, worker_.gathered.pieces.size(), text);
-        counts[with_chunk] = values.size();
-    }
-    chunk.values = {values.data() + counts[0], u32(counts[1] - counts[0])};
+    auto values_of_word = [&](u32 size) {
+        const u8* start = chunk.text - chunk.word_distance;
+        Chunk word{cache::Key::of(start, size, {u8(chunk.word_place)}), start, size};
+        find_or_encode(word);
+        return word.values;
+    };
+    size_t before = values_of_word(chunk.word_distance).count;
+    Buffer<u32>& gained = worker_.gained_values;
+    gained.clear(), gained.room(1);  // null would mean unknown
+    values_of_word(chunk.word_distance + chunk.size).visit([&](auto values) {
+        for (u32 value : values.subspan(before)) gained.push(value & (kIdLimit - 1));
+    });
+    chunk.values = {gained.data(), u32(gained.size())};
 }
 
 // A new word tends to come again at once.

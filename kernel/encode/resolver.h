@@ -59,6 +59,7 @@ class Resolver {
     bool find(Chunk& chunk) const;
     void resolve_together();
     void resolve_alone(Chunk& chunk);
+    void find_or_encode(Chunk& chunk);
     void resolve_with_its_word(Chunk& chunk);
     void note_miss(Chunk& chunk);
     void gather(const Chunk& chunk);

@@ -59,7 +59,7 @@ struct Worker {
     std::array<u16, 2048> miss_by_hash{};  // never cleared: an entry counts only if its chunk is equal
     StepBuffer buffer, gathered;
     Tokens tokens;
-    Buffer<u32> token_ends, values, batch_values;
+    Buffer<u32> token_ends, values, batch_values, gained_values;
 
     Buffer<u32> out;
     size_t history_start = 0;  // in `out`; past its end if every word starts afresh
@@ -68,10 +68,10 @@ struct Worker {
     void shed_large_buffers() {
         constexpr size_t kLarge = 1 << 20;
         auto is_large = [](auto&... buffers) { return (buffers.capacity() | ...) > kLarge / 4; };
-        if (is_large(buffer.chars, buffer.new_chars, gathered.chars, tokens.ids, values, batch_values)) {
+        if (is_large(buffer.chars, buffer.new_chars, gathered.chars, tokens.ids, values, batch_values, gained_values)) {
             buffer = StepBuffer(), gathered = StepBuffer();
             tokens.text_number = std::exchange(tokens, Tokens()).text_number;
-            token_ends = {}, values = {}, batch_values = {};
+            token_ends = {}, values = {}, batch_values = {}, gained_values = {};
         }
         if (utf8.capacity() > kLarge) utf8 = {};
         if (out.capacity() > kLarge) out = {}, hits = {};

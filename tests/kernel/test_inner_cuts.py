@@ -145,6 +145,17 @@ def test_a_mark_that_joins_a_sign_forbids_the_cut_before_it(spaces):
     assert tokenizer.encode(" " * spaces + "a<\u0338").ids == [5]
 
 
+def test_a_word_whose_part_has_tied_paths_is_cached_whole():
+    scores = [("?", 0.0), (",", -1.0), ("a", -1.1), (")", -1.3), ("))", -1.7)]
+    tokenizer = tomak.Tokenizer(models.Unigram(scores, unk_id=0))
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    assert checked_cuts(tokenizer, [text := "a))) aaa))) " * 500]) > 900
+    native = tokenizer.program.encoder(tokenizer._options(False)).native
+    before = native.count_misses()
+    tokenizer.encode(text)
+    assert 0 < native.count_misses() - before < 20
+
+
 def test_a_long_word_of_signs_is_cut_near_its_start_alone():
     """Each part whose paths tie is encoded again with all of the word before it."""
     scores = [("?", 0.0), (",", -1.0), ("a", -1.1), (")", -1.3), ("))", -1.7)]
