@@ -149,7 +149,8 @@ def test_a_word_whose_part_has_tied_paths_is_cached_whole():
     scores = [("?", 0.0), (",", -1.0), ("a", -1.1), (")", -1.3), ("))", -1.7)]
     tokenizer = tomak.Tokenizer(models.Unigram(scores, unk_id=0))
     tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
-    assert checked_cuts(tokenizer, [text := "a))) aaa))) " * 500]) > 900
+    text = "a))) aaa))) " * 500
+    assert checked_cuts(tokenizer, [text]) > 900
     native = tokenizer.program.encoder(tokenizer._options(False)).native
     before = native.count_misses()
     tokenizer.encode(text)

@@ -114,10 +114,10 @@ void Merges::apply_short(u32* ids, u32* ranks, std::span<Span> stretches) const 
 #if defined(__x86_64__)
     // Gathers take signed places.
     if (simd::uses_avx512() && tied_results_.empty() && stretches.size() >= 8 && stretches.back().end < INT32_MAX) {
-        auto longer = std::ranges::partition(stretches,
-                                             [](Span stretch) { return stretch.end - stretch.begin <= kShortInLanes; });
-        run_rounds_in_lanes(ids, ranks, {stretches.begin(), longer.begin()});
-        stretches = {longer.begin(), longer.end()};
+        auto longer = std::partition(stretches.begin(), stretches.end(),
+                                     [](Span stretch) { return stretch.end - stretch.begin <= kShortInLanes; });
+        run_rounds_in_lanes(ids, ranks, {stretches.begin(), longer});
+        stretches = {longer, stretches.end()};
     }
 #endif
     if (!stretches.empty()) simd::tuned([&] { run_rounds(ids, ranks, stretches); });

@@ -82,7 +82,7 @@ struct Merges::ActiveStretches {
             for (size_t side : {0, 1}) {
                 WideLanes left = widened(symbols[side] + first), right = widened(symbols[side + 1] + first);
                 WideLanes pair =
-                    (left == kIdLimit) | (right == kIdLimit) ? WideLanes{} + kIdLimit : left << kIdBits | right;
+                    ((left == kIdLimit) | (right == kIdLimit)) ? WideLanes{} + kIdLimit : left << kIdBits | right;
                 _mm512_storeu_si512(pairs[side] + first, __m512i(pair << kRankBits));
                 _mm512_storeu_si512(homes[side] + first, __m512i(pair * kGolden >> merges.shift_));
             }
