@@ -57,10 +57,11 @@ template <bool marked>
     __m512i bytes = _mm512_zextsi128_si512(text(0));
     bytes = _mm512_inserti32x4(_mm512_inserti32x4(_mm512_inserti32x4(bytes, text(1), 1), text(2), 2), text(3), 3);
 
-    // A long chunk's key says 16 for its size, as only those of spilled entries do.
+    // A long chunk's key says 16 for its size, as only those of spilled entries do. So does that of the padding, which
+    // would else equal a free entry's, just before another thread fills that.
     Four begins = load<Four>(bounds), ends = load<Four>(bounds + 1), sizes = ends - begins;
     if (marked) sizes &= ~Cutter::kInner;
-    Four tags = sizes = sizes < 16 ? sizes : 16;
+    Four tags = sizes = sizes - 1 < 16 ? sizes : 16;
     if (marked) tags |= Chunks::edge_bits(begins, ends, chunks.minded) << cache::Key::kSizeBits;
 
     constexpr u64 kOnes = ~u64{0} / 255;

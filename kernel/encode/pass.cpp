@@ -114,7 +114,7 @@ void Pass::add_segment(const u8* segment, size_t size, Place place, Guard guard)
     auto settle_if_due = [&] {
         if (worker_.chunks.size() >= kEnoughAside || worker_.hits.size() >= kEnoughHits) settle();
     };
-    bool is_queued = queues_ && size <= kLongestQueued;
+    bool is_queued = queues_ && size <= kLongestQueued && worker_.utf8.size() <= kTextSpace;
     if (!is_queued || worker_.queue.size() >= kEnoughQueued) look_up_the_queue(), settle_if_due();
     if (is_queued) return enqueue(segment, size, place);
 
@@ -167,7 +167,7 @@ void Pass::look_up_the_queue() {
     queue.clear(), worker_.events.clear();
 }
 
-void Pass::take_place(const Worker::Event& event, const Chunks& chunks, u32 hits_before) {
+void Pass::handle(const Worker::Event& event, const Chunks& chunks, u32 hits_before) {
     if (event.row_end) return worker_.marks.push({hits_before, worker_.chunks.size(), event.row_end});
     if (!event.ids.empty()) return resolver_.add_known(event.ids, hits_before);
     word_start_ = event.start, word_place_ = event.place;
@@ -190,7 +190,7 @@ void Pass::look_up(const Chunks& chunks, std::span<const Worker::Event> events) 
     Skipped skipped[Cutter::kWindow + 2];
     for (auto [i, hits_before] : std::span(skipped, copy_hits(resolver_.view(), chunks, worker_.hits, skipped))) {
         if (event != events.end() && event->gap == i) {
-            while (event != events.end() && event->gap == i) take_place(*event++, chunks, hits_before);
+            while (event != events.end() && event->gap == i) handle(*event++, chunks, hits_before);
             continue;
         }
         u32 begin = chunks.bound(i);
@@ -199,7 +199,7 @@ void Pass::look_up(const Chunks& chunks, std::span<const Worker::Event> events) 
         find_word_start(i);
         chunk.word_distance = begin - word_start_, chunk.word_place = word_place_;
     }
-    while (event != events.end()) take_place(*event++, chunks, worker_.hits.size());
+    while (event != events.end()) handle(*event++, chunks, worker_.hits.size());
     find_word_start(chunks.count);
 }
 

@@ -29,7 +29,7 @@ class Pass {
     void enqueue(const u8* segment, size_t size, Place place);
     void look_up_the_queue();
     void look_up(const Chunks& chunks, std::span<const Worker::Event> events = {});
-    void take_place(const Worker::Event& event, const Chunks& chunks, u32 hits_before);
+    void handle(const Worker::Event& event, const Chunks& chunks, u32 hits_before);
     Cutter::Inner inner_cuts() const;
     void settle(auto write_hits, auto write_chunk);
 
