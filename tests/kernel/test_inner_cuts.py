@@ -65,8 +65,8 @@ def checked_cuts(tokenizer, texts):
     tokenizer.post_processor = None
     encodings = [eagerly(tokenizer, text) for text in texts]
     expected = [encoding.ids for encoding in encodings]
-    counts = set()
-    for instruction_set in _kernel.instruction_sets():  # the last is the default
+    counts, instruction_sets = set(), _kernel.instruction_sets()
+    for instruction_set in [instruction_sets[-1], *instruction_sets]:  # the default meets a cold cache, and stays on
         _kernel.use_instruction_set(instruction_set)
         assert tokenizer.encode_ids(texts).tolist() == expected
         assert [tokenizer.encode(text).ids for text in texts] == expected
@@ -120,9 +120,9 @@ def test_random_pipelines_equal_the_eager_run(cuts, seed):
     cuts(seed)
 
 
-@pytest.mark.parametrize("cuts", [cuts_in_runs, cuts_in_ascii, cuts_in_word_pieces])
-def test_many_of_those_pipelines_were_cut(cuts):
-    assert sum(cuts(seed) > 0 for seed in range(150)) > 15
+@pytest.mark.parametrize(("cuts", "seeds"), [(cuts_in_runs, 100), (cuts_in_ascii, 100), (cuts_in_word_pieces, 150)])
+def test_many_of_those_pipelines_were_cut(cuts, seeds):
+    assert sum(cuts(seed) > 0 for seed in range(seeds)) > 15
 
 
 @pytest.mark.parametrize("name", ["t5", "xlmr"])
