@@ -171,9 +171,11 @@ bool is_sound_to_its_end(const CharRules& rules, std::span<const u8> text, size_
 
 void classify(Job job) {
 #if defined(__x86_64__)
-    size_t count = 0;
-    for (u64 leads : std::span(job.window.leads, PlaceSet::words_for(job.size))) count += std::popcount(leads);
-    if (simd::uses_avx512() && count > job.size / 12) return many_at_once::classify(job);
+    if (simd::uses_avx512()) {
+        size_t count = 0;
+        for (u64 leads : std::span(job.window.leads, PlaceSet::words_for(job.size))) count += std::popcount(leads);
+        if (count > job.size / 12) return many_at_once::classify(job);
+    }
 #endif
     one_by_one(job);
 }

@@ -142,19 +142,18 @@ void Pass::enqueue(const u8* segment, size_t size, Place place) {
     u32 start = segment - worker_.utf8.data();
     if (queue.empty()) queue.push(start - kGap);
     worker_.events.push({.gap = u32(queue.size() - 1), .start = start, .place = place});
-    encoder_.parts().cutter.for_each_window(segment, size, inner_cuts(),
-                                            [&](const u32* bounds, size_t count, bool marked) {
-                                                if (place == Place::kInside)
-                                                    ++count;
-                                                else
-                                                    ++bounds;  // a first chunk that minds its place joins the gap
-                                                u32* to = queue.room(count + Cutter::kPadding);
-                                                for (size_t at = 0; at < count; at += 8)
-                                                    for (size_t four : {at, at + 4})
-                                                        store(to + four, load<Four>(bounds + four) + start);
-                                                queue.end_at(to + count);
-                                                queue_is_marked_ |= marked;
-                                            });
+    auto append = [&](const u32* bounds, size_t count, bool marked) {
+        if (place == Place::kInside)
+            ++count;
+        else
+            ++bounds;  // a first chunk that minds its place joins the gap
+        u32* to = queue.room(count + Cutter::kPadding);
+        for (size_t at = 0; at < count; at += 8)
+            for (size_t four : {at, at + 4}) store(to + four, load<Four>(bounds + four) + start);
+        queue.end_at(to + count);
+        queue_is_marked_ |= marked;
+    };
+    encoder_.parts().cutter.for_each_window(segment, size, inner_cuts(), append);
 }
 
 void Pass::look_up_the_queue() {
